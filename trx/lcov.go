@@ -1,0 +1,134 @@
+package trx
+
+import (
+	"bufio"
+	"bytes"
+	"io"
+	"slices"
+	"strconv"
+)
+
+// An lcovFile merges the records of one source file, which has a record for
+// each test or shard that touched it.
+type lcovFile struct {
+	// lines holds twice the line's number, plus one if it was missed. Sorting
+	// thus puts a hit first among the entries for a line.
+	lines []uint32
+	// found and hit are the summary, which counts only when there are no lines.
+	found, hit int
+}
+
+type lcovReader struct {
+	files   map[string]*lcovFile
+	current *lcovFile
+	// begun is set from a record's first line to its end_of_record.
+	begun bool
+}
+
+func readLCOV(text *bufio.Reader, c *Coverage) error {
+	r := lcovReader{files: map[string]*lcovFile{}}
+	for number, atEnd := 1, false; !atEnd; number++ {
+		line, err := readLineStart(text)
+		if atEnd = err == io.EOF; err != nil && !atEnd {
+			return err
+		}
+		if line = bytes.TrimSpace(line); !r.line(line) {
+			if atEnd {
+				return errCutShort
+			}
+			return malformed("line %d, %.60q, is not valid lcov at that point", number, line)
+		}
+	}
+	if r.begun {
+		return errCutShort
+	}
+	for _, file := range r.files {
+		covered, valid := file.totals()
+		c.LinesCovered += covered
+		c.LinesValid += valid
+	}
+	return nil
+}
+
+// readLineStart returns as much of the next line as the buffer holds.
+func readLineStart(text *bufio.Reader) ([]byte, error) {
+	line, err := text.ReadSlice('\n')
+	if err == bufio.ErrBufferFull {
+		line = bytes.Clone(line)
+	}
+	for err == bufio.ErrBufferFull {
+		_, err = text.ReadSlice('\n')
+	}
+	return line, err
+}
+
+// line reports whether the line is valid where it stands.
+func (r *lcovReader) line(line []byte) bool {
+	if len(line) == 0 || line[0] == '#' {
+		return true
+	}
+	if string(line) == "end_of_record" {
+		if r.current != nil {
+			r.current.merge()
+		}
+		r.current, r.begun = nil, false
+		return true
+	}
+	r.begun = true
+	key, value, ok := bytes.Cut(line, []byte(":"))
+	switch string(key) {
+	case "SF":
+		if r.current != nil {
+			return false
+		}
+		if r.current = r.files[string(value)]; r.current == nil {
+			r.current = &lcovFile{}
+			r.files[string(value)] = r.current
+		}
+	case "DA":
+		return r.current != nil && r.current.addLine(value)
+	case "LF":
+		return r.current != nil && raise(&r.current.found, value)
+	case "LH":
+		return r.current != nil && raise(&r.current.hit, value)
+	}
+	return ok
+}
+
+// addLine reads "number,hits[,checksum]".
+func (f *lcovFile) addLine(value []byte) bool {
+	numberText, rest, _ := bytes.Cut(value, []byte(","))
+	hitsText, _, _ := bytes.Cut(rest, []byte(","))
+	number, numberErr := strconv.ParseUint(string(bytes.TrimSpace(numberText)), 10, 31)
+	// Some tools write large counts with an exponent.
+	hits, hitsErr := strconv.ParseFloat(string(bytes.TrimSpace(hitsText)), 64)
+	entry := uint32(number) << 1
+	if hits <= 0 {
+		entry++
+	}
+	f.lines = append(f.lines, entry)
+	return numberErr == nil && hitsErr == nil
+}
+
+func raise(count *int, value []byte) bool {
+	n, err := strconv.ParseInt(string(bytes.TrimSpace(value)), 10, 32)
+	*count = max(*count, int(n))
+	return err == nil
+}
+
+func (f *lcovFile) merge() {
+	slices.Sort(f.lines)
+	f.lines = slices.CompactFunc(f.lines, func(a, b uint32) bool { return a>>1 == b>>1 })
+}
+
+func (f *lcovFile) totals() (covered, valid int) {
+	if len(f.lines) == 0 {
+		return min(f.hit, f.found), f.found
+	}
+	for _, entry := range f.lines {
+		if entry&1 == 0 {
+			covered++
+		}
+	}
+	return covered, len(f.lines)
+}
