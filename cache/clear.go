@@ -1,0 +1,55 @@
+package cache
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+	"strings"
+)
+
+// Clear removes every credential's values and bodies, but not the cooldowns.
+// Other processes may keep running: what they store afterwards is kept.
+func (s *Store) Clear(ctx context.Context) error {
+	for _, l := range s.lanes {
+		s.report("clear", l.discard(ctx))
+	}
+	before := s.usage()
+	scopes, err := s.scopes()
+	for _, c := range scopes {
+		err = cmp.Or(err, c.clear(ctx))
+	}
+	if err = cmp.Or(ctx.Err(), err); err == nil && before > 0 {
+		s.setUsage(0, before)
+	}
+	return unavailable(err)
+}
+
+// clear removes all that it can and returns the first failure.
+func (c *Scope) clear(ctx context.Context) error {
+	files, err := c.files()
+	for _, info := range files {
+		if ctx.Err() != nil {
+			break
+		}
+		err = cmp.Or(err, c.clearFile(ctx, info.Name()))
+	}
+	c.removeIfEmpty()
+	return err
+}
+
+func (c *Scope) clearFile(ctx context.Context, name string) error {
+	if sh, ok := c.shardNamed(name); ok {
+		// Let a transaction finish, but do not be held up by a suspended one.
+		if release, err := sh.lane.lock.acquire(ctx, exclusive, readWait); err == nil {
+			defer release()
+		}
+		return sh.drop()
+	}
+	switch filepath.Ext(name) {
+	case valueExt, bodyExt, partExt, tempExt:
+		return remove(c.path(name))
+	case lockExt:
+		removeAbandoned(strings.TrimSuffix(c.path(name), lockExt))
+	}
+	return nil
+}
