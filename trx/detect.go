@@ -86,10 +86,9 @@ func identifyXML(head []byte) (Format, error) {
 	switch root.name {
 	case "testsuites", "testsuite":
 		return JUnit, nil
-	case "test-run", "test-results":
-		return NUnit, nil
-	case "test-suite":
-		if root.has("result", "success", "testcasecount") {
+	case "test-run", "test-results", "test-suite":
+		if root.has("result", "success", "testcasecount", "not-run") ||
+			startsWith("test-suite", "environment", "culture-info", "command-line", "filter") {
 			return NUnit, nil
 		}
 	case "TestRun":

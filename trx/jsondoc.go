@@ -1,10 +1,12 @@
 package trx
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
 	"iter"
+	"strings"
 )
 
 // A jsonDoc walks a document once. As with an xmlDoc, the first error ends
@@ -82,7 +84,10 @@ func (d *jsonDoc) finish() error {
 	case errTooDeep:
 		return d.err
 	}
-	return malformed("the JSON is not a well-formed report: %v", d.err)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](d.err); ok {
+		return malformed("the JSON has a value of the wrong type, %s, in %s", wrong.Value, cmp.Or(strings.ToLower(wrong.Field), "a suite"))
+	}
+	return malformed("the JSON is not well-formed: %v", d.err)
 }
 
 // A jsonFilter limits nesting, and drops the tail of any string so long that it

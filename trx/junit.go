@@ -63,30 +63,37 @@ func (r junitReader) testCase(e element) {
 			r.suite(child)
 		}
 	}
-	class := cmp.Or(e.attr("classname"), e.attr("class"), r.suiteName)
-	result := Result{
-		TestName:     qualify(class, separatorAfter(class), e.attr("name")),
-		Duration:     fromSeconds(e.attr("time")),
-		ComputerName: r.hostname,
-	}
 	if isParent := r.tally.total() > tests; isParent {
 		if failed && r.tally.problems() == problems {
-			r.tally.addRunError(result.TestName, failures)
+			r.tally.addRunError(r.name(e), failures)
 		}
 		return
 	}
+	outcome, f := Passed, firstAttempt
 	// GoogleTest and CTest may give the outcome in attributes alone.
 	status, verdict := outcomeNamed(e.attr("status")), outcomeNamed(e.attr("result"))
 	switch {
 	case failed || status == Failed || verdict == Failed:
-		result = concluded(result, string(Failed), cmp.Or(failures, firstAttempt))
+		outcome, f = Failed, cmp.Or(failures, firstAttempt)
 	case skipped || status == Skipped || verdict == Skipped:
-		result = concluded(result, string(Skipped), failure{message: skipReason.message})
-	default:
-		result = concluded(result, string(Passed), firstAttempt)
-		result.Flaky = retried
+		outcome, f = Skipped, failure{message: skipReason.message}
+	case !retried && r.tally.addUnlistedPass(outcome):
+		return
 	}
-	r.tally.add(result)
+	r.tally.add(Result{
+		TestName:     r.name(e),
+		Outcome:      outcome,
+		Duration:     fromSeconds(e.attr("time")),
+		ComputerName: r.hostname,
+		ErrorMessage: f.message,
+		StackTrace:   f.stack,
+		Flaky:        retried,
+	})
+}
+
+func (r junitReader) name(testCase element) string {
+	class := cmp.Or(testCase.attr("classname"), testCase.attr("class"), r.suiteName)
+	return qualify(class, separatorAfter(class), testCase.attr("name"))
 }
 
 var firstFrame = regexp.MustCompile(`\n[ \t]+at \S`)

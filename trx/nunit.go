@@ -50,11 +50,15 @@ func (r nunitReader) testCase(e element) {
 			f.add(r.doc.failure())
 		}
 	}
+	outcome := nunitOutcome(e)
+	if r.tally.addUnlistedPass(outcomeNamed(outcome)) {
+		return
+	}
 	r.tally.add(concluded(Result{
 		TestName:     cmp.Or(e.attr("fullname"), qualify(e.attr("classname"), ".", e.attr("name"))),
 		Duration:     fromSeconds(cmp.Or(e.attr("duration"), e.attr("time"))),
 		ComputerName: r.machine,
-	}, nunitOutcome(e), f))
+	}, outcome, f))
 }
 
 // nunitOutcome falls back on the two flags that are all NUnit wrote before 2.5.

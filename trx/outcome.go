@@ -9,6 +9,9 @@ import (
 // outcomeNamed reads a word from any runner's vocabulary, in any letter case.
 // It returns "" for a word that it does not know.
 func outcomeNamed(word string) Outcome {
+	if word == "" {
+		return ""
+	}
 	// NUnit may add the site or a label, as in "Failed(Child)".
 	if i := strings.IndexAny(word, "(:"); i >= 0 {
 		word = word[:i]

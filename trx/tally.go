@@ -61,6 +61,16 @@ func (t *tally) add(r Result) *Result {
 	return kept
 }
 
+// addUnlistedPass counts a plain pass and reports true, unless passes are
+// listed. It spares a reader the names and durations of most of a file.
+func (t *tally) addUnlistedPass(outcome Outcome) bool {
+	if outcome != Passed || t.opts.IncludePassed {
+		return false
+	}
+	t.counts[passedGroup]++
+	return true
+}
+
 func groupOf(r Result) int {
 	switch {
 	case r.Outcome == Failed:

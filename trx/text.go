@@ -42,7 +42,7 @@ func tidy(s string) string {
 	s = strings.TrimRightFunc(s, unicode.IsSpace)
 	blank := len(s) - len(strings.TrimLeftFunc(s, unicode.IsSpace))
 	s = s[strings.LastIndexByte(s[:blank], '\n')+1:]
-	return strings.ReplaceAll(clip(s, maxTextBytes), "\r\n", "\n")
+	return clip(strings.ReplaceAll(s, "\r\n", "\n"), maxTextBytes)
 }
 
 // clip returns a copy when it cuts, so the long original can be freed.

@@ -76,6 +76,9 @@ func (r *trxReader) result(e element) {
 		}
 		return
 	}
+	if r.tally.addUnlistedPass(outcomeNamed(outcome)) {
+		return
+	}
 	result := Result{TestName: e.attr("testName"), Duration: fromTimeSpan(e.attr("duration")), ComputerName: e.attr("computerName")}
 	if kept := r.tally.add(concluded(result, outcome, f)); kept != nil && e.has("testId") {
 		id := r.key(e.attr("testId"))

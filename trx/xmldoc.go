@@ -139,23 +139,24 @@ func (d *xmlDoc) skipTo(depth int) {
 }
 
 // text reads the rest of the current element. It keeps more than a result can
-// hold, so that the cut is made, and marked, in one place.
+// hold, because blank lines are trimmed later.
 func (d *xmlDoc) text() string {
 	return d.textAround(func(element) {})
 }
 
 // textAround is text, less whatever visit reads of each descendant.
 func (d *xmlDoc) textAround(visit func(element)) string {
+	const limit = 2 * maxTextBytes
 	var text strings.Builder
 	for depth := len(d.open); len(d.open) >= depth && d.err == nil; {
 		switch token := d.next().(type) {
 		case xml.CharData:
-			text.Write(token[:min(len(token), 2*maxTextBytes-text.Len())])
+			text.Write(token[:min(len(token), limit+1-text.Len())])
 		case xml.StartElement:
 			visit(element{token.Name.Local, token.Attr})
 		}
 	}
-	return text.String()
+	return clip(text.String(), limit)
 }
 
 // failure reads the message and stack trace children that TRX, xUnit and NUnit

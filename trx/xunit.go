@@ -48,6 +48,9 @@ func (r xunitReader) test(e element) {
 			f.add(next)
 		}
 	}
+	if r.tally.addUnlistedPass(outcomeNamed(e.attr("result"))) {
+		return
+	}
 	r.tally.add(concluded(Result{
 		TestName:     qualify(e.attr("type"), ".", cmp.Or(e.attr("name"), e.attr("method"))),
 		Duration:     fromSeconds(e.attr("time")),
