@@ -1,0 +1,135 @@
+// Package classify says why a CI log, a process or a test failed.
+//
+// [Log] reads a log of any size once, in bounded memory, and returns its
+// distinct failures and the few lines that best explain them. [ExitCode], [Test]
+// and [RunError] describe a failure that is known from elsewhere, such as a test
+// report.
+//
+// Each [Finding] has a [Category] and a signature. The signature is equal for
+// the same failure on another machine, platform or day, so findings from many
+// logs and reports can be grouped by it. A later release may change signatures:
+// compare only those that one version computed.
+//
+// CI output is untrusted. In all text that this package returns, terminal
+// escapes are removed and well-known shapes of secret are masked.
+package classify
+
+import (
+	"context"
+	"io"
+
+	"github.com/hlx-ci/hlx/internal/logtext"
+)
+
+// A Category is a kind of failure.
+type Category string
+
+// The categories.
+const (
+	Timeout             Category = "Timeout"             // killed for time, or hung
+	Crash               Category = "Crash"               // a signal, an unhandled exception, an out-of-memory kill
+	BuildFailure        Category = "BuildFailure"        // a compile, link, restore, lint or format error
+	TestFailure         Category = "TestFailure"         // tests ran and reported failures
+	InfrastructureError Category = "InfrastructureError" // agent, network, disk, device, registry or credentials
+	AssertionFailure    Category = "AssertionFailure"    // a runtime or native debug assert, not a test's own
+	Unknown             Category = "Unknown"             // the evidence does not say
+)
+
+var (
+	// ErrBinary reports a stream that does not hold text.
+	ErrBinary = logtext.ErrBinary
+	// ErrTooLarge reports a stream longer than 2 GB.
+	ErrTooLarge = logtext.ErrTooLarge
+)
+
+const (
+	defaultBudget = 4096
+	maxFindings   = 20
+)
+
+// Options adjust [Log]. A nil *Options means the defaults.
+type Options struct {
+	// Budget bounds Result.Lines, in bytes. It is 4096 unless positive.
+	Budget int
+	// Exit says how the process that wrote the log ended, when that is known.
+	// It adds a finding only where the log does not explain it.
+	Exit *Exit
+}
+
+// A Result is what [Log] made of a log.
+type Result struct {
+	// Category, Signature and Title are those of the first finding. Without one,
+	// Category is Unknown, Signature is empty and Title says that nothing failed.
+	Category  Category `json:"category"`
+	Signature string   `json:"signature"`
+	Title     string   `json:"title"`
+
+	TotalLines int `json:"totalLines"`
+	// Lines best explain the failure, or are the end of a log that shows none.
+	// They are in log order and, each with a newline, fit the budget.
+	Lines []Line `json:"lines"`
+
+	// Findings are the distinct failures, most important first and at most 20.
+	Findings        []Finding `json:"findings,omitempty"`
+	OmittedFindings int       `json:"omittedFindings,omitempty"`
+}
+
+// A Line is a line of a log, without its timestamp. Numbers start at 1.
+type Line struct {
+	LineNumber int    `json:"lineNumber"`
+	Line       string `json:"line"`
+}
+
+// A Finding is one failure, with its echoes folded away.
+type Finding struct {
+	Category  Category `json:"category"`
+	Signature string   `json:"signature"`      // ten hexadecimal digits
+	Title     string   `json:"title"`          // one short line; for a failed test, its name
+	Test      string   `json:"test,omitempty"` // the full name of the test that failed, hung or crashed
+	File      string   `json:"file,omitempty"` // the source position, where one is given
+	Line      int      `json:"line,omitempty"`
+	// Count is how many test cases or source positions share the signature.
+	Count int `json:"count"`
+	// Evidence is at most eight lines in reading order. To shorten it, cut from the end.
+	Evidence []string `json:"evidence,omitempty"`
+}
+
+// Log reads r to its end and explains the failures that it shows.
+// The text is UTF-8, or UTF-16 with a byte order mark. The error is [ErrBinary],
+// [ErrTooLarge], or that of r or ctx.
+func Log(ctx context.Context, r io.Reader, opts *Options) (*Result, error) {
+	var o Options
+	if opts != nil {
+		o = *opts
+	}
+	if o.Budget <= 0 {
+		o.Budget = defaultBudget
+	}
+	s := newScanner()
+	for block, err := range logtext.Blocks(ctx, r) {
+		if err != nil {
+			return nil, err
+		}
+		s.scan(block)
+	}
+	log := s.finish()
+	causes, omitted := log.causes(o.Exit)
+
+	result := &Result{
+		Category:        Unknown,
+		Title:           "No failure found in the log",
+		TotalLines:      log.totalLines,
+		Lines:           excerpt(log, causes, o.Budget),
+		OmittedFindings: omitted + max(len(causes)-maxFindings, 0),
+	}
+	for _, c := range causes[:min(len(causes), maxFindings)] {
+		result.Findings = append(result.Findings, c.finding)
+	}
+	if len(causes) > 0 {
+		first := causes[0].finding
+		result.Category, result.Signature, result.Title = first.Category, first.Signature, first.Title
+	} else if log.totalLines == 0 {
+		result.Title = "The log is empty"
+	}
+	return result, nil
+}

@@ -1,0 +1,153 @@
+package classify
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// exitRule stands behind the event for an exit code that only the caller knows.
+var exitRule = rule{role: echo}
+
+// deaths returns the reports that the process died or was killed: the given
+// ones, and exit codes that mean as much. Timeouts come first, because killing
+// a process for time also makes it look crashed.
+func (j judge) deaths(reported []*event) []*event {
+	var deaths []*event
+	byCode := func(e *event, exit Exit) {
+		exit.XHarness = exit.XHarness || j.xharness
+		death := *e
+		death.finding = ExitCode(exit)
+		if c := death.finding.Category; c != Unknown && c != TestFailure {
+			deaths = append(deaths, &death)
+		}
+	}
+	for _, e := range reported {
+		if e.exitCode() != 0 {
+			byCode(e, Exit{Code: e.exitCode()})
+		} else {
+			deaths = append(deaths, e)
+		}
+	}
+	for _, e := range j.echoes {
+		// Only Helix gives -1 and -4 a meaning, and it does not print them.
+		if code := e.exitCode(); !e.outlived && code != -1 && code != -4 && j.hasFailed() {
+			byCode(e, Exit{Code: code, XHarness: j.exit != nil && j.exit.XHarness})
+		}
+	}
+	if j.exit != nil {
+		byCode(j.afterTheEnd(), *j.exit)
+	}
+	slices.SortStableFunc(deaths, func(a, b *event) int { return cmp.Compare(deathRank(a), deathRank(b)) })
+	return deaths
+}
+
+// afterTheEnd is an event for the process's exit, which follows the last line.
+func (j judge) afterTheEnd() *event {
+	e := &event{rule: &exitRule, before: j.lastOutput(), block: []Line{{LineNumber: 1}}}
+	if n := len(j.ending); n > 0 {
+		e.block[0].LineNumber = j.ending[n-1].LineNumber + 1
+	}
+	return e
+}
+
+// lastOutput returns the step's end without what a wrapper script printed once the command was over.
+func (j judge) lastOutput() []Line {
+	for _, e := range j.echoes {
+		if e.rule.aftermath && !e.outlived {
+			return e.before
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(j.end()), func(l Line) bool { return l.LineNumber < j.output })
+}
+
+func deathRank(e *event) int {
+	switch {
+	case wasStopped(e):
+		return 2
+	case e.finding.Category == Timeout:
+		return 0
+	}
+	return 1
+}
+
+// wasStopped reports whether a death says only that someone else ended the process.
+func wasStopped(death *event) bool {
+	return hasAnyPrefix(death.finding.Title, "SIGINT", "SIGTERM", "SIGKILL", "Ctrl-C", cancelled)
+}
+
+func explains(cause, death *event) bool {
+	switch c := cause.finding.Category; {
+	case cause.outlived, cause.isTest() && c == TestFailure:
+		return false
+	case c == death.finding.Category, c == Timeout && death.finding.Category == Crash:
+		return true
+	case c == InfrastructureError:
+		return wasStopped(death)
+	case c == Crash || c == AssertionFailure:
+		return death.finding.Category != Timeout || wasStopped(death)
+	}
+	return false
+}
+
+// distinguish adds what tells this death from others of its kind: the test, the
+// top frames, or failing those the suite, the step or the last output.
+func (j judge) distinguish(death *event) *event {
+	e := *death
+	f := &e.finding
+	output := lastMeaningful(e.before, maxEvidenceLines/2)
+	var subject, identity string
+	var telling []Line
+
+	switch test, lines := j.culprit(f.Category); {
+	case f.Category == InfrastructureError:
+	case test != "":
+		f.Test, subject, identity, telling = test, test, withoutArguments(test), lines
+	case j.backtrace != nil && len(topFrames(j.backtrace.block)) > 0:
+		frames := topFrames(j.backtrace.block)
+		subject, identity, telling = frames[0], strings.Join(frames, " "), j.backtrace.block
+	case j.suite != nil:
+		subject = strings.TrimSuffix(baseName(j.suite.fields["name"]), ".dll")
+		identity = subject
+	case j.name != "":
+		identity = normalize(j.name, foldNames)
+	case len(output) > 0:
+		identity = normalize(output[len(output)-1].words(), foldNames)
+	}
+	if subject != "" {
+		f.Title = titleOf(f.Title + " in " + subject)
+	}
+	if identity != "" {
+		f.Signature = signature(f.Signature, identity)
+	}
+	if len(telling) == 0 && e.rule == &exitRule {
+		telling = output
+	}
+	shown := slices.Concat(e.block, telling)
+	slices.SortStableFunc(shown, func(a, b Line) int { return a.LineNumber - b.LineNumber })
+	f.Evidence = evidence(shown)
+	e.block = slices.Concat(e.block, telling)
+	return &e
+}
+
+// culprit names the test that was running at the end, and the lines that say so.
+func (j judge) culprit(category Category) (string, []Line) {
+	if e := j.running; e != nil {
+		if name, at := messageOf(e); at > 0 {
+			return cmp.Or(groups(listedTest(), name)["test"], name), e.block
+		}
+	}
+	if category != Timeout || len(j.slow) == 0 {
+		return "", nil
+	}
+	// A runner repeats its list of slow tests. Of the last list, take the one slow for longest.
+	latest := j.slow[len(j.slow)-1]
+	for _, e := range slices.Backward(j.slow) {
+		if e.start() >= latest.start()-1 && e.fields["elapsed"] >= latest.fields["elapsed"] {
+			latest = e
+		}
+	}
+	return latest.fields["test"], latest.block
+}
+
+var listedTest = lazyRegexp(`^(?:\[[\d:.]+\] )?(?P<test>.+?)(?: \([\dhms.]+\))?$`)

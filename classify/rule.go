@@ -1,0 +1,128 @@
+package classify
+
+import (
+	"regexp"
+	"slices"
+	"sync"
+)
+
+// A role is what a line means to the reader of a log.
+type role int
+
+const (
+	// A verdict is a failure that nothing later can excuse, such as a failed test.
+	verdict role = iota
+	// A listItem is a verdict inside a numbered list of failed tests, and nothing outside one.
+	listItem
+	// A proof is a failure, unless tests that went on to pass printed it.
+	proof
+	// A clue explains a failure only when there is no verdict or proof.
+	clue
+	// An echo says that something failed, but not why.
+	echo
+	// A hint looks like an error. It counts only near the end of what is known to have failed.
+	hint
+	// A mention may be worth showing, but never explains a failure.
+	mention
+	// A harmless line is kept from the rules that follow.
+	harmless
+
+	listStarted // the list of failed tests follows
+	testsStarted
+	testsPassed
+	succeeded
+	slowTest      // names a test that may be hanging
+	runningTest   // names the test that was running when the process ended
+	nativeStack   // a debugger's backtrace
+	usesXHarness  // exit codes have XHarness's meanings
+	stepStarted   // the runner begins a step, so the one before is over
+	scriptStarted // the same, if the runner goes on to echo the step's script
+	stepEnded
+)
+
+// A rule recognises one kind of line.
+//
+// The pattern sees a line without its timestamp, its runner's prefix or trailing
+// space. It may name the groups test, suite, file, line, message, name and exit.
+type rule struct {
+	role     role
+	category Category
+	pattern  string
+	// example is text whose first line this rule, and no earlier one, matches.
+	example string
+
+	extent    extent // which of the following lines belong to it; none if nil
+	below     bool   // the error's own words are among those lines
+	aftermath bool   // it reports a death whose cause, if the log has it, says more
+	failsStep bool   // the runner itself says so
+	exit      int    // the exit code that the line amounts to
+	title     string // in place of the line's text, which varies too much
+
+	regexp func() *regexp.Regexp
+}
+
+// lazyRegexp defers compiling, so that importing the package costs nothing.
+func lazyRegexp(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
+
+// groups returns the text of each named group that took part in a match.
+func groups(re *regexp.Regexp, text string) map[string]string {
+	found := map[string]string{}
+	for i, value := range re.FindStringSubmatch(text) {
+		if name := re.SubexpNames()[i]; name != "" && value != "" {
+			found[name] = value
+		}
+	}
+	return found
+}
+
+// A ruleSet finds the first of its rules that matches a line.
+type ruleSet struct {
+	rules  []rule
+	needs  []requirements
+	filter *prefilter
+}
+
+var (
+	// logRules see every line. Causes come before the more general rules for their echoes.
+	logRules = sync.OnceValue(func() *ruleSet {
+		return newRuleSet(runnerRules(), dotnetRules(), testRules(), crashRules(),
+			infrastructureRules(), buildRules(), summaryRules())
+	})
+	// endingRules are too general to run on every line. They see the end of a failed step.
+	endingRules = sync.OnceValue(func() *ruleSet { return newRuleSet(hintRules()) })
+)
+
+func newRuleSet(tables ...[]rule) *ruleSet {
+	s := &ruleSet{rules: slices.Concat(tables...)}
+	var keys [][]string
+	for i := range s.rules {
+		s.rules[i].regexp = lazyRegexp(s.rules[i].pattern)
+		s.needs = append(s.needs, requirementsOf(s.rules[i].pattern))
+		keys = append(keys, s.needs[i].keys())
+	}
+	s.filter = newPrefilter(keys)
+	return s
+}
+
+// firstOf tries the candidates, which are indexes of rules, in the rules' order.
+func (s *ruleSet) firstOf(candidates []int, text []byte) *rule {
+	slices.Sort(candidates)
+	for _, i := range slices.Compact(candidates) {
+		if s.needs[i].metBy(text) && s.rules[i].regexp().Match(text) {
+			return &s.rules[i]
+		}
+	}
+	return nil
+}
+
+// match returns the rule for a single line, or nil.
+func (s *ruleSet) match(line string) *rule {
+	text := []byte(line)
+	var candidates []int
+	for _, h := range s.filter.scanLane(nil, text, 0, 0) {
+		candidates = append(candidates, s.filter.rulesAt(h)...)
+	}
+	return s.firstOf(candidates, content(text))
+}

@@ -1,0 +1,118 @@
+package classify
+
+// testRules know how test runners outside .NET report one failed test.
+func testRules() []rule {
+	failedTest := func(extent extent, pattern, example string) rule {
+		return rule{role: verdict, category: TestFailure, extent: extent, pattern: pattern, example: example}
+	}
+	return []rule{
+		// Go and Ginkgo.
+		failedTest(indented, `^\s*--- FAIL: (?P<test>\S+)`,
+			"--- FAIL: TestDial (0.01s)\n    dial_test.go:14: got 2, want 3"),
+		failedTest(lines(1), `^\s*\[(?:FAIL|Fail|PANICKED!)\] (?P<test>.*\[(?:It|BeforeEach|AfterEach)\].*)`,
+			"  [FAIL] Dial [It] retries\n  /src/dial_test.go:14"),
+		{role: clue, category: TestFailure, extent: until(`^-{20}`), below: true, pattern: `^• (?:\[FAILED\]|Failure|\[PANICKED\])`,
+			example: "• [FAILED] [0.2 seconds]\nDial [It] retries"},
+
+		// pytest and unittest.
+		failedTest(until(`^(?:={3,}|_{3,}) .* (?:={3,}|_{3,})$|^-+ (?:Captured|generated|coverage)`),
+			`^_{2,} (?:ERROR (?:at \w+ of|collecting) |\[doctest\] )(?P<test>.+?) _{2,}$|^_{2,} (?P<test>(?:[\w.]*\.)?[Tt]est.*?) _{2,}$`,
+			"_____ test_dial _____\n>   assert dial() == 3\nE   assert 2 == 3"),
+		failedTest(nil, `^(?:FAILED|ERROR) (?:\[[\d.]+s\] )?(?P<test>\S+\.\w+::.*?|\S+\.py)(?: - (?P<message>.*))?$`,
+			"FAILED tests/test_dial.py::test_retries - assert 2 == 3"),
+		failedTest(nil, `^(?P<test>\S+\.py::\S.*?) FAILED\b`,
+			"tests/test_dial.py::test_retries FAILED [ 50%]"),
+		failedTest(until(`^={20,}$|^Ran \d+ tests? in`),
+			`^(?:FAIL|ERROR)(?: \[[\d.]+s\])?: (?:(?P<test>\w+) \((?P<suite>\w+(?:\.\w+)+)\)|(?P<test>(?:\w+\.)+test\w*)$)`,
+			"FAIL: test_retries (tests.DialTest)\nTraceback (most recent call last):\n  File \"t.py\", line 4, in test_retries\nAssertionError: 2 != 3"),
+
+		// JavaScript.
+		{role: harmless, pattern: `^\s*● (?:Console$|Deprecation Warning|Validation Warning|\S+\.service )`, example: "  ● Console"},
+		failedTest(indented, `^\s+● (?P<test>\S.*)`,
+			"  ● dial › retries\n\n    expect(received).toBe(expected)"),
+		failedTest(until(`^⎯{3}`), `^\s*FAIL +(?P<test>\S.*\.[cm]?[jt]sx? > .*)`,
+			" FAIL  src/dial.test.ts > dial > retries\nAssertionError: expected 2 to be 3"),
+		failedTest(indented, `^\s+\d+\) (?P<test>(?:\[.+\] › )?\S+:\d+:\d+ › .*?)(?: ─+)?$`,
+			"  1) [chromium] › dial.spec.ts:3:5 › retries ───\n\n    Error: expected 3"),
+		failedTest(indented, `^\s*not ok \d+ (?:- )?(?P<test>[^#]+?)(?: # time=.*)?$`,
+			"not ok 4 - dial retries\n  expected: 3"),
+		failedTest(indented, `^\w[\w ]* [\d.]+ \([^)]*\) (?P<test>\S.*) FAILED$`,
+			"Chrome Headless 120.0.1 (Linux x86_64) dial retries FAILED\n\tExpected 2 to be 3."),
+		{role: listStarted, pattern: `^\s*[1-9]\d* failing$|^Failures:$`, example: "  2 failing"},
+
+		// The JVM.
+		{role: echo, category: TestFailure, pattern: `Tests run: \d+, Failures: (?:[1-9]|\d+, Errors: [1-9])`,
+			example: "[ERROR] Tests run: 4, Failures: 1, Errors: 0, Skipped: 0 <<< FAILURE! - in widget.DialTest"},
+		failedTest(paragraph, `^(?:\[ERROR\] )?(?:(?P<test>[\w$]+)\((?P<suite>[\w.$]+\.[\w$]+)\)|(?P<test>\S.*?)) +(?:-- )?Time elapsed: .*<<< (?:FAILURE|ERROR)!`,
+			"[ERROR] widget.DialTest.retries  Time elapsed: 0.02 s  <<< FAILURE!\njava.lang.AssertionError: expected 3"),
+		failedTest(indented, `^(?P<suite>\w[^>]*?) > (?P<test>.+) FAILED$`,
+			"widget.DialTest > retries FAILED\n    java.lang.AssertionError at DialTest.java:14"),
+		failedTest(while(`^(?:\[info\] )?  +[^\s-]`), `^(?:\[info\] )?\s*- (?P<test>.+) \*\*\* FAILED \*\*\*`,
+			"- dial retries *** FAILED ***\n  2 did not equal 3 (DialSpec.scala:14)"),
+		failedTest(paragraph, `^(?:FAIL|ERROR) in \((?P<test>[^)]+)\) \(`,
+			"FAIL in (dial-retries) (dial_test.clj:14)\nexpected: 3"),
+
+		// Rust.
+		failedTest(until(`^failures:$`), `^---- (?P<test>\S.*) stdout ----$`,
+			"---- dial::retries stdout ----\nthread 'dial::retries' panicked at src/dial.rs:14:5:\nassertion failed: ok"),
+		failedTest(nil, `^test (?P<test>\S.*) \.\.\. FAILED$|^\s+FAIL \[ *[\d.]+s\] (?:\(.*\) )?\S+ (?P<test>\S+)$`,
+			"test dial::retries ... FAILED"),
+
+		// C, C++ and Apple.
+		failedTest(nil, `^(?:\d+: )?\[  FAILED  \] (?P<test>[\w/]+\.[\w/]+)`,
+			"[  FAILED  ] Dial.Retries (3 ms)"),
+		{role: clue, category: TestFailure, extent: lines(6), below: true, pattern: `^(?P<file>\S+):(?P<line>\d+): (?:Failure|FAILED:)$`,
+			example: "dial_test.cc:14: Failure\nExpected equality of these values:"},
+		failedTest(nil, `Test +#\d+: (?P<test>\S+) \.*\s*\*\*\*(?P<message>Failed|Timeout|Exception: \w+)`,
+			"3/9 Test #3: dial_retries ......***Failed    0.01 sec"),
+		failedTest(nil, `^(?P<test>//\S+) +(?:FAILED|TIMEOUT) in `,
+			"//widget:dial_test      FAILED in 1.2s"),
+		failedTest(nil, `^(?P<file>\S+):(?P<line>\d+): error: (?P<test>-\[.*?\]|\w+\.test\w+) : (?P<message>.*)`,
+			"/src/DialTests.swift:14: error: -[Widget.DialTests testRetries] : XCTAssertTrue failed"),
+
+		// Ruby, PHP, Perl and Elixir.
+		failedTest(paragraph, `^(?P<test>[A-Z][\w:]*#test_.*?)(?: \[(?P<file>\S+):(?P<line>\d+)\])?:$`,
+			"DialTest#test_retries [test/dial_test.rb:14]:\nExpected: 3"),
+		failedTest(nil, `^rspec (?P<file>\S+?)(?::(?P<line>\d+))? # (?P<test>.*)`,
+			"rspec ./spec/dial_spec.rb:14 # Dial retries"),
+		failedTest(until(`^(?:FAILURES!|ERRORS!|--$|There w)`), `^\d+\) (?P<test>[\w\\]+::\w+.*)`,
+			"1) Widget\\DialTest::testRetries\nFailed asserting that 2 is 3."),
+		failedTest(nil, `FAIL (?P<message>.*) \[(?P<test>\S+\.phpt)\]$`,
+			"FAIL Dial retries [tests/dial.phpt]"),
+		failedTest(lines(3), `^(?P<test>\S+) \.+ ?(?:Dubious, test returned|Failed \d+/\d+ subtests)`,
+			"t/dial.t ...... Dubious, test returned 1 (wstat 256, 0x100)\nFailed 1/9 subtests"),
+		failedTest(indented, `^\s+\d+\) (?:doc)?test (?P<test>.+ \([A-Z][\w.]+\))$`,
+			"  1) test dial retries (Widget.DialTest)\n     Assertion with == failed"),
+
+		// Mocha, RSpec and Jasmine number their failures, as any list might.
+		{role: listItem, category: TestFailure, extent: indented, pattern: `^ {0,3}\d+\) (?P<name>\S.*)`,
+			example: "  1) dial\n       retries:\n     AssertionError: expected 2 to equal 3"},
+	}
+}
+
+// summaryRules know how runs of tests and builds begin and end.
+func summaryRules() []rule {
+	return []rule{
+		{role: testsStarted, pattern: `^=+ test session starts =+$|^running \d+ tests?$|^(?:\[INFO\] )? T E S T S$|^PHPUnit \d`,
+			example: "===== test session starts ====="},
+		{role: echo, category: BuildFailure, pattern: `^FAIL\s.*\[(?:build|setup) failed\]|^error: (?:could not compile|aborting due to)|^ninja: build stopped|\*\* BUILD FAILED \*\*|COMPILATION ERROR|Compilation failed|^✖ \d+ problems? \([1-9]|^Found [1-9]\d* errors?`,
+			example: "error: could not compile `widget` (lib) due to 1 previous error"},
+		{role: echo, category: TestFailure,
+			pattern: `^FAIL\s+\S+(?:\s+[\d.]+s| \([\d.]+ ?m?s\))?$|^=* ?(?:\d+ \w+, )*[1-9]\d* failed(?:, \d+ \w+)* in [\d.]+ ?s|^\s*(?:Tests|Test Suites|Test Files):? +[1-9]\d* failed|` +
+				`^FAILED \((?:failures|errors|SKIP)=|^test result: FAILED|\d (?:examples?|tests?|specs?|assertions), (?:[1-9]\d* failures?|0 failures, [1-9]\d* errors?)|^(?:FAILURES|ERRORS)!$|` +
+				`There (?:are test failures|were failing tests)|tests? completed, [1-9]\d* failed|^The following tests FAILED|\*\* TEST FAILED \*\*|^Result: FAIL$|^# (?:fail|FAIL:) +[1-9]|TESTS? FAILED \*\*\*`,
+			example: "===== 1 failed, 30 passed in 2.01s ====="},
+		{role: testsPassed,
+			pattern: `^ok  \s*\S+\s+(?:[\d.]+s|\(cached\))|^=* ?[1-9]\d* passed(?:, \d+ \w+)* in [\d.]+ ?s|^\s*Tests:? +(?:\d+ (?:skipped|todo), )*[1-9]\d* passed|^\s*[1-9]\d* passing \(|` +
+				`^OK \((?:\d+ tests?|skipped=)|^test result: ok\.|[1-9]\d* (?:examples?|tests?|specs?|assertions), 0 failures|Tests run: [1-9]\d*, Failures: 0, Errors: 0|^100% tests passed|\*\* TEST SUCCEEDED \*\*|^Result: PASS$`,
+			example: "===== 31 passed, 2 skipped in 2.01s ====="},
+		{role: succeeded, pattern: `^Build succeeded|^(?:\[INFO\] )?BUILD SUCCESS|\*\* BUILD SUCCEEDED \*\*|^Successfully (?:installed|built) |^Done\. Your build exited with 0|^Job succeeded$`,
+			example: "BUILD SUCCESSFUL in 12s"},
+		{role: echo, pattern: `^\S*make(?:\[\d+\])?: \*\*\* .*Error ` + exitCode + `$`,
+			example: "make[1]: *** [Makefile:9: all] Error 2"},
+		{role: echo, pattern: `^(?:\[INFO\] )?BUILD FAIL(?:URE|ED)\b|^FAILURE: Build (?:failed|completed with)|^npm (?:ERR!|error) (?:code ELIFECYCLE|Test failed|Lifecycle script)|ELIFECYCLE +(?:Command|Test) failed|^Finished: FAILURE$`,
+			example: "BUILD FAILED in 12s"},
+		{role: echo, pattern: `(?:(?:failed with|exited with) (?:exit |return )?code:? '?|did not complete successfully: exit code: |returned a non-zero code: |^Exit code )` + exitCode + `(?:'?\.?$| returned from)`,
+			example: "error Command failed with exit code 1."},
+	}
+}

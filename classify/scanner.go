@@ -1,0 +1,255 @@
+package classify
+
+import (
+	"bytes"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hlx-ci/hlx/internal/logtext"
+)
+
+const (
+	maxBlockLines  = 200
+	contextBefore  = 10
+	contextAfter   = 16
+	maxFailedSteps = 8
+	maxScriptLines = 500
+)
+
+// An event is a line that a rule matched, with the lines around it.
+type event struct {
+	rule   *rule
+	fields map[string]string // the rule's named groups
+	block  []Line            // the line itself, then those in the rule's extent
+	before []Line
+	after  []Line
+	inner  []*rule // rules that matched inside the block
+	// outlived is set when something succeeded afterwards, which casts doubt on the event.
+	outlived bool
+	finding  Finding
+}
+
+func (e *event) start() int { return e.block[0].LineNumber }
+
+func (e *event) isTest() bool {
+	return e.rule.role == listItem || e.rule.role == verdict && e.rule.category == TestFailure
+}
+
+// exitCode returns the code that the event reports, or 0.
+func (e *event) exitCode() int {
+	code, err := strconv.ParseInt(e.fields["exit"], 0, 64)
+	if err != nil {
+		return e.rule.exit
+	}
+	return int(int32(code))
+}
+
+// An outline is all that is kept of a log.
+type outline struct {
+	totalLines int
+	failed     []*step // the steps that the runner says failed
+	moreFailed int     // those beyond maxFailedSteps
+	passed     *step   // the latest step that passed although it printed failures
+	last       *step   // whatever follows the runner's last word: all of a log without steps
+	xharness   bool
+}
+
+// A scanner reduces a log to its outline in one pass.
+type scanner struct {
+	outline
+	rules   *ruleSet
+	history history
+	step    *step
+
+	open     *event   // the event whose block is being read
+	contents []string // of that block's lines
+	closed   *event   // the event whose context is being read
+
+	script      string // the first line of the script that the runner may be about to echo
+	scriptLines int    // how many more lines may be that echo
+
+	lanes      lanes
+	candidates []int
+}
+
+func newScanner() *scanner {
+	return &scanner{rules: logRules(), step: &step{first: 1}}
+}
+
+func (s *scanner) scan(block []byte) {
+	hits := s.rules.filter.scan(block, &s.lanes)
+	for start := 0; start < len(block); {
+		end := start + bytes.IndexByte(block[start:], '\n')
+		s.history.add(block[start:end])
+		s.candidates = s.candidates[:0]
+		for ; len(hits) > 0 && int(hits[0].offset) <= end; hits = hits[1:] {
+			s.candidates = append(s.candidates, s.rules.filter.rulesAt(hits[0])...)
+		}
+		if len(s.candidates) > 0 || s.open != nil || s.closed != nil || s.scriptLines > 0 {
+			s.read(trimLine(block[start:end]))
+		}
+		start = end + 1
+	}
+	s.history.detach()
+}
+
+func (s *scanner) read(text []byte) {
+	if s.scriptLines > 0 && s.inScript(text) {
+		return
+	}
+	r := s.rules.firstOf(s.candidates, content(text))
+	annotated := bytes.HasPrefix(text, []byte(errorAnnotation))
+	if annotated && r == nil {
+		r = s.rules.annotation()
+	}
+	if annotated || r != nil && r.failsStep {
+		s.step.failedAt = s.history.count
+	}
+	if r != nil && (r.role == harmless || r.role == listItem && !s.step.inList) {
+		r = nil
+	}
+	if s.open != nil && s.extend(text, r) {
+		return
+	}
+	s.closeBlock()
+	if r != nil {
+		s.apply(r, text)
+	}
+	if s.closed != nil {
+		s.closed.after = append(s.closed.after, keep(s.history.count, text))
+		if len(s.closed.after) == contextAfter {
+			s.closed = nil
+		}
+	}
+}
+
+// inScript skips the script that GitHub Actions echoes under a step's heading.
+// A step's own output can open a group of the same form, but does not repeat itself.
+func (s *scanner) inScript(text []byte) bool {
+	if s.scriptLines == maxScriptLines {
+		if first := logtext.Clean(string(bytes.TrimSpace(text))); first != s.script && first != "with:" && first != "env:" {
+			s.scriptLines = 0
+			return false
+		}
+		s.endStep(s.history.count-2, s.script)
+	}
+	if s.scriptLines--; bytes.HasPrefix(text, []byte("##[")) {
+		s.scriptLines = 0
+	}
+	s.step.output = s.history.count + 1
+	return s.scriptLines > 0
+}
+
+// extend adds a line to the open block, if it belongs there.
+func (s *scanner) extend(text []byte, r *rule) bool {
+	if s.open.rule.extent == nil || len(s.contents) == maxBlockLines {
+		return false
+	}
+	line := keep(s.history.count, text)
+	next := content(line.Line)
+	if r != nil && s.interrupts(r, next) || !s.open.rule.extent(s.contents, next) {
+		return false
+	}
+	s.open.block, s.contents = append(s.open.block, line), append(s.contents, next)
+	if r != nil {
+		s.open.inner = append(s.open.inner, r)
+	}
+	return true
+}
+
+// interrupts reports whether a matched line starts something new, rather than
+// being output that the open block quotes.
+func (s *scanner) interrupts(r *rule, text string) bool {
+	switch {
+	case r.role == clue && s.open.rule.role <= clue, r.role == nativeStack:
+		return r == s.open.rule && indentOf(text) <= indentOf(s.contents[0]) && r.role == clue
+	case r == s.open.rule || r.failsStep || r.role >= stepStarted || !s.open.isTest():
+		return true
+	case r.role == proof:
+		return r.category != BuildFailure && indentOf(text) <= indentOf(s.contents[0])
+	}
+	return indentOf(text) <= indentOf(s.contents[0])
+}
+
+func (s *scanner) closeBlock() {
+	if s.open == nil {
+		return
+	}
+	if s.step.add(s.open) {
+		s.closed = s.open
+	}
+	s.open = nil
+}
+
+func (s *scanner) apply(r *rule, text []byte) {
+	number := s.history.count
+	switch r.role {
+	case testsPassed, succeeded:
+		s.step.succeed(r.role == testsPassed, keep(number, text))
+		return
+	case usesXHarness:
+		s.xharness = true
+		return
+	case listStarted:
+		s.step.startList()
+		return
+	}
+	e := &event{rule: r, block: []Line{keep(number, text)}}
+	if len(r.regexp().SubexpNames()) > 1 {
+		e.fields = groups(r.regexp(), logtext.Clean(string(content(text))))
+	}
+	s.xharness = s.xharness || e.fields["xharness"] != ""
+	switch r.role {
+	case testsStarted:
+		s.step.startTests(e)
+	case scriptStarted:
+		s.script, s.scriptLines = strings.TrimSpace(e.fields["name"]), maxScriptLines
+	case stepStarted:
+		s.endStep(number-1, e.fields["name"])
+	case stepEnded:
+		if r.failsStep {
+			s.step.add(e)
+		}
+		s.endStep(number, "")
+	default:
+		from := number - contextBefore
+		if s.closed != nil && r.role <= proof && !r.aftermath {
+			from = max(from, s.closed.block[len(s.closed.block)-1].LineNumber+1)
+		}
+		e.before = s.history.lines(max(from, s.step.output), number-1)
+		s.open, s.closed = e, nil
+		s.contents = append(s.contents[:0], content(e.block[0].Line))
+	}
+}
+
+// endStep closes the current step at the given line and begins the next.
+func (s *scanner) endStep(end int, nextName string) {
+	s.closeBlock()
+	switch done := s.step; {
+	case done.failedAt > 0 && len(s.failed) == maxFailedSteps:
+		s.moreFailed++
+	case done.failedAt > 0:
+		done.ending = s.history.lines(done.first, end)
+		s.failed = append(s.failed, done)
+	case len(done.failures) > 0:
+		s.passed = done
+	}
+	s.step, s.closed = &step{name: nextName, first: end + 1}, nil
+}
+
+func (s *scanner) finish() *outline {
+	s.closeBlock()
+	s.totalLines = s.history.count
+	if s.step.failedAt > 0 {
+		s.endStep(s.totalLines, "")
+	}
+	s.last = s.step
+	s.last.ending = s.history.lines(1, s.totalLines)
+	return &s.outline
+}
+
+// annotation returns the rule for an error that the runner marked and no other rule knows.
+func (s *ruleSet) annotation() *rule {
+	return &s.rules[slices.IndexFunc(s.rules, func(r rule) bool { return r.pattern == annotationPattern })]
+}

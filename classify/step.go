@@ -1,0 +1,150 @@
+package classify
+
+import (
+	"hash/fnv"
+	"slices"
+)
+
+const (
+	maxPerCategory = 25
+	maxRecent      = 12
+	maxRemembered  = 20_000
+)
+
+// A step is one command of a job, as the runner delimits it.
+type step struct {
+	name     string
+	first    int // its first line
+	output   int // its first line after the echoed script
+	failedAt int // the line on which the runner last said that it failed
+	ending   []Line
+
+	failures []*event // verdicts and proofs with distinct signatures
+	clues    []*event // the latest ones
+	echoes   []*event // the latest ones
+
+	seen    map[uint64]bool // occurrences, so that a repeated report counts once
+	omitted map[*rule]int   // distinct failures that were not kept
+
+	tests       *event // the start of the test run in progress
+	suite       *event // the start of the latest one
+	passSummary *Line  // the latest summary without failures
+	testsFailed bool
+	inList      bool // numbered lines are failed tests
+	slow        []*event
+	running     *event
+	backtrace   *event
+}
+
+// add records an event and reports whether it was kept.
+func (s *step) add(e *event) bool {
+	switch e.rule.role {
+	case verdict, listItem, proof:
+		s.testsFailed = s.testsFailed || e.isTest()
+		return s.addFailure(e)
+	case clue:
+		s.clues = appendRecent(s.clues, e)
+	case echo, stepEnded:
+		s.testsFailed = s.testsFailed || e.rule.category == TestFailure
+		s.echoes = appendRecent(s.echoes, e)
+	case slowTest:
+		s.slow = appendRecent(s.slow, e)
+	case runningTest:
+		s.running = e
+	case nativeStack:
+		if s.backtrace == nil {
+			s.backtrace = e
+		}
+	}
+	return true
+}
+
+func appendRecent(events []*event, e *event) []*event {
+	if len(events) == maxRecent {
+		events = slices.Delete(events, 0, 1)
+	}
+	return append(events, e)
+}
+
+func (s *step) addFailure(e *event) bool {
+	var occurrence string
+	e.finding, occurrence = describe(e)
+	sameCategory := 0
+	for _, known := range s.failures {
+		if known.finding.Signature == e.finding.Signature {
+			known.outlived = false
+			if s.isNew(e.finding.Signature, occurrence) {
+				known.finding.Count++
+			}
+			return false
+		}
+		if known.rule.category == e.rule.category && (!e.isTest() || known.rule == e.rule) {
+			sameCategory++
+		}
+	}
+	if sameCategory >= maxPerCategory {
+		if s.isNew(e.finding.Signature, "") {
+			s.omitted[e.rule]++
+		}
+		return false
+	}
+	s.isNew(e.finding.Signature, occurrence)
+	e.finding.Evidence = evidenceOf(e)
+	e.finding.File, e.finding.Line = positionOf(e)
+	e.block = slices.Clone(condense(e))
+	s.failures = append(s.failures, e)
+	return true
+}
+
+// isNew remembers an occurrence. Once memory is full, counts stop growing.
+func (s *step) isNew(signature, occurrence string) bool {
+	if s.seen == nil {
+		s.seen, s.omitted = map[uint64]bool{}, map[*rule]int{}
+	}
+	h := fnv.New64a()
+	h.Write([]byte(signature + occurrence))
+	if s.seen[h.Sum64()] || len(s.seen) == maxRemembered {
+		return false
+	}
+	s.seen[h.Sum64()] = true
+	return true
+}
+
+func (s *step) startList() { s.inList = true }
+
+func (s *step) startTests(e *event) {
+	s.tests, s.passSummary = e, nil
+	if e.fields["name"] != "" {
+		s.suite = e
+	}
+}
+
+// succeed notes that a command or a test run ended well. What passing tests
+// printed is forgotten, and anything earlier is in doubt.
+func (s *step) succeed(byTests bool, line Line) {
+	excused := func(e *event) bool {
+		if e.rule.role == verdict || e.isTest() || e.rule.role == echo && e.rule.category == TestFailure {
+			return false
+		}
+		e.outlived = true
+		return byTests && s.tests != nil && e.start() > s.tests.start()
+	}
+	s.failures = slices.DeleteFunc(s.failures, excused)
+	s.clues = slices.DeleteFunc(s.clues, excused)
+	s.echoes = slices.DeleteFunc(s.echoes, excused)
+	if byTests {
+		s.tests, s.passSummary = nil, &line
+		s.slow, s.running, s.backtrace, s.inList = nil, nil, nil, false
+	}
+}
+
+// end returns the step's last lines up to the runner's word that it failed.
+// What follows that is clean-up, apart from the rest of the runner's message.
+func (s *step) end() []Line {
+	const messageLines = 4
+	lines := s.ending
+	if i := slices.IndexFunc(lines, func(l Line) bool { return l.LineNumber == s.failedAt }); i >= 0 {
+		lines = lines[:min(i+1+messageLines, len(lines))]
+	}
+	return lines
+}
