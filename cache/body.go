@@ -80,7 +80,7 @@ func (c *Scope) awaitBodyOrLock(ctx context.Context, key string) (*Body, *downlo
 		}
 		if beat := lastHeartbeat(stem); !beat.Equal(lastBeat) {
 			lastBeat, heard = beat, time.Now()
-		} else if time.Since(heard) > c.store.stallAfter {
+		} else if time.Since(heard) > c.store.waits.silence {
 			slot, heard = slot+1, time.Now()
 		}
 		select {
@@ -94,7 +94,7 @@ func (c *Scope) awaitBodyOrLock(ctx context.Context, key string) (*Body, *downlo
 func (c *Scope) download(ctx context.Context, lock *downloadLock, key string, ttl time.Duration, fill func(io.Writer) error) (*Body, error) {
 	s := c.store
 	defer lock.release()
-	defer lock.startHeartbeat(s.stallAfter / 10)()
+	defer lock.startHeartbeat(s.waits.silence / 10)()
 
 	// The previous holder may have finished just before the lock was taken.
 	if body := c.storedBody(ctx, key); body != nil {

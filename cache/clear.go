@@ -40,7 +40,7 @@ func (c *Scope) clear(ctx context.Context) error {
 func (c *Scope) clearFile(ctx context.Context, name string) error {
 	if sh, ok := c.shardNamed(name); ok {
 		// Let a transaction finish, but do not be held up by a suspended one.
-		if release, err := sh.lane.lock.acquire(ctx, exclusive, readWait); err == nil {
+		if release, err := sh.lane.lock.acquire(ctx, exclusive, c.store.waits.read); err == nil {
 			defer release()
 		}
 		return sh.drop()

@@ -10,10 +10,7 @@ import (
 	"time"
 )
 
-const (
-	cooldownsName = "cooldowns"
-	claimWait     = 5 * time.Second
-)
+const cooldownsName = "cooldowns"
 
 // cooldowns is stored whole under one checksum, so that no damage can make a
 // single claim vanish unnoticed.
@@ -75,7 +72,7 @@ func (s *Store) updateCooldowns(ctx context.Context, change func(all *cooldowns,
 	if s.dirErr != nil {
 		return s.dirErr
 	}
-	release, err := s.cooldownLock.acquire(ctx, exclusive, claimWait)
+	release, err := s.cooldownLock.acquire(ctx, exclusive, s.waits.claim)
 	if err != nil {
 		return err
 	}

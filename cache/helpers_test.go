@@ -44,29 +44,25 @@ func open(t testing.TB, opts Options) *Store {
 	if opts.Dir == "" {
 		opts.Dir = t.TempDir()
 	}
-	s, err := Open(&opts)
-	check(t, err)
-	t.Cleanup(func() {
-		_ = s.Close()
-		awaitSweep(s)
-	})
+	s := openPatient(t, opts)
+	t.Cleanup(func() { _ = s.Close() })
 	return s
 }
 
-// settle waits, without the limits that Close has, until s is idle.
-func settle(t testing.TB, s *Store) {
+// openPatient lengthens every wait, so that a loaded machine causes no miss.
+func openPatient(t fataler, opts Options) *Store {
 	t.Helper()
-	for _, l := range s.lanes {
-		check(t, l.flush(t.Context()))
-	}
-	awaitSweep(s)
+	s, err := Open(&opts)
+	check(t, err)
+	s.waits = waits{read: time.Minute, write: time.Minute, claim: time.Minute, silence: time.Minute, sweep: time.Minute}
+	return s
 }
 
-func awaitSweep(s *Store) {
-	s.sweeper.mu.Lock()
-	idle := s.sweeper.idle
-	s.sweeper.mu.Unlock()
-	<-idle
+// settle waits until s has written its queue and finished sweeping.
+func settle(t testing.TB, s *Store) {
+	t.Helper()
+	check(t, s.flush(t.Context()))
+	s.sweeper.await(t.Context())
 }
 
 // content is the data that belongs to a key, so any process can check it.

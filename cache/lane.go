@@ -1,8 +1,8 @@
 package cache
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"strconv"
@@ -57,7 +57,7 @@ func (l *lane) enqueue(w *write) {
 	l.queue[w.queueKey()] = w
 	l.store.queuedBytes.Add(w.memorySize())
 	if l.timer == nil {
-		l.timer = time.AfterFunc(flushDelay, func() { _ = l.flush(context.Background()) })
+		l.timer = time.AfterFunc(flushDelay, func() { _ = l.flush() })
 	}
 }
 
@@ -108,7 +108,7 @@ func (l *lane) forget(writes ...*write) {
 
 // inOrder runs do once this process's earlier writes to the lane are finished.
 func (l *lane) inOrder(ctx context.Context, do func() error) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, 2*writeWait, errBusy)
+	ctx, cancel := context.WithTimeoutCause(ctx, 2*l.store.waits.write, errBusy)
 	defer cancel()
 	select {
 	case l.writing <- struct{}{}:
@@ -121,15 +121,15 @@ func (l *lane) inOrder(ctx context.Context, do func() error) error {
 
 // flush writes out the queue. What cannot be written is dropped, so that a
 // broken disk does not turn into growing memory.
-func (l *lane) flush(ctx context.Context) error {
+func (l *lane) flush() error {
 	started := false
-	err := l.inOrder(ctx, func() error {
+	err := l.inOrder(context.Background(), func() error {
 		started = true
 		batch := l.takeBatch()
 		defer l.forget(batch...)
 		return l.store.commit(batch)
 	})
-	if !started && errors.Is(err, errBusy) {
+	if !started {
 		l.forget(l.takeBatch()...)
 	}
 	l.store.report("write", err)
@@ -154,19 +154,17 @@ func (l *lane) discard(ctx context.Context) error {
 
 // flush writes out every lane, and returns in time even if the disk hangs.
 func (s *Store) flush(ctx context.Context) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, 2*writeWait, errBusy)
+	ctx, cancel := context.WithTimeoutCause(ctx, 2*s.waits.write, errBusy)
 	defer cancel()
 	results := make(chan error, laneCount)
 	for _, l := range s.lanes {
-		go func() { results <- l.flush(context.Background()) }()
+		go func() { results <- l.flush() }()
 	}
 	var first error
 	for range s.lanes {
 		select {
 		case err := <-results:
-			if first == nil {
-				first = err
-			}
+			first = cmp.Or(first, err)
 		case <-ctx.Done():
 			return waitError(ctx)
 		}

@@ -47,10 +47,7 @@ func TestAgainstModel(t *testing.T) {
 			cooldowns: map[string]time.Time{},
 		}
 		m.open(t)
-		defer func() {
-			check(t, m.store.Close())
-			awaitSweep(m.store)
-		}()
+		defer func() { check(t, m.store.Close()) }()
 		t.Repeat(map[string]func(*rapid.T){
 			"put": m.put, "put again": m.put, "get": m.get, "get again": m.get,
 			"body": m.body, "invalidate": m.invalidate, "keys": m.keys,
@@ -61,9 +58,7 @@ func TestAgainstModel(t *testing.T) {
 }
 
 func (m *model) open(t *rapid.T) {
-	var err error
-	m.store, err = Open(&Options{Dir: m.dir, Now: m.clock.now})
-	check(t, err)
+	m.store = openPatient(t, Options{Dir: m.dir, Now: m.clock.now})
 	m.ownClaims = map[string]bool{}
 }
 
@@ -147,7 +142,6 @@ func (m *model) wait(t *rapid.T) {
 
 func (m *model) reopen(t *rapid.T) {
 	check(t, m.store.Close())
-	awaitSweep(m.store)
 	m.open(t)
 }
 

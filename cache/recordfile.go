@@ -57,16 +57,11 @@ func (p *partFile) Write(b []byte) (int, error) {
 	p.sum = updateChecksum(p.sum, b[:n])
 	p.header.valueSize += int64(n)
 	// Counted as it grows, so that what a killed download leaves is counted too.
-	if p.header.recordSize()-p.counted >= min(1<<20, p.store.maxBytes/64) {
-		p.count()
+	if uncounted := p.header.valueSize - p.counted; uncounted >= p.store.maxBytes/64 {
+		p.store.addUsage(uncounted)
+		p.counted += uncounted
 	}
 	return n, unavailable(p.err)
-}
-
-func (p *partFile) count() {
-	size := diskSize(p.header.recordSize())
-	p.store.addUsage(size - p.counted)
-	p.counted = size
 }
 
 // seal completes the record.
@@ -74,7 +69,6 @@ func (p *partFile) seal(stored time.Time, ttl time.Duration) error {
 	if p.err != nil {
 		return p.err
 	}
-	p.count()
 	p.header.stored, p.header.ttl = time.Unix(0, stored.UnixNano()), ttl
 	if _, err := p.file.WriteAt(p.header.encode(p.sum), 0); err != nil {
 		return err
@@ -88,6 +82,8 @@ func (p *partFile) publish(target string) error {
 	if !isSameFile(p.path, p.info) {
 		return nil
 	}
+	// Counted in full again, as a sweep under way may have seen neither name.
+	defer p.store.addUsage(p.header.recordSize())
 	return ignoreAbsent(os.Rename(p.path, target))
 }
 

@@ -96,7 +96,7 @@ func (c *Scope) Put(key string, value []byte, ttl time.Duration) {
 	l := c.shardFor(key).lane
 	l.enqueue(w)
 	if s.queuedBytes.Load() > maxQueuedBytes {
-		_ = l.flush(context.Background()) // reports its own faults
+		_ = l.flush() // reports its own faults
 	}
 }
 

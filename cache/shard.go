@@ -23,6 +23,10 @@ const (
 
 	// emptyShardSize is what a shard costs before its first value.
 	emptyShardSize = 6 * pageSize
+
+	// bbolt's own lock is free under ours, except that a child process inherits
+	// it between fork and exec.
+	boltLockWait = 250 * time.Millisecond
 )
 
 var errUnchanged = errors.New("nothing to commit")
@@ -111,7 +115,7 @@ func (sh shard) view(ctx context.Context, s span, read func(*bolt.Bucket) error)
 	if _, err := os.Lstat(sh.path); err != nil {
 		return ignoreAbsent(err)
 	}
-	release, err := sh.lane.lock.acquire(ctx, shared, readWait)
+	release, err := sh.lane.lock.acquire(ctx, shared, sh.lane.store.waits.read)
 	if err != nil {
 		return err
 	}
@@ -152,7 +156,7 @@ func (sh shard) updateLocked(spans []span, change func(*bolt.Bucket) error) erro
 // compact rewrites the shard with only the rows to keep, since a bbolt file
 // never shrinks. With none left it deletes the file.
 func (sh shard) compact(ctx context.Context, keep func(row) bool) error {
-	release, err := sh.lane.lock.acquire(ctx, exclusive, writeWait)
+	release, err := sh.lane.lock.acquire(ctx, exclusive, sh.lane.store.waits.write)
 	if err != nil {
 		return err
 	}
@@ -229,8 +233,8 @@ func transact(file *os.File, mode lockMode, spans []span, run func(*bolt.Bucket)
 	db, err := bolt.Open(file.Name(), fileMode, &bolt.Options{
 		ReadOnly:     mode == shared,
 		PageSize:     pageSize,
-		Timeout:      readWait, // a child process can hold bbolt's own lock between fork and exec
-		NoGrowSync:   true,     // growing ahead of need would waste a small cap
+		Timeout:      boltLockWait,
+		NoGrowSync:   true, // growing ahead of need would waste a small cap
 		NoStatistics: true,
 		OpenFile:     func(string, int, os.FileMode) (*os.File, error) { return file, nil },
 	})

@@ -23,12 +23,14 @@ var (
 	errClosed   = errors.New("closed")
 )
 
-const (
-	defaultMaxBytes = 1 << 30
+const defaultMaxBytes = 1 << 30
 
-	readWait  = 250 * time.Millisecond
-	writeWait = 2 * time.Second
-)
+// waits bounds how long a Store waits for others.
+type waits struct {
+	read, write, claim time.Duration // for a lock
+	silence            time.Duration // for a downloader's heartbeat
+	sweep              time.Duration // for a sweep that the caller set off
+}
 
 // Options configures a [Store]. The zero value is ready to use.
 type Options struct {
@@ -56,8 +58,7 @@ type Store struct {
 	logger   *slog.Logger
 	now      func() time.Time
 	id       string // marks the claims that this Store won
-
-	stallAfter time.Duration // how long a silent downloader is waited for
+	waits    waits
 
 	lanes        [laneCount]*lane
 	queuedBytes  atomic.Int64
@@ -79,12 +80,18 @@ func Open(opts *Options) (*Store, error) {
 		return nil, fmt.Errorf("cache: MaxBytes is %d; it must not be negative", opts.MaxBytes)
 	}
 	s := &Store{
-		maxBytes:   cmp.Or(opts.MaxBytes, defaultMaxBytes),
-		disabled:   opts.Disabled,
-		logger:     cmp.Or(opts.Logger, slog.New(slog.DiscardHandler)),
-		now:        opts.Now,
-		id:         rand.Text(),
-		stallAfter: 10 * time.Second,
+		maxBytes: cmp.Or(opts.MaxBytes, defaultMaxBytes),
+		disabled: opts.Disabled,
+		logger:   cmp.Or(opts.Logger, slog.New(slog.DiscardHandler)),
+		now:      opts.Now,
+		id:       rand.Text(),
+		waits: waits{
+			read:    250 * time.Millisecond,
+			write:   2 * time.Second,
+			claim:   5 * time.Second,
+			silence: 10 * time.Second,
+			sweep:   time.Second,
+		},
 	}
 	if s.now == nil {
 		s.now = time.Now

@@ -85,6 +85,9 @@ func (v *survey) addScope(ctx context.Context, c *Scope) {
 }
 
 func (v *survey) addWhole(f *surveyedFile) {
+	if v.store.now().Sub(f.info.ModTime()) >= maxIdle && removeIfSame(f.path, f.info) == nil {
+		return
+	}
 	size := diskSize(f.info.Size())
 	v.size += size
 	v.candidates = append(v.candidates, candidate{used: f.info.ModTime(), size: size, file: f})

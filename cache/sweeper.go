@@ -7,11 +7,7 @@ import (
 	"time"
 )
 
-const (
-	sweepEvery = time.Hour
-	// sweepWait is how long a caller waits for a sweep that it set off.
-	sweepWait = time.Second
-)
+const sweepEvery = time.Hour
 
 // sweeper decides when to sweep, and runs one sweep at a time in the background.
 type sweeper struct {
@@ -76,7 +72,7 @@ func (w *sweeper) run() {
 func (w *sweeper) sweepIfDue() {
 	overdue := w.overdue() // asked first, since locking creates the file
 	// The lock only saves duplicate work. A suspended holder must not lift the cap.
-	release, err := w.lock.acquire(w.unhurried, exclusive, writeWait)
+	release, err := w.lock.acquire(w.unhurried, exclusive, w.store.waits.write)
 	if err == nil {
 		defer release()
 	}
@@ -89,7 +85,7 @@ func (w *sweeper) sweepIfDue() {
 // makeRoom holds back a writer of bodies, which could outrun the sweeps.
 func (w *sweeper) makeRoom(ctx context.Context) {
 	w.startIfDue()
-	if w.full() {
+	if w.store.usage() > w.store.maxBytes {
 		w.await(ctx)
 	}
 }
@@ -101,7 +97,7 @@ func (w *sweeper) await(ctx context.Context) {
 	select {
 	case <-idle:
 	case <-ctx.Done():
-	case <-time.After(sweepWait):
+	case <-time.After(w.store.waits.sweep):
 	}
 }
 

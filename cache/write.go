@@ -96,7 +96,7 @@ func (sh shard) commitRows(ctx context.Context, writes []*write) error {
 	for i, w := range writes {
 		spans[i] = keySpan(w.key)
 	}
-	release, err := sh.lane.lock.acquire(ctx, exclusive, writeWait)
+	release, err := sh.lane.lock.acquire(ctx, exclusive, sh.lane.store.waits.write)
 	if err != nil {
 		return err
 	}
