@@ -48,12 +48,13 @@ type pageChecker struct {
 	pageCount uint64
 	free      []uint64
 	branches  map[uint64]*treePage
+	buffer    []byte // reused for every page but the branches, which are kept
 }
 
 // checkPages returns errDamaged unless bbolt can safely read and put keys
 // within the spans. Deleting is not covered, as it also visits neighbours.
 func checkPages(file io.ReaderAt, size int64, spans []span) error {
-	c := &pageChecker{file: file, branches: map[uint64]*treePage{}}
+	c := &pageChecker{file: file, branches: map[uint64]*treePage{}, buffer: make([]byte, pageSize)}
 	rootID, freelistID, err := c.readMeta(size)
 	if err != nil {
 		return err
@@ -139,12 +140,13 @@ func (c *pageChecker) readFreelist(id uint64) error {
 	return nil
 }
 
-// readPage returns a page that is in use, with its overflow.
+// readPage returns a page that is in use, with its overflow. It is valid until
+// the next call.
 func (c *pageChecker) readPage(id uint64) ([]byte, error) {
 	if id < 2 || id >= c.pageCount {
 		return nil, errDamaged
 	}
-	page := make([]byte, pageSize)
+	page := c.buffer[:pageSize]
 	if _, err := c.file.ReadAt(page, int64(id)*pageSize); err != nil {
 		return nil, err
 	}
@@ -157,9 +159,10 @@ func (c *pageChecker) readPage(id uint64) ([]byte, error) {
 	if overflow == 0 {
 		return page, nil
 	}
-	page = make([]byte, (overflow+1)*pageSize)
-	_, err := c.file.ReadAt(page, int64(id)*pageSize)
-	return page, err
+	rest := int(overflow) * pageSize
+	c.buffer = slices.Grow(page, rest)[:pageSize+rest]
+	_, err := c.file.ReadAt(c.buffer[pageSize:], int64(id+1)*pageSize)
+	return c.buffer, err
 }
 
 func (c *pageChecker) readTreePage(id uint64) (*treePage, error) {
@@ -170,11 +173,11 @@ func (c *pageChecker) readTreePage(id uint64) (*treePage, error) {
 	if err != nil {
 		return nil, err
 	}
-	page, err := parseTreePage(raw)
-	if err == nil && !page.isLeaf {
-		c.branches[id] = page
+	if kind, _ := kindAndCount(raw); kind != branchPage {
+		return parseTreePage(raw)
 	}
-	return page, err
+	c.branches[id], err = parseTreePage(bytes.Clone(raw))
+	return c.branches[id], err
 }
 
 // walk follows a cursor through the subtree at id, whose keys must start at
@@ -218,6 +221,9 @@ func parseTreePage(raw []byte) (*treePage, error) {
 		return nil, errDamaged
 	}
 	page := &treePage{isLeaf: kind == leafPage, keys: make([][]byte, count)}
+	if !page.isLeaf {
+		page.children = make([]uint64, count)
+	}
 	var previous []byte
 	for i := range page.keys {
 		element := raw[pageHeaderSize+i*elementSize:]
@@ -227,7 +233,7 @@ func parseTreePage(raw []byte) (*treePage, error) {
 			flags, keyAt, keySize, valueSize = field(0), field(4), field(8), field(12)
 		} else {
 			keyAt, keySize = field(0), field(4)
-			page.children = append(page.children, binary.NativeEndian.Uint64(element[8:]))
+			page.children[i] = binary.NativeEndian.Uint64(element[8:])
 		}
 		if keyAt+keySize+valueSize > uint64(len(element)) {
 			return nil, errDamaged
