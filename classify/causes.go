@@ -82,13 +82,14 @@ func (j judge) causes() []*event {
 	var causes, deaths []*event
 	for _, e := range foldReports(j.failures) {
 		switch {
-		case e.outlived && !j.hasFailed():
+		case e.outlived && (e.rule.aftermath || !j.hasFailed()):
 		case e.rule.aftermath:
 			deaths = append(deaths, e)
 		default:
 			causes = append(causes, e)
 		}
 	}
+	causes = foldPanics(causes)
 	for _, death := range j.deaths(deaths) {
 		if !slices.ContainsFunc(causes, func(cause *event) bool { return explains(cause, death) }) {
 			causes = append(causes, j.distinguish(death))
@@ -105,17 +106,35 @@ func (j judge) causes() []*event {
 // Failed tests precede build errors, which in a log with both are mostly their output.
 func rank(e *event) int {
 	order := []Category{AssertionFailure, Crash, Timeout, InfrastructureError, TestFailure, BuildFailure, Unknown}
-	if e.outlived {
+	if e.outlived || e.survived {
 		return len(order)
 	}
 	return slices.Index(order, e.finding.Category)
 }
 
+// testsPassedLast reports whether the output ends soon after a summary without failures.
+func (j judge) testsPassedLast() bool {
+	output := j.output()
+	return j.passSummary != nil && !j.testsFailed &&
+		(len(output) == 0 || output[len(output)-1].LineNumber-j.passSummary.LineNumber <= nearLines)
+}
+
 func (j judge) notePassedTests(e *event) {
-	if j.passSummary == nil || j.testsFailed || e.start() < j.passSummary.LineNumber || e.finding.Category == BuildFailure {
-		return
+	if j.passSummary != nil && e.start() > j.passSummary.LineNumber && e.finding.Category != BuildFailure && j.testsPassedLast() {
+		e.finding.Title = titleOf("tests passed, process failed afterwards: " + e.finding.Title)
 	}
-	e.finding.Title = titleOf("tests passed, process failed afterwards: " + e.finding.Title)
+}
+
+// foldPanics joins a failed test that says nothing to the crash on the next line, as Go prints them.
+func foldPanics(events []*event) []*event {
+	var folded []*event
+	for _, e := range events {
+		if n := len(folded) - 1; n >= 0 && e.finding.Category == Crash && folded[n].isTest() && folded[n].start() == e.start()-1 {
+			e.finding.Test, folded = folded[n].finding.Test, folded[:n]
+		}
+		folded = append(folded, e)
+	}
+	return folded
 }
 
 // foldReports keeps one report of each failed test: the one that says most.
@@ -130,7 +149,7 @@ func foldReports(events []*event) []*event {
 
 func supersedes(a, b *event) bool {
 	if b.finding.Test == "" {
-		return a.finding.Test != ""
+		return a.finding.Test != "" && (b.fields["file"] == "" || a.start() > b.start())
 	}
 	said := func(e *event) int {
 		if message, _ := messageOf(e); message == "" {

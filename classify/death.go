@@ -18,6 +18,9 @@ func (j judge) deaths(reported []*event) []*event {
 		exit.XHarness = exit.XHarness || j.xharness
 		death := *e
 		death.finding = ExitCode(exit)
+		if !exit.DeadLettered {
+			death.code = int(int32(exit.Code))
+		}
 		if c := death.finding.Category; c != Unknown && c != TestFailure {
 			deaths = append(deaths, &death)
 		}
@@ -44,21 +47,11 @@ func (j judge) deaths(reported []*event) []*event {
 
 // afterTheEnd is an event for the process's exit, which follows the last line.
 func (j judge) afterTheEnd() *event {
-	e := &event{rule: &exitRule, before: j.lastOutput(), block: []Line{{LineNumber: 1}}}
+	e := &event{rule: &exitRule, before: j.output(), block: []Line{{LineNumber: 1}}}
 	if n := len(j.ending); n > 0 {
 		e.block[0].LineNumber = j.ending[n-1].LineNumber + 1
 	}
 	return e
-}
-
-// lastOutput returns the step's end without what a wrapper script printed once the command was over.
-func (j judge) lastOutput() []Line {
-	for _, e := range j.echoes {
-		if e.rule.aftermath && !e.outlived {
-			return e.before
-		}
-	}
-	return slices.DeleteFunc(slices.Clone(j.end()), func(l Line) bool { return l.LineNumber < j.output })
 }
 
 func deathRank(e *event) int {
@@ -73,11 +66,17 @@ func deathRank(e *event) int {
 
 // wasStopped reports whether a death says only that someone else ended the process.
 func wasStopped(death *event) bool {
-	return hasAnyPrefix(death.finding.Title, "SIGINT", "SIGTERM", "SIGKILL", "Ctrl-C", cancelled)
+	return death.rule.title == cancelled ||
+		slices.Contains([]int{exitInterrupted, exitKilled, exitTerminated, exitControlC}, death.code)
 }
+
+// isHelixGuess reports whether a death rests on a code that a Windows process can also return.
+func isHelixGuess(death *event) bool { return death.code == -1 || death.code == -4 }
 
 func explains(cause, death *event) bool {
 	switch c := cause.finding.Category; {
+	case isHelixGuess(death):
+		return true
 	case cause.outlived, cause.isTest() && c == TestFailure:
 		return false
 	case c == death.finding.Category, c == Timeout && death.finding.Category == Crash:
@@ -95,7 +94,7 @@ func explains(cause, death *event) bool {
 func (j judge) distinguish(death *event) *event {
 	e := *death
 	f := &e.finding
-	output := lastMeaningful(e.before, maxEvidenceLines/2)
+	output := lastMeaningful(e.before, 3)
 	var subject, identity string
 	var telling []Line
 
@@ -120,14 +119,26 @@ func (j judge) distinguish(death *event) *event {
 	if identity != "" {
 		f.Signature = signature(f.Signature, identity)
 	}
-	if len(telling) == 0 && e.rule == &exitRule {
+	if len(telling) == 0 {
 		telling = output
 	}
 	shown := slices.Concat(e.block, telling)
 	slices.SortStableFunc(shown, func(a, b Line) int { return a.LineNumber - b.LineNumber })
 	f.Evidence = evidence(shown)
 	e.block = slices.Concat(e.block, telling)
+	e.before = e.before[max(len(e.before)-contextBefore, 0):]
 	return &e
+}
+
+// hang explains output that stops at a warning about a slow test, or returns nil.
+func (j judge) hang() *event {
+	last := lastMeaningful(j.output(), 1)
+	if len(j.slow) == 0 || len(last) == 0 || j.slow[len(j.slow)-1].start() != last[0].LineNumber {
+		return nil
+	}
+	e := *j.slow[len(j.slow)-1]
+	e.finding = Finding{Category: Timeout, Signature: ExitCode(Exit{Code: exitHelixTimeout}).Signature, Title: "Hung", Count: 1}
+	return j.distinguish(&e)
 }
 
 // culprit names the test that was running at the end, and the lines that say so.
@@ -142,8 +153,12 @@ func (j judge) culprit(category Category) (string, []Line) {
 	}
 	// A runner repeats its list of slow tests. Of the last list, take the one slow for longest.
 	latest := j.slow[len(j.slow)-1]
+	listStart := latest.start()
 	for _, e := range slices.Backward(j.slow) {
-		if e.start() >= latest.start()-1 && e.fields["elapsed"] >= latest.fields["elapsed"] {
+		if e.start() < listStart-1 {
+			break
+		}
+		if listStart = e.start(); e.fields["elapsed"] > latest.fields["elapsed"] {
 			latest = e
 		}
 	}

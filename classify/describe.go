@@ -24,8 +24,8 @@ func describe(e *event) (f Finding, occurrence string) {
 	if e.isTest() {
 		name := testName(e)
 		f.Test, f.Title = logtext.Cut(name, maxTestNameBytes), titleOf(name)
-		f.Signature = testSignature(cmp.Or(name, e.block[0].words()), message)
-		f.Title = cmp.Or(f.Title, titleOf(message), titleOf(e.block[0].words()))
+		f.Signature = testSignature(cmp.Or(name, e.fields["file"], e.block[0].words()), message)
+		f.Title = cmp.Or(f.Title, titleOf(e.fields["file"]), titleOf(message), titleOf(e.block[0].words()))
 		return f, name
 	}
 
@@ -37,8 +37,10 @@ func describe(e *event) (f Finding, occurrence string) {
 			file = baseName(file)
 		}
 		f.Signature = signature("build", file, normalize(message, keepNames))
-	case Crash, AssertionFailure:
+	case Crash:
 		f.Signature = signature("crash", e.rule.title, normalize(message, foldNames), strings.Join(topFrames(e.block[1:]), " "))
+	case AssertionFailure:
+		f.Signature = signature("assert", normalize(message, keepNames), assertionSite(e))
 	default:
 		f.Signature = signature("other", e.rule.title, normalize(message, foldNames))
 	}
@@ -53,6 +55,16 @@ func describe(e *event) (f Finding, occurrence string) {
 		f.Title = titleOf(message)
 	}
 	return f, e.fields["file"] + ":" + e.fields["line"]
+}
+
+// assertionSite names a managed assert's method, or a native one's file. Only
+// some platforms print a native stack, and only some builds a managed file.
+func assertionSite(e *event) string {
+	if frames := topFrames(e.block[1:]); e.rule.below && len(frames) > 0 {
+		return frames[0]
+	}
+	file, _ := positionOf(e)
+	return baseName(file)
 }
 
 // refine lets what a block quotes correct the category of its header.
@@ -159,13 +171,13 @@ func printedEarly(e *event) []Line {
 const pythonTraceback = "Traceback (most recent call last)"
 
 // A label introduces an error and says nothing itself.
-var label = lazyRegexp(`^(?:(?:Error Message|Error|Message|Failure|Failures|Output):$|Error Trace:|from \S.* \(.*\|\w+\)$|` +
+var label = lazyRegexp(`^(?:(?:Error Message|Error|Message|Failure|Failures|Output):$|Failure/Error: |Error Trace:|from \S.* \(.*\|\w+\)$|` +
 	`Test method \S+ threw exception:$|\S+:\d+:$|thread '.* panicked at \S+:$|\[gw\d+\] )`)
 
 // errorLine finds the line that states the error among those under a heading, or returns -1.
 func errorLine(body []Line) int {
 	// pytest lists the source first, and Python the frames.
-	if i := slices.IndexFunc(body, func(l Line) bool { return strings.HasPrefix(l.words(), "E   ") }); i >= 0 {
+	if i := slices.IndexFunc(body, func(l Line) bool { return hasAnyPrefix(l.words(), "E   ", "UNEXPECTED EXCEPTION") }); i >= 0 {
 		return i
 	}
 	for i, l := range body {
@@ -202,6 +214,8 @@ func evidenceOf(e *event) []string {
 	block := e.block
 	_, at := messageOf(e)
 	switch {
+	case e.isTest() && at > lead && isFrame(block[at-2].Line):
+		block = slices.Concat(block[at:at+1], block[at-2:at])
 	case e.isTest() && at > lead:
 		block = block[at:]
 	case e.isTest() && at == 0 && len(printedEarly(e)) > 0:
@@ -210,7 +224,12 @@ func evidenceOf(e *event) []string {
 		// The title already names the test.
 		block = block[1:]
 	case at > lead:
-		block = slices.Concat(block[at:at+1], block[at-2:at])
+		// Of a traceback, the exception and the innermost frame.
+		from := at - 1
+		for from > 1 && !isFrame(block[from].Line) {
+			from--
+		}
+		block = slices.Concat(block[at:at+1], block[from:at])
 	}
 	return evidence(block)
 }
@@ -233,7 +252,7 @@ var (
 	position = lazyRegexp(` in (?P<file>\S.*):line (?P<line>\d+)|File "(?P<file>[^"]+)", line (?P<line>\d+)|` +
 		`File: (?P<file>\S+?)(?:,? Line: |:)(?P<line>\d+)|(?P<file>(?:\b[A-Za-z]:)?[\w./\\@+-]*\w\.[a-z]{1,5})(?::(?P<line>\d+)(?:$|[:) \]])|\((?P<line>\d+),\d+\))`)
 	libraryPath = lazyRegexp(`(?i)node_modules|(?:site|dist)-packages|/lib/python|/gems/|xunit|System\.Private\.CoreLib|` +
-		`/src/(?:runtime|testing)/\w+\.go|/rustc/|\bAssert\w*\.java|^//|^internal/|\.(?:com|org|net|io)$`)
+		`/src/(?:runtime|testing)/\w+\.go|/rustc/|\bAssert\w*\.java|^//|^<|^internal/|\.(?:com|org|net|io)$`)
 )
 
 func positionOf(e *event) (file string, line int) {

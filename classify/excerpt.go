@@ -10,19 +10,28 @@ import (
 
 // Shares of the budget, relative to each other. A source that runs out of lines
 // leaves its share to the rest.
-var (
-	shareFirstCause      = 1.0 // the nth cause has 1/n² of it
-	shareHeadings        = 0.3
-	shareContext         = 0.25
-	shareEnding          = 1.0
-	shareEndingWithCause = 0.5
-	shareHints           = 0.5
-	shareMentions        = 0.15
-	shareClues           = 0.3
-	shareElsewhere       = 0.1
-	laterStep            = 0.5
-	lineShare            = 8.0
-	maxAlike             = 12.0
+const (
+	shareFirstCause       = 1.0 // the nth cause has 1/n² of it
+	shareHeadings         = 0.3 // the first lines of every cause
+	shareEnding           = 1.0 // the end of the failed step
+	shareEndingAfterProof = 0.5 // the same, when the cause is certain
+	shareHints            = 0.5
+	shareClues            = 0.3
+	shareMentions         = 0.2
+	shareElsewhere        = 0.1 // a failure outside the failed steps
+	shareCleanUp          = 0.01
+
+	contextFactor   = 0.25 // what surrounds a cause, relative to the cause
+	laterStepFactor = 0.5  // each failed step, relative to the one before
+)
+
+const (
+	// After maxAlike lines that differ only in their numbers, the rest are filler.
+	maxAlike = 12
+	// Filler waits as if it were fillerWait times its size, and delays the lines
+	// behind it by only fillerDelay times its size.
+	fillerWait  = 8.0
+	fillerDelay = 0.2
 )
 
 // An offer is a line with the point at which its turn comes.
@@ -39,10 +48,9 @@ type selection struct {
 
 // excerpt chooses the lines that best explain the causes.
 func excerpt(log *outline, causes []*event, budget int) []Line {
-	s := selection{maxLineBytes: min(max(budget/int(lineShare), 200), budget-1)}
+	s := selection{maxLineBytes: min(max(budget/8, 200), budget-1)}
 	if len(causes) == 0 {
-		s.add(1, backward(log.last.ending))
-		return s.take(budget)
+		return s.tail(log.last.ending, budget)
 	}
 
 	var headings []Line
@@ -55,12 +63,12 @@ func excerpt(log *outline, causes []*event, budget int) []Line {
 
 	ending := shareEnding
 	if causes[0].rule.role <= proof {
-		ending = shareEndingWithCause
+		ending = shareEndingAfterProof
 	}
 	weight := 1.0
 	for _, step := range log.failed {
 		s.addStep(weight, ending, step)
-		weight *= laterStep
+		weight *= laterStepFactor
 	}
 	if len(log.failed) == 0 {
 		s.addStep(1, ending, log.last)
@@ -70,14 +78,29 @@ func excerpt(log *outline, causes []*event, budget int) []Line {
 			s.addEvent(shareElsewhere, other.failures[0])
 		}
 	}
-	s.add(shareElsewhere/10, backward(log.last.ending))
+	s.add(shareCleanUp, backward(log.last.ending))
 	return s.take(budget)
+}
+
+// tail returns the last lines that fit, apart from blank ones.
+func (s *selection) tail(lines []Line, budget int) []Line {
+	taken := []Line{}
+	for _, l := range slices.Backward(lines) {
+		if l.Line = logtext.Cut(l.Line, s.maxLineBytes); l.Line == "" {
+			continue
+		}
+		if budget -= len(l.Line) + 1; budget < 0 {
+			break
+		}
+		taken = append(taken, l)
+	}
+	return backward(taken)
 }
 
 func (s *selection) addEvent(share float64, e *event) {
 	s.add(share, e.block)
-	s.addAfter(share, e.block, share*shareContext, e.after)
-	s.add(share*shareContext, backward(e.before))
+	s.add(share*contextFactor, e.after)
+	s.add(share*contextFactor, backward(e.before))
 }
 
 func (s *selection) addStep(weight, ending float64, step *step) {
@@ -87,11 +110,11 @@ func (s *selection) addStep(weight, ending float64, step *step) {
 	var hints, mentions, clues []Line
 	for i, l := range slices.Backward(end) {
 		switch r := endingRules().match(l.Line); {
-		case r == nil || l.LineNumber < step.output:
+		case r == nil || l.LineNumber < step.afterScript:
 		case r.role == hint:
-			hints = append(hints, end[i:min(i+3, len(end))]...)
+			hints = append(hints, end[i:min(i+max(withDetails(end[i:]), 3), len(end))]...)
 		case r.role == mention:
-			mentions = append(mentions, l)
+			mentions = append(mentions, end[i:i+withDetails(end[i:])]...)
 		}
 	}
 	for _, e := range slices.Backward(slices.Concat(step.clues, step.echoes)) {
@@ -104,6 +127,15 @@ func (s *selection) addStep(weight, ending float64, step *step) {
 	s.add(weight*shareClues, clues)
 }
 
+// withDetails counts the first line and the few indented under it.
+func withDetails(lines []Line) int {
+	n := 1
+	for n < min(len(lines), 8) && indentOf(lines[n].Line) > indentOf(lines[0].Line) {
+		n++
+	}
+	return n
+}
+
 func backward(lines []Line) []Line {
 	lines = slices.Clone(lines)
 	slices.Reverse(lines)
@@ -111,10 +143,8 @@ func backward(lines []Line) []Line {
 }
 
 // add queues lines in order of preference. The larger the share, the sooner their turns come.
-func (s *selection) add(share float64, lines []Line) { s.addAfter(share, nil, share, lines) }
-
-func (s *selection) addAfter(_ float64, _ []Line, share float64, lines []Line) {
-	spent := 0
+func (s *selection) add(share float64, lines []Line) {
+	spent, spentOnFiller := 0.0, 0.0
 	seen, alike := map[string]bool{}, map[string]int{}
 	for _, l := range lines {
 		if seen[l.words()] || l.isMarkup() {
@@ -122,12 +152,17 @@ func (s *selection) addAfter(_ float64, _ []Line, share float64, lines []Line) {
 		}
 		seen[l.words()] = true
 		shape := withoutDigits(l.words())
-		if alike[shape]++; alike[shape] > int(maxAlike) {
+		alike[shape]++
+		l.Line = logtext.Cut(l.Line, s.maxLineBytes)
+		size := float64(len(l.Line) + 1)
+		if r := endingRules().match(l.Line); alike[shape] > maxAlike || r != nil && r.role == filler {
+			spentOnFiller += size
+			s.offers = append(s.offers, offer{l, (spent + fillerWait*spentOnFiller) / share})
+			spent += fillerDelay * size
 			continue
 		}
-		l.Line = logtext.Cut(l.Line, s.maxLineBytes)
-		s.offers = append(s.offers, offer{l, float64(spent+len(l.Line)/4) / share})
-		spent += len(l.Line) + 1
+		s.offers = append(s.offers, offer{l, (spent + size/4) / share})
+		spent += size
 	}
 }
 

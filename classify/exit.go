@@ -32,11 +32,17 @@ func ExitCode(e Exit) Finding {
 	case meaning != "":
 		title = fmt.Sprintf("%s (exit code %s)", meaning, spelled)
 	}
-	return Finding{Category: category, Signature: signature("exit", title), Title: title, Count: 1}
+	f := Finding{Category: category, Signature: signature("exit", title), Title: title, Count: 1}
+	if uint32(code) == accessViolation && !e.DeadLettered {
+		// One bug, by its Windows name.
+		f.Signature = ExitCode(Exit{Code: exitSegfault}).Signature
+	}
+	return f
 }
 
 const (
 	exitHelixTimeout = -3
+	exitControlC     = -0x3FFFFEC6 // 0xC000013A
 	exitInterrupted  = 130
 	exitIllegal      = 132
 	exitTrapped      = 133
@@ -46,6 +52,8 @@ const (
 	exitKilled       = 137
 	exitSegfault     = 139
 	exitTerminated   = 143
+
+	accessViolation = 0xC0000005
 )
 
 func exitMeaning(code int, xharness bool) (Category, string) {
@@ -101,7 +109,7 @@ func windowsMeaning(status uint32) (Category, string) {
 		return Crash, "Internal .NET runtime error"
 	case 0x80131623:
 		return Crash, ".NET FailFast"
-	case 0xC0000005:
+	case accessViolation:
 		return Crash, "Access violation"
 	case 0xC0000017:
 		return Crash, "Out of memory"

@@ -52,6 +52,13 @@ func diagnostic(block []string, next string) bool {
 		indentOf(next) > indentOf(block[0]) || strings.Contains(next, " |") || strings.Contains(next, "note: "))
 }
 
+func rustDiagnostic(block []string, next string) bool {
+	if len(block) == 1 {
+		return strings.HasPrefix(strings.TrimSpace(next), "--> ")
+	}
+	return next != ""
+}
+
 // traceback takes Python's frames and the exception that ends them.
 func traceback(block []string, _ string) bool {
 	return len(block) == 1 || indentOf(last(block)) > indentOf(block[0])

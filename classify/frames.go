@@ -31,12 +31,7 @@ func topFrames(lines []Line) []string {
 			continue
 		}
 		// Compilers number closures and state machines, and the numbers shift.
-		name = strings.Map(func(r rune) rune {
-			if '0' <= r && r <= '9' {
-				return -1
-			}
-			return r
-		}, name)
+		name = withoutDigits(name)
 		if !slices.Contains(names, name) {
 			names = append(names, name)
 		}

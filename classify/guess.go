@@ -6,8 +6,11 @@ import (
 	"strings"
 )
 
-// nearLines is how close to a step's end a clue or hint must be to take the blame.
-const nearLines = 60
+// How close to the end of the output a line must be to take the blame.
+const (
+	adjacentLines = 20
+	nearLines     = 60
+)
 
 // guess explains a step that has no verdict or proof. It returns nil if the step did not fail.
 func (j judge) guess() *event {
@@ -15,12 +18,22 @@ func (j judge) guess() *event {
 	if !failed && j.exit != nil {
 		return nil
 	}
-	e := j.bestClue()
-	if e == nil && !failed {
-		return nil
+	if e := j.hang(); e != nil {
+		return e
 	}
-	if e == nil {
-		e = j.bestHint()
+	e := j.bestClue(adjacentLines)
+	switch {
+	case e != nil:
+	case failed:
+		// A network error that much output followed was probably survived.
+		if e = j.bestClue(nearLines); e == nil || e.rule.category == InfrastructureError {
+			e = cmp.Or(j.bestHint(adjacentLines), e)
+		}
+	default:
+		// With no word on the outcome, only a log that stops at an error shows a failure.
+		if e = cmp.Or(j.bestClue(2*adjacentLines), j.bestHint(1)); e == nil {
+			return nil
+		}
 	}
 	if e == nil {
 		e = j.lastWords()
@@ -38,6 +51,9 @@ func (j judge) guess() *event {
 	if category := j.echoedCategory(); category == TestFailure || e.finding.Category == Unknown {
 		e.finding.Category = category
 	}
+	if e.finding.Category == Unknown && j.ranLinter() {
+		e.finding.Category = BuildFailure
+	}
 	j.notePassedTests(e)
 	return e
 }
@@ -54,13 +70,25 @@ func (j judge) echoedCategory() Category {
 	return Unknown
 }
 
-// bestClue prefers, near the end, the first clue with a category: errors cascade.
-func (j judge) bestClue() *event {
+var linter = lazyRegexp(`(?i)(?:^|[\s"])(?:\S*/)?(?:\w*lint(?:er|ing)?|prettier|flake8|ruff|mypy|rubocop|clippy|[a-z]*fmt|clang-(?:format|tidy)|pre-commit|phpstan|phpcs|shellcheck|checkstyle|spotless\w*)(?:$|[\s":!])`)
+
+// ranLinter reports whether the step's command or its last output names a linter or a formatter.
+func (j judge) ranLinter() bool {
+	const reach = 8
 	end := j.end()
+	return linter().MatchString(j.name) ||
+		slices.ContainsFunc(lastMeaningful(end, reach), func(l Line) bool { return linter().MatchString(l.Line) })
+}
+
+// bestClue prefers, near the end, the first clue with a category: errors cascade.
+func (j judge) bestClue(reach int) *event {
+	from := 0
+	if end := lastMeaningful(j.output(), reach); len(end) == reach {
+		from = end[0].LineNumber
+	}
 	var near []*event
 	for _, e := range j.clues {
-		reach := e.block[len(e.block)-1].LineNumber + nearLines
-		if !e.outlived && len(end) > 0 && reach >= end[len(end)-1].LineNumber {
+		if !e.outlived && e.start()+len(e.block) > from {
 			near = append(near, e)
 		}
 	}
@@ -68,20 +96,17 @@ func (j judge) bestClue() *event {
 		return nil
 	}
 	doubt := func(e *event) int {
-		return slices.Index([]Category{InfrastructureError, BuildFailure, TestFailure, Timeout, AssertionFailure, Crash, Unknown}, refine(e.rule.category, e.inner))
+		return slices.Index([]Category{Timeout, InfrastructureError, BuildFailure, TestFailure, AssertionFailure, Crash, Unknown}, refine(e.rule.category, e.inner))
 	}
 	return slices.MinFunc(near, func(a, b *event) int { return doubt(a) - doubt(b) })
 }
 
-func (j judge) bestHint() *event {
-	output := j.lastOutput()
-	for i := max(len(output)-nearLines/2, 0); i < len(output); i++ {
-		l := output[i]
-		if j.passSummary != nil && l.LineNumber < j.passSummary.LineNumber {
-			continue
-		}
-		if r := endingRules().match(l.Line); r != nil && r.role == hint && l.isMeaningful() {
-			return &event{rule: r, fields: groups(r.regexp(), content(l.Line)), block: output[i : i+1], after: output[i+1:]}
+// bestHint returns the first hint among the last meaningful lines, or nil.
+func (j judge) bestHint(reach int) *event {
+	output := lastMeaningful(j.output(), reach)
+	for i, l := range output {
+		if f := endingRules().formOf(l.Line); f != nil && f.rule.role == hint && l.LineNumber > j.succeededAt {
+			return &event{rule: f.rule, fields: f.fields(content(l.Line)), block: output[i : i+1], after: output[i+1:]}
 		}
 	}
 	return nil
@@ -118,7 +143,7 @@ func (j judge) lastWords() *event {
 		said = append(said, normalize(l.words(), foldNames))
 	}
 	e.finding.Signature = signature("unknown", strings.Join(said, "\n"))
-	if j.passSummary == nil || j.testsFailed {
+	if !j.testsPassedLast() || output[len(output)-1].LineNumber > j.passSummary.LineNumber {
 		e.finding.Title = titleOf(e.finding.Title + " after: " + output[len(output)-1].words())
 	}
 	return e

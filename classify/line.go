@@ -45,7 +45,7 @@ var relayPrefixes = []string{
 	"[9:9:9] info:", "[9:9:9] dbug:", "[9:9:9] fail:", "[9:9:9] crit:", "[9:9:9] warn:", // XHarness
 	"[xUnit.net 9:9:9.9]",
 	"#9 9.9", // BuildKit
-	"9:9:9.9",
+	"9:9:9.9", "[9:9:9]",
 }
 
 // content returns a trimmed line without the prefix of a tool that relayed it.
@@ -85,7 +85,13 @@ func cutShape[T string | []byte](text T, shape string) (rest T, ok bool) {
 
 // keep makes a trimmed line safe to show and small enough to hold on to.
 func keep(number int, text []byte) Line {
-	return Line{number, logtext.Cut(logtext.Clean(string(text)), maxKeptBytes)}
+	return keepCleaned(number, logtext.Clean(string(text)))
+}
+
+func keepCleaned(number int, text string) Line {
+	// Travis CI appends its marker to output that lacks a final newline.
+	text, _, _ = strings.Cut(text, "travis_time:")
+	return Line{number, logtext.Cut(text, maxKeptBytes)}
 }
 
 // words returns a kept line's content without its indentation.
@@ -125,15 +131,18 @@ func (h *history) lines(from, to int) []Line {
 	return lines
 }
 
-var (
-	// Lines that say nothing to a reader.
-	markup = lazyRegexp(`^(?:[\s=_*~#+.─━⎯-]*$|travis_(?:time|fold):|section_(?:start|end):|##\[(?:endgroup|debug)\])`)
-	// Lines that come with every run, whatever went wrong.
-	routine = lazyRegexp(`^(?:Console log: '|\['.*' (?:END OF )?WORK ITEM LOG|\++ ?\w|##\[(?:section|group)\]|\[command\]|` +
-		`Exit Code: ?-?\d+$|----- (?:start|end) |ulimit -c|(?:pushd|popd)\b|(?:[A-Z]:\\|/)\S*(?: /\S*)?$|[A-Z]:\\\S*>|Done\. Your build)`)
-)
+// routine matches lines that come with every run or every failure, whatever went wrong.
+var routine = lazyRegexp(`^(?:Console log: '|\['.*' (?:END OF )?WORK ITEM LOG|\++ ?\w|##\[|\[command\]|` +
+	`Exit Code: ?-?\d+$|----- (?:start|end) |ulimit -c|(?:pushd|popd)\b|(?:[A-Z]:\\|/)[^\s:]*(?: /\S*)?$|[A-Z]:\\\S*>|` +
+	`Done\. Your build|npm (?:ERR!|error)(?:$| errno| Exit status| Failed at| This is probably| A complete log| .*debug[-\d]*\.log$| \S+@\S+ \S+: )|` +
+	`info Visit |\S+: recipe for target|make(?:\[\d+\])?: (?:Entering|Leaving)|=+ Starting Command Output)`)
 
-func (l Line) isMarkup() bool { return markup().MatchString(l.words()) }
+// isMarkup reports whether a line says nothing to a reader.
+func (l Line) isMarkup() bool {
+	text := l.words()
+	return strings.Trim(text, " \t=_*~#+.-─━⎯") == "" ||
+		hasAnyPrefix(text, "travis_fold:", "section_start:", "section_end:", "##[endgroup]", "##[debug]")
+}
 
 // isMeaningful reports whether a line could tell one failure from another.
 func (l Line) isMeaningful() bool {

@@ -3,8 +3,11 @@ package classify
 import (
 	"bytes"
 	"cmp"
+	"math"
 	"regexp/syntax"
 	"slices"
+	"strings"
+	"unicode/utf8"
 )
 
 // maxChoices bounds the spellings into which a part of a pattern is expanded.
@@ -45,13 +48,18 @@ func (r requirements) metBy(text []byte) bool {
 	return true
 }
 
-// selectivity is the weight of the weakest literal. Logs are full of spaces and digits.
+// selectivity is the weight of the weakest literal, by how rare its bytes are in logs.
 func (c choice) selectivity() int {
-	weakest := 1 << 30
+	weakest := math.MaxInt
 	for _, l := range c.literals {
 		weight := 0
 		for _, b := range []byte(l) {
-			if weight++; b != ' ' && !isDigit(b) {
+			switch {
+			case b == ' ' || isDigit(b):
+				weight++
+			case strings.IndexByte("_()[]<>*#!=", b) >= 0:
+				weight += 4
+			default:
 				weight += 2
 			}
 		}
@@ -82,17 +90,35 @@ func required(re *syntax.Regexp) requirements {
 func requiredByAll(parts []*syntax.Regexp) (all requirements) {
 	run := choice{literals: []string{""}}
 	for _, part := range parts {
-		c, ok := spellings(part)
-		if !ok {
+		c, finite := spellings(part)
+		repeats := false
+		if !finite {
+			c, repeats = leastRepetition(part)
+		}
+		switch joined, fits := product(run, c); {
+		case !finite && !repeats:
 			all = append(append(all, run), required(part)...)
 			run = choice{literals: []string{""}}
-		} else if joined, ok := product(run, c); ok {
-			run = joined
-		} else {
+		case !fits:
 			all, run = append(all, run), c
+		case repeats:
+			// A repetition starts and ends with its shortest form.
+			all, run = append(all, joined), c
+		default:
+			run = joined
 		}
 	}
 	return append(all, run)
+}
+
+// leastRepetition spells the shortest match of a repeated literal, such as "_{2,}".
+func leastRepetition(re *syntax.Regexp) (choice, bool) {
+	if re.Op != syntax.OpPlus && (re.Op != syntax.OpRepeat || re.Min == 0) || re.Sub[0].Op != syntax.OpLiteral {
+		return choice{}, false
+	}
+	c, _ := spellings(re.Sub[0])
+	c.literals[0] = strings.Repeat(c.literals[0], max(re.Min, 1))
+	return c, true
 }
 
 func requiredByAny(branches []*syntax.Regexp) requirements {
@@ -117,12 +143,16 @@ func spellings(re *syntax.Regexp) (c choice, ok bool) {
 	case syntax.OpCapture:
 		return spellings(re.Sub[0])
 	case syntax.OpCharClass:
+		most := 4 // fewer than \s has
+		if len(re.Rune) > 0 && re.Rune[0] >= utf8.RuneSelf {
+			most = 8
+		}
 		for span := range slices.Chunk(re.Rune, 2) {
-			for r := span[0]; r <= span[1] && len(c.literals) <= 4; r++ {
+			for r := span[0]; r <= span[1] && len(c.literals) <= most; r++ {
 				c.literals = append(c.literals, string(r))
 			}
 		}
-		return c, len(c.literals) <= 4
+		return c, len(c.literals) <= most
 	case syntax.OpQuest:
 		c, ok = spellings(re.Sub[0])
 		return choice{append(c.literals, ""), c.anyCase}, ok

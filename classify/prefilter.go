@@ -14,11 +14,11 @@ const (
 )
 
 // A prefilter is an Aho-Corasick automaton over every rule's keys, in any case.
-// It names the few rules that can match a line; most lines have none.
+// It names the few forms that can match a line; most lines have none.
 type prefilter struct {
 	class [256]uint8
 	next  []uint16 // by state<<classBits | class
-	rules [][]int  // by state
+	forms [][]int  // by state
 }
 
 // A hit is the last byte of a key.
@@ -27,8 +27,8 @@ type hit struct {
 	state  uint16
 }
 
-func newPrefilter(keysByRule [][]string) *prefilter {
-	p := &prefilter{next: make([]uint16, 1<<classBits), rules: make([][]int, 1)}
+func newPrefilter(keysByForm [][]string) *prefilter {
+	p := &prefilter{next: make([]uint16, 1<<classBits), forms: make([][]int, 1)}
 	// Bytes that share a class cost only a needless candidate.
 	for b := range p.class {
 		switch c := byte(b); {
@@ -44,9 +44,9 @@ func newPrefilter(keysByRule [][]string) *prefilter {
 			p.class[b] = 57 + c%7
 		}
 	}
-	for rule, keys := range keysByRule {
+	for form, keys := range keysByForm {
 		for _, key := range keys {
-			p.insert(key[:min(len(key), maxKeyBytes)], rule)
+			p.insert(key[:min(len(key), maxKeyBytes)], form)
 		}
 	}
 	p.link()
@@ -57,24 +57,24 @@ func (p *prefilter) row(state uint16) []uint16 {
 	return p.next[int(state)<<classBits:][:1<<classBits]
 }
 
-func (p *prefilter) insert(key string, rule int) {
+func (p *prefilter) insert(key string, form int) {
 	var state uint16
 	for _, b := range []byte(key) {
 		if p.row(state)[p.class[b]] == 0 {
-			p.row(state)[p.class[b]] = uint16(len(p.rules))
-			p.rules = append(p.rules, nil)
+			p.row(state)[p.class[b]] = uint16(len(p.forms))
+			p.forms = append(p.forms, nil)
 			p.next = append(p.next, make([]uint16, 1<<classBits)...)
 		}
 		state = p.row(state)[p.class[b]]
 	}
-	if !slices.Contains(p.rules[state], rule) {
-		p.rules[state] = append(p.rules[state], rule)
+	if !slices.Contains(p.forms[state], form) {
+		p.forms[state] = append(p.forms[state], form)
 	}
 }
 
 // link turns the trie into a complete table, breadth first.
 func (p *prefilter) link() {
-	fallback := make([]uint16, len(p.rules))
+	fallback := make([]uint16, len(p.forms))
 	for queue := []uint16{0}; len(queue) > 0; queue = queue[1:] {
 		state := queue[0]
 		row, inherited := p.row(state), p.row(fallback[state])
@@ -85,9 +85,9 @@ func (p *prefilter) link() {
 			}
 			if state != 0 {
 				fallback[child] = inherited[class] &^ accepting
-				p.rules[child] = append(p.rules[child], p.rules[fallback[child]]...)
+				p.forms[child] = append(p.forms[child], p.forms[fallback[child]]...)
 			}
-			if len(p.rules[child]) > 0 {
+			if len(p.forms[child]) > 0 {
 				row[class] |= accepting
 			}
 			queue = append(queue, child)
@@ -95,7 +95,7 @@ func (p *prefilter) link() {
 	}
 }
 
-func (p *prefilter) rulesAt(h hit) []int { return p.rules[h.state&^accepting] }
+func (p *prefilter) formsAt(h hit) []int { return p.forms[h.state&^accepting] }
 
 // lanes holds the hits of each quarter of a block.
 type lanes [4][]hit

@@ -3,6 +3,7 @@ package classify
 import (
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 )
 
@@ -24,6 +25,8 @@ const (
 	hint
 	// A mention may be worth showing, but never explains a failure.
 	mention
+	// A filler reports progress or a pass. It is the last to be shown.
+	filler
 	// A harmless line is kept from the rules that follow.
 	harmless
 
@@ -43,7 +46,7 @@ const (
 // A rule recognises one kind of line.
 //
 // The pattern sees a line without its timestamp, its runner's prefix or trailing
-// space. It may name the groups test, suite, file, line, message, name and exit.
+// space. It may name the groups test, suite, name, file, line, message, exit, elapsed and xharness.
 type rule struct {
 	role     role
 	category Category
@@ -52,13 +55,12 @@ type rule struct {
 	example string
 
 	extent    extent // which of the following lines belong to it; none if nil
+	needsBody bool   // it is nothing without such lines
 	below     bool   // the error's own words are among those lines
 	aftermath bool   // it reports a death whose cause, if the log has it, says more
 	failsStep bool   // the runner itself says so
 	exit      int    // the exit code that the line amounts to
 	title     string // in place of the line's text, which varies too much
-
-	regexp func() *regexp.Regexp
 }
 
 // lazyRegexp defers compiling, so that importing the package costs nothing.
@@ -77,10 +79,25 @@ func groups(re *regexp.Regexp, text string) map[string]string {
 	return found
 }
 
+// A form is one alternative of a rule's pattern. Alone, it has its own literals
+// and its own anchor, and so runs on fewer lines and fails sooner.
+type form struct {
+	rule   *rule
+	needs  requirements
+	regexp func() *regexp.Regexp
+}
+
+// fields returns the named groups in a line's content.
+func (f *form) fields(text string) map[string]string {
+	if f.regexp == nil || f.regexp().NumSubexp() == 0 {
+		return nil
+	}
+	return groups(f.regexp(), text)
+}
+
 // A ruleSet finds the first of its rules that matches a line.
 type ruleSet struct {
-	rules  []rule
-	needs  []requirements
+	forms  []form
 	filter *prefilter
 }
 
@@ -95,34 +112,72 @@ var (
 )
 
 func newRuleSet(tables ...[]rule) *ruleSet {
-	s := &ruleSet{rules: slices.Concat(tables...)}
+	s := &ruleSet{}
 	var keys [][]string
-	for i := range s.rules {
-		s.rules[i].regexp = lazyRegexp(s.rules[i].pattern)
-		s.needs = append(s.needs, requirementsOf(s.rules[i].pattern))
-		keys = append(keys, s.needs[i].keys())
+	for _, r := range slices.Concat(tables...) {
+		for _, pattern := range alternatives(r.pattern) {
+			f := form{&r, requirementsOf(pattern), lazyRegexp(pattern)}
+			s.forms, keys = append(s.forms, f), append(keys, f.needs.keys())
+		}
 	}
+	// The scanner must also see every annotation, though patterns do not see its prefix.
+	keys[0] = append(slices.Clone(keys[0]), errorAnnotation)
 	s.filter = newPrefilter(keys)
 	return s
 }
 
-// firstOf tries the candidates, which are indexes of rules, in the rules' order.
-func (s *ruleSet) firstOf(candidates []int, text []byte) *rule {
+// alternatives splits a pattern at each outermost "|". A leading (?i) goes with every part.
+func alternatives(pattern string) []string {
+	body, _ := strings.CutPrefix(pattern, "(?i)")
+	flags := pattern[:len(pattern)-len(body)]
+	var parts []string
+	start, depth, classDepth := 0, 0, 0
+	for i := 0; i < len(body); i++ {
+		switch c := body[i]; {
+		case c == '\\':
+			i++
+		case c == '[' && (classDepth == 0 || body[i+1] == ':'):
+			classDepth++
+		case classDepth > 0:
+			if c == ']' {
+				classDepth--
+			}
+		case c == '(':
+			depth++
+		case c == ')':
+			depth--
+		case c == '|' && depth == 0:
+			parts, start = append(parts, flags+body[start:i]), i+1
+		}
+	}
+	return append(parts, flags+body[start:])
+}
+
+// firstOf tries the candidates, which are indexes of forms, in the rules' order.
+func (s *ruleSet) firstOf(candidates []int, text []byte) *form {
 	slices.Sort(candidates)
 	for _, i := range slices.Compact(candidates) {
-		if s.needs[i].metBy(text) && s.rules[i].regexp().Match(text) {
-			return &s.rules[i]
+		if f := &s.forms[i]; f.needs.metBy(text) && f.regexp().Match(text) {
+			return f
 		}
 	}
 	return nil
 }
 
-// match returns the rule for a single line, or nil.
-func (s *ruleSet) match(line string) *rule {
+// formOf returns the form that matches a single line, or nil.
+func (s *ruleSet) formOf(line string) *form {
 	text := []byte(line)
 	var candidates []int
 	for _, h := range s.filter.scanLane(nil, text, 0, 0) {
-		candidates = append(candidates, s.filter.rulesAt(h)...)
+		candidates = append(candidates, s.filter.formsAt(h)...)
 	}
 	return s.firstOf(candidates, content(text))
+}
+
+// match returns the rule for a single line, or nil.
+func (s *ruleSet) match(line string) *rule {
+	if f := s.formOf(line); f != nil {
+		return f.rule
+	}
+	return nil
 }

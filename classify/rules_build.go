@@ -57,8 +57,13 @@ func buildRules() []rule {
 // hintRules weigh the lines near the end of a failed step that no other rule explained.
 func hintRules() []rule {
 	return []rule{
-		{role: harmless, pattern: `(?i)\b(?:0|no|without) (?:errors?|fail)|(?:errors?|failed|failures?)[:=] ?0\b|-W(?:no-)?error|[✓✔√] |\.\.\. ok$|^\s*ok \d|\bPASS(?:ED)?\b:? |^npm (?:ERR!|WARN|warn)|^\++ ?(?:echo|set) `,
+		{role: filler, pattern: `[✓✔√] |\.\.\. ?(?:ok|skipped)$|^\s*ok\s|\bPASS(?:ED)?\b|\[ +OK \]|  OK(?: \(.*\))?$|^=== (?:RUN|PAUSE|CONT) |^\s*Passed |` +
+			`^> Task \S+(?: [A-Z]+-[A-Z-]+| SKIPPED)?$|^(?:\[INFO\])?\s*(?:Download(?:ing|ed)|Compiling|Installing|Collecting|Fetching|Unpacking|Setting up|Requirement already)\b|^npm (?:WARN|warn|notice)`,
+			example: "  ✓ reports an error"},
+		{role: harmless, pattern: `(?i)\b(?:0|no|without) (?:error|fail)|(?:errors?|failed|failures?)[:=] ?0\b|-W(?:no-)?error|^npm ERR!|^\++ ?(?:echo|set) `,
 			example: "cc -Werror -c dial.c"},
+		{role: hint, category: BuildFailure, pattern: `^` + sourcePosition + `(?::\d+)?:? (?P<message>[A-Z]+\d+[ /].*)`,
+			example: "docs/dial.md:14:1 MD022 Headings need blank lines"},
 		{role: hint, pattern: `(?i)^\W*(?:fatal|error)(?:\]|:| -|!)|: (?:fatal |internal )?error:`, example: "error: the tag v9 already exists"},
 		{role: hint, pattern: `^\s*(?:Caused by: |Uncaught )?[\w.:$]*(?:Error|Exception)(?: \[\w+\])? ?: `, example: "TypeError: port is not a function"},
 		{role: hint, pattern: `: (?:command )?not found$|is not recognized as (?:an internal|the name)|: No such file or directory|: Permission denied`, example: "run.sh: line 3: widget: command not found"},

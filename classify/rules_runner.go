@@ -1,12 +1,14 @@
 package classify
 
 const (
-	annotationPattern = `^##\[error\]`
-	cancelled         = "Cancelled, possibly for taking too long"
+	cancelled = "Cancelled, possibly for taking too long"
 
 	nonZero  = `-?[1-9]\d*`
 	exitCode = `(?P<exit>0x[[:xdigit:]]{8}|` + nonZero + `)`
 )
+
+// annotationRule takes a line that the runner marks as an error and no other rule knows.
+var annotationRule = rule{role: clue}
 
 // runnerRules know the CI systems themselves: their steps, and their own failures.
 func runnerRules() []rule {
@@ -16,8 +18,10 @@ func runnerRules() []rule {
 			example: "Console log: 'Segmentation fault' from job 1 workitem 2 (queue) executed on machine m"},
 		{role: echo, pattern: `^\['.*' (?:END OF )?WORK ITEM LOG(?: TRUNCATED)?: Command (?:timed out|exited with ` + nonZero + `)`,
 			example: "['Widget.Tests' END OF WORK ITEM LOG: Command exited with 1]"},
-		{role: harmless, pattern: `^\['.*' (?:END OF )?WORK ITEM LOG`,
+		{role: succeeded, pattern: `^\['.*' END OF WORK ITEM LOG: Command exited with 0`,
 			example: "['Widget.Tests' END OF WORK ITEM LOG: Command exited with 0]"},
+		{role: harmless, pattern: `^\['.*' (?:END OF )?WORK ITEM LOG`,
+			example: "['Segmentation fault' END OF WORK ITEM LOG]"},
 		{role: verdict, category: Timeout, aftermath: true, exit: exitHelixTimeout,
 			pattern: `^\[EXECUTION TIMED OUT\]|Executor timed out after \d+ seconds`,
 			example: "Exit Code:-3Executor timed out after 900 seconds and was killed"},
@@ -58,19 +62,18 @@ func runnerRules() []rule {
 			example: "##[error]We stopped hearing from agent Pool 3. Verify the agent machine is running."},
 
 		// Travis CI, and others that stop a silent job.
-		{role: stepEnded, failsStep: true, pattern: `^The command ".*(?:" exited with|failed and exited with) ` + exitCode + `|" (?:failed and )?exited with ` + exitCode + `(?: during .*)?\.$`,
+		{role: stepEnded, failsStep: true, pattern: `" (?:failed and )?exited with ` + exitCode + `(?: during .*)?\.$`,
 			example: `The command "make check" exited with 2.`},
 		{role: stepEnded, pattern: `" exited with 0\.$|^travis_fold:end:(?:before_install|install|before_script)`,
 			example: `The command "make" exited with 0.`},
+		{role: harmless, pattern: `^The command ".*" failed\. Retrying`, example: `The command "make" failed. Retrying, 2 of 3.`},
+		{role: echo, aftermath: true, pattern: `^The command "(?:.*[^.])?$`, example: `The command "if true; then`},
 		{role: echo, pattern: `^Done\. Your build exited with ` + exitCode, example: "Done. Your build exited with 1."},
 		{role: verdict, category: Timeout, aftermath: true, failsStep: true, title: "Killed for printing nothing",
 			pattern: `^No output has been received in the last|^Too long with no output`,
 			example: "No output has been received in the last 10m0s, this potentially indicates a stalled build"},
 		{role: verdict, category: InfrastructureError, failsStep: true, pattern: `^The job exceeded the maximum log length`,
 			example: "The job exceeded the maximum log length, and has been terminated."},
-
-		// The prefix is gone by the time patterns run. The scanner falls back on this rule.
-		{role: clue, pattern: annotationPattern, example: "##[error]The manifest lists no version"},
 	}
 }
 

@@ -84,6 +84,10 @@ func testRules() []rule {
 		failedTest(indented, `^\s+\d+\) (?:doc)?test (?P<test>.+ \([A-Z][\w.]+\))$`,
 			"  1) test dial retries (Widget.DialTest)\n     Assertion with == failed"),
 
+		// Jest names a file first. Its tests, if it goes on to name them, take this report's place.
+		{role: verdict, category: TestFailure, extent: lines(6), pattern: `^ ?FAIL +(?:\S+ )?(?P<file>\S+\.[cm]?[jt]sx?)(?: \(.*\))?$`,
+			example: "FAIL src/dial.test.js\n  Error: no port"},
+
 		// Mocha, RSpec and Jasmine number their failures, as any list might.
 		{role: listItem, category: TestFailure, extent: indented, pattern: `^ {0,3}\d+\) (?P<name>\S.*)`,
 			example: "  1) dial\n       retries:\n     AssertionError: expected 2 to equal 3"},
@@ -100,19 +104,27 @@ func summaryRules() []rule {
 		{role: echo, category: TestFailure,
 			pattern: `^FAIL\s+\S+(?:\s+[\d.]+s| \([\d.]+ ?m?s\))?$|^=* ?(?:\d+ \w+, )*[1-9]\d* failed(?:, \d+ \w+)* in [\d.]+ ?s|^\s*(?:Tests|Test Suites|Test Files):? +[1-9]\d* failed|` +
 				`^FAILED \((?:failures|errors|SKIP)=|^test result: FAILED|\d (?:examples?|tests?|specs?|assertions), (?:[1-9]\d* failures?|0 failures, [1-9]\d* errors?)|^(?:FAILURES|ERRORS)!$|` +
-				`There (?:are test failures|were failing tests)|tests? completed, [1-9]\d* failed|^The following tests FAILED|\*\* TEST FAILED \*\*|^Result: FAIL$|^# (?:fail|FAIL:) +[1-9]|TESTS? FAILED \*\*\*`,
+				`There (?:are test failures|were failing tests)|tests? completed, [1-9]\d* failed|^The following tests FAILED|\*\* TEST FAILED \*\*|^Result: FAIL$|^# (?:fail|FAIL:) +[1-9]|TESTS? FAILED \*\*\*|[1-9]\d* (?:out of \d+ )?tests? failed\b|\d passed[,;] [1-9]\d* failed`,
 			example: "===== 1 failed, 30 passed in 2.01s ====="},
 		{role: testsPassed,
 			pattern: `^ok  \s*\S+\s+(?:[\d.]+s|\(cached\))|^=* ?[1-9]\d* passed(?:, \d+ \w+)* in [\d.]+ ?s|^\s*Tests:? +(?:\d+ (?:skipped|todo), )*[1-9]\d* passed|^\s*[1-9]\d* passing \(|` +
-				`^OK \((?:\d+ tests?|skipped=)|^test result: ok\.|[1-9]\d* (?:examples?|tests?|specs?|assertions), 0 failures|Tests run: [1-9]\d*, Failures: 0, Errors: 0|^100% tests passed|\*\* TEST SUCCEEDED \*\*|^Result: PASS$`,
+				`^OK \((?:\d+ tests?|skipped=)|^test result: ok\.|[1-9]\d* (?:examples?|tests?|specs?|assertions), 0 failures|Tests run: [1-9]\d*, Failures: 0, Errors: 0|^100% tests passed|\*\* TEST SUCCEEDED \*\*|^Result: PASS$|` +
+				`(?i:\ball (?:\d+ )?tests (?:have )?passed)|[1-9]\d* passed[,;] 0 failed|\b0 failed[,;] [1-9]\d* passed|Passed: +[1-9]\d*,? +Failed: +0\b`,
 			example: "===== 31 passed, 2 skipped in 2.01s ====="},
-		{role: succeeded, pattern: `^Build succeeded|^(?:\[INFO\] )?BUILD SUCCESS|\*\* BUILD SUCCEEDED \*\*|^Successfully (?:installed|built) |^Done\. Your build exited with 0|^Job succeeded$`,
+		{role: succeeded, pattern: `^Build succeeded|^(?:\[INFO\] )?BUILD SUCCESS|\*\* BUILD SUCCEEDED \*\*|^Successfully (?:installed|built) |^Done\. Your build exited with 0|^Job succeeded$|^Finished: SUCCESS$|^Done in [\d.]+m?s|(?:completed|finished) successfully\.?$|(?:exit|exited with) code:? 0\.?$|^Exit Code: ?0$`,
 			example: "BUILD SUCCESSFUL in 12s"},
 		{role: echo, pattern: `^\S*make(?:\[\d+\])?: \*\*\* .*Error ` + exitCode + `$`,
 			example: "make[1]: *** [Makefile:9: all] Error 2"},
-		{role: echo, pattern: `^(?:\[INFO\] )?BUILD FAIL(?:URE|ED)\b|^FAILURE: Build (?:failed|completed with)|^npm (?:ERR!|error) (?:code ELIFECYCLE|Test failed|Lifecycle script)|ELIFECYCLE +(?:Command|Test) failed|^Finished: FAILURE$`,
+		{role: echo, pattern: `^(?:\[INFO\] )?BUILD FAIL(?:URE|ED)\b|^FAILURE: Build (?:failed|completed with)|^npm (?:ERR!|error) (?:code ELIFECYCLE|Test failed|Lifecycle script)|ELIFECYCLE +(?:Command|Test) failed|^Finished: FAILURE$|^\w+ task failed\.$`,
 			example: "BUILD FAILED in 12s"},
-		{role: echo, pattern: `(?:(?:failed with|exited with) (?:exit |return )?code:? '?|did not complete successfully: exit code: |returned a non-zero code: |^Exit code )` + exitCode + `(?:'?\.?$| returned from)`,
+		{role: echo, pattern: `(?:(?:failed with|exited with) (?:exit |return )?(?:code|status):? '?|did not complete successfully: exit code: |returned a non-zero code: |^Exit code )` + exitCode + `(?:'?\.?$|\. | returned from)`,
 			example: "error Command failed with exit code 1."},
+
+		// Whatever the tool, a result in capitals is worth a look.
+		{role: clue, extent: lines(10), pattern: `[:.] +FAIL(?:ED)?(?: +\([\d.]+ ?m?s\))?$|^\s*FAIL(?:ED)?: +\S`,
+			example: "  tables:    FAIL (0.06s)"},
+		// Only the position under it tells an error of rustc's from anyone's.
+		{role: proof, category: BuildFailure, extent: rustDiagnostic, needsBody: true, pattern: `^error: \S`,
+			example: "error: unused variable: `port`\n --> src/dial.rs:14:9"},
 	}
 }

@@ -2,7 +2,6 @@ package classify
 
 import (
 	"bytes"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -27,6 +26,9 @@ type event struct {
 	inner  []*rule // rules that matched inside the block
 	// outlived is set when something succeeded afterwards, which casts doubt on the event.
 	outlived bool
+	// survived is set when a test run went on to its summary afterwards.
+	survived bool
+	code     int // the exit code from which the finding was made, if any
 	finding  Finding
 }
 
@@ -65,6 +67,7 @@ type scanner struct {
 	open     *event   // the event whose block is being read
 	contents []string // of that block's lines
 	closed   *event   // the event whose context is being read
+	wrapped  int      // the line on which a wrapper last said that its command was over
 
 	script      string // the first line of the script that the runner may be about to echo
 	scriptLines int    // how many more lines may be that echo
@@ -84,7 +87,7 @@ func (s *scanner) scan(block []byte) {
 		s.history.add(block[start:end])
 		s.candidates = s.candidates[:0]
 		for ; len(hits) > 0 && int(hits[0].offset) <= end; hits = hits[1:] {
-			s.candidates = append(s.candidates, s.rules.filter.rulesAt(hits[0])...)
+			s.candidates = append(s.candidates, s.rules.filter.formsAt(hits[0])...)
 		}
 		if len(s.candidates) > 0 || s.open != nil || s.closed != nil || s.scriptLines > 0 {
 			s.read(trimLine(block[start:end]))
@@ -98,23 +101,23 @@ func (s *scanner) read(text []byte) {
 	if s.scriptLines > 0 && s.inScript(text) {
 		return
 	}
-	r := s.rules.firstOf(s.candidates, content(text))
-	annotated := bytes.HasPrefix(text, []byte(errorAnnotation))
-	if annotated && r == nil {
-		r = s.rules.annotation()
-	}
-	if annotated || r != nil && r.failsStep {
+	f := s.rules.firstOf(s.candidates, content(text))
+	if bytes.HasPrefix(text, []byte(errorAnnotation)) {
 		s.step.failedAt = s.history.count
+		if f == nil {
+			f = &form{rule: &annotationRule}
+		}
 	}
-	if r != nil && (r.role == harmless || r.role == listItem && !s.step.inList) {
-		r = nil
+	var r *rule
+	if f != nil && f.rule.role != harmless && (f.rule.role != listItem || s.step.inList) {
+		r = f.rule
 	}
 	if s.open != nil && s.extend(text, r) {
 		return
 	}
 	s.closeBlock()
 	if r != nil {
-		s.apply(r, text)
+		s.apply(f, text)
 	}
 	if s.closed != nil {
 		s.closed.after = append(s.closed.after, keep(s.history.count, text))
@@ -137,7 +140,7 @@ func (s *scanner) inScript(text []byte) bool {
 	if s.scriptLines--; bytes.HasPrefix(text, []byte("##[")) {
 		s.scriptLines = 0
 	}
-	s.step.output = s.history.count + 1
+	s.step.afterScript = s.history.count + 1
 	return s.scriptLines > 0
 }
 
@@ -161,29 +164,35 @@ func (s *scanner) extend(text []byte, r *rule) bool {
 // interrupts reports whether a matched line starts something new, rather than
 // being output that the open block quotes.
 func (s *scanner) interrupts(r *rule, text string) bool {
+	open, outdented := s.open.rule, indentOf(text) <= indentOf(s.contents[0])
 	switch {
-	case r.role == clue && s.open.rule.role <= clue, r.role == nativeStack:
-		return r == s.open.rule && indentOf(text) <= indentOf(s.contents[0]) && r.role == clue
-	case r == s.open.rule || r.failsStep || r.role >= stepStarted || !s.open.isTest():
+	case r.failsStep || r.role >= stepStarted:
 		return true
-	case r.role == proof:
-		return r.category != BuildFailure && indentOf(text) <= indentOf(s.contents[0])
+	case r.role == clue || r.role == nativeStack:
+		return r == open && r.role == clue && outdented || open.needsBody && r.role == clue
+	case r == open || !s.open.isTest():
+		return true
+	case r.role == proof && r.category == BuildFailure:
+		return false
 	}
-	return indentOf(text) <= indentOf(s.contents[0])
+	return outdented
 }
 
 func (s *scanner) closeBlock() {
 	if s.open == nil {
 		return
 	}
-	if s.step.add(s.open) {
+	if (len(s.open.block) > 1 || !s.open.rule.needsBody) && s.step.add(s.open) {
 		s.closed = s.open
 	}
 	s.open = nil
 }
 
-func (s *scanner) apply(r *rule, text []byte) {
-	number := s.history.count
+func (s *scanner) apply(f *form, text []byte) {
+	r, number := f.rule, s.history.count
+	if r.failsStep {
+		s.step.failedAt = number
+	}
 	switch r.role {
 	case testsPassed, succeeded:
 		s.step.succeed(r.role == testsPassed, keep(number, text))
@@ -195,10 +204,8 @@ func (s *scanner) apply(r *rule, text []byte) {
 		s.step.startList()
 		return
 	}
-	e := &event{rule: r, block: []Line{keep(number, text)}}
-	if len(r.regexp().SubexpNames()) > 1 {
-		e.fields = groups(r.regexp(), logtext.Clean(string(content(text))))
-	}
+	cleaned := logtext.Clean(string(text))
+	e := &event{rule: r, block: []Line{keepCleaned(number, cleaned)}, fields: f.fields(content(cleaned))}
 	s.xharness = s.xharness || e.fields["xharness"] != ""
 	switch r.role {
 	case testsStarted:
@@ -213,14 +220,23 @@ func (s *scanner) apply(r *rule, text []byte) {
 		}
 		s.endStep(number, "")
 	default:
-		from := number - contextBefore
-		if s.closed != nil && r.role <= proof && !r.aftermath {
-			from = max(from, s.closed.block[len(s.closed.block)-1].LineNumber+1)
-		}
-		e.before = s.history.lines(max(from, s.step.output), number-1)
+		e.before = s.history.lines(s.contextStart(r), number-1)
 		s.open, s.closed = e, nil
 		s.contents = append(s.contents[:0], content(e.block[0].Line))
 	}
+}
+
+// contextStart returns the first line worth keeping before an event on the current one.
+func (s *scanner) contextStart(r *rule) int {
+	from := s.history.count - contextBefore
+	switch {
+	case r.role == echo && r.aftermath:
+		// The command is over, and its wrapper may yet push its end out of the history.
+		from, s.wrapped = s.wrapped+1, s.history.count
+	case s.closed != nil && !r.aftermath:
+		from = max(from, s.closed.start()+len(s.closed.block))
+	}
+	return max(from, s.step.first, s.step.afterScript)
 }
 
 // endStep closes the current step at the given line and begins the next.
@@ -247,9 +263,4 @@ func (s *scanner) finish() *outline {
 	s.last = s.step
 	s.last.ending = s.history.lines(1, s.totalLines)
 	return &s.outline
-}
-
-// annotation returns the rule for an error that the runner marked and no other rule knows.
-func (s *ruleSet) annotation() *rule {
-	return &s.rules[slices.IndexFunc(s.rules, func(r rule) bool { return r.pattern == annotationPattern })]
 }

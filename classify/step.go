@@ -7,21 +7,22 @@ import (
 
 const (
 	maxPerCategory = 25
-	maxRecent      = 12
+	maxRecent      = 16
 	maxRemembered  = 20_000
 )
 
 // A step is one command of a job, as the runner delimits it.
 type step struct {
-	name     string
-	first    int // its first line
-	output   int // its first line after the echoed script
-	failedAt int // the line on which the runner last said that it failed
-	ending   []Line
+	name        string
+	first       int // its first line
+	afterScript int // its first line after the echoed script
+	failedAt    int // the line on which the runner last said that it failed
+	succeededAt int // the line on which something in it last succeeded
+	ending      []Line
 
 	failures []*event // verdicts and proofs with distinct signatures
-	clues    []*event // the latest ones
-	echoes   []*event // the latest ones
+	clues    []*event
+	echoes   []*event
 
 	seen    map[uint64]bool // occurrences, so that a repeated report counts once
 	omitted map[*rule]int   // distinct failures that were not kept
@@ -45,7 +46,9 @@ func (s *step) add(e *event) bool {
 	case clue:
 		s.clues = appendRecent(s.clues, e)
 	case echo, stepEnded:
-		s.testsFailed = s.testsFailed || e.rule.category == TestFailure
+		if e.rule.category == TestFailure {
+			s.failTests()
+		}
 		s.echoes = appendRecent(s.echoes, e)
 	case slowTest:
 		s.slow = appendRecent(s.slow, e)
@@ -59,11 +62,24 @@ func (s *step) add(e *event) bool {
 	return true
 }
 
+// appendRecent keeps the first few events and the latest.
 func appendRecent(events []*event, e *event) []*event {
+	const first = 3
 	if len(events) == maxRecent {
-		events = slices.Delete(events, 0, 1)
+		events = slices.Delete(events, first, first+1)
 	}
 	return append(events, e)
+}
+
+// failTests notes a summary with failures. Build errors since the tests began
+// were their output, and a crash before it did not end the run.
+func (s *step) failTests() {
+	s.testsFailed = true
+	s.failures = slices.DeleteFunc(s.failures, func(e *event) bool {
+		e.survived = e.rule.role == proof && e.rule.category == Crash
+		return e.rule.category == BuildFailure && s.tests != nil && e.start() > s.tests.start()
+	})
+	s.tests = nil
 }
 
 func (s *step) addFailure(e *event) bool {
@@ -72,7 +88,7 @@ func (s *step) addFailure(e *event) bool {
 	sameCategory := 0
 	for _, known := range s.failures {
 		if known.finding.Signature == e.finding.Signature {
-			known.outlived = false
+			known.outlived, known.survived = false, false
 			if s.isNew(e.finding.Signature, occurrence) {
 				known.finding.Count++
 			}
@@ -122,6 +138,7 @@ func (s *step) startTests(e *event) {
 // succeed notes that a command or a test run ended well. What passing tests
 // printed is forgotten, and anything earlier is in doubt.
 func (s *step) succeed(byTests bool, line Line) {
+	s.succeededAt = line.LineNumber
 	excused := func(e *event) bool {
 		if e.rule.role == verdict || e.isTest() || e.rule.role == echo && e.rule.category == TestFailure {
 			return false
@@ -138,13 +155,34 @@ func (s *step) succeed(byTests bool, line Line) {
 	}
 }
 
-// end returns the step's last lines up to the runner's word that it failed.
+// end returns the step's last lines up to the word that its command failed.
 // What follows that is clean-up, apart from the rest of the runner's message.
 func (s *step) end() []Line {
-	const messageLines = 4
+	const messageLines = 3
+	if e := s.commandEnd(); e != nil {
+		return slices.Concat(e.before, e.block, e.after[:min(len(e.after), messageLines)])
+	}
 	lines := s.ending
 	if i := slices.IndexFunc(lines, func(l Line) bool { return l.LineNumber == s.failedAt }); i >= 0 {
 		lines = lines[:min(i+1+messageLines, len(lines))]
 	}
 	return lines
+}
+
+// output returns the end of what the step's command printed.
+func (s *step) output() []Line {
+	if e := s.commandEnd(); e != nil {
+		return e.before
+	}
+	return slices.DeleteFunc(slices.Clone(s.end()), func(l Line) bool { return l.LineNumber < s.afterScript })
+}
+
+// commandEnd returns a wrapper script's report that its command failed, or nil.
+func (s *step) commandEnd() *event {
+	for _, e := range s.echoes {
+		if e.rule.aftermath && !e.outlived {
+			return e
+		}
+	}
+	return nil
 }
