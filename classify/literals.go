@@ -57,8 +57,8 @@ func (c choice) selectivity() int {
 			switch {
 			case b == ' ' || isDigit(b):
 				weight++
-			case strings.IndexByte("_()[]<>*#!=", b) >= 0:
-				weight += 4
+			case 'A' <= b && b <= 'Z', strings.IndexByte("_<>*#!=", b) >= 0:
+				weight += 3
 			default:
 				weight += 2
 			}

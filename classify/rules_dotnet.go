@@ -14,7 +14,7 @@ func dotnetRules() []rule {
 			example: "    Widget.Tests.Dial.Retries [FAIL]\n      Assert.True() Failure"},
 		{role: verdict, category: TestFailure,
 			extent:  until(`^\s*(?:Passed|Skipped|Failed)[ !]|^(?:Results File|Test Run|Total tests|Attachments|Test run for)|^\s*Finished: `),
-			pattern: `^\s*(?:Failed|X) (?P<test>\S.*) \[(?:< )?\d[\d.]* ?(?:ms|s|m|h)\b[^\]]*\]$|^(?:  Failed |Failed   )(?P<test>\w+(?:[.+]\w+)+(?:\(.*\))?)$`,
+			pattern: `^\s*(?:Failed|  X) (?P<test>\S.*) \[(?:< )?\d[\d.]* ?(?:ms|s|m|h)\b[^\]]*\]$|^(?:  Failed |Failed   )(?P<test>\w+(?:[.+]\w+)+(?:\(.*\))?)$`,
 			example: "  Failed Widget.Tests.Dial.Retries [12 ms]\n  Error Message:\n   Assert.True() Failure"},
 		{role: verdict, category: TestFailure, extent: indented,
 			pattern: `^\s*failed (?:\(canceled\) )?(?P<test>\S.*) \((?:\d+[dhms] )*\d+m?s\)$`,

@@ -1,0 +1,100 @@
+package classify_test
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/hlx-ci/hlx/classify"
+	"github.com/hlx-ci/hlx/internal/logtext"
+	"github.com/hlx-ci/hlx/internal/needs"
+)
+
+// generatedLog repeats a megabyte of text, and samples the heap as it is read.
+type generatedLog struct {
+	text     []byte
+	at, size int
+	peakHeap uint64
+}
+
+func (g *generatedLog) Read(p []byte) (int, error) {
+	if g.at >= g.size {
+		return 0, io.EOF
+	}
+	if g.at%len(g.text) == 0 {
+		var stats runtime.MemStats
+		runtime.ReadMemStats(&stats)
+		g.peakHeap = max(g.peakHeap, stats.HeapInuse)
+	}
+	n := copy(p[:min(len(p), g.size-g.at)], g.text[g.at%len(g.text):])
+	g.at += n
+	return n, nil
+}
+
+func BenchmarkGigabyte(b *testing.B) {
+	const size = 1 << 30
+	var text bytes.Buffer
+	for i := 0; text.Len() < 1<<20; i++ {
+		output := fmt.Sprintf("  Widget.Part%d -> /src/artifacts/bin/Release/net10.0/Widget.Part%[1]d.dll\n", i)
+		switch {
+		case i%2000 == 0:
+			output = failedTest + badName
+		case i%20 == 0:
+			output = fmt.Sprintf("  \x1b[32mPassed\x1b[0m Widget.Dial.ReportsErrorOnFailure(port: %d) [3 ms]\n", i)
+		}
+		for line := range strings.Lines(output) {
+			text.WriteString("2026-03-04T10:00:00.1234567Z " + line)
+		}
+	}
+	run := func(name string, read func(io.Reader) error) {
+		b.Run(name, func(b *testing.B) {
+			b.SetBytes(size)
+			log := generatedLog{text: text.Bytes(), size: size}
+			for b.Loop() {
+				if log.at = 0; read(&log) != nil || log.at != size {
+					b.Fatal("the log was not read to its end")
+				}
+			}
+			b.ReportMetric(float64(log.peakHeap)/1e6, "peak-heap-MB")
+		})
+	}
+	run("classify", func(r io.Reader) error {
+		_, err := classify.Log(b.Context(), r, nil)
+		return err
+	})
+	run("search", func(r io.Reader) error {
+		_, err := logtext.Search(b.Context(), r, logtext.Query{Pattern: "error cs", ContextLines: 2})
+		return err
+	})
+	run("tail", func(r io.Reader) error {
+		_, err := logtext.Tail(b.Context(), r, 500, 1<<20)
+		return err
+	})
+}
+
+func BenchmarkCorpus(b *testing.B) {
+	dir := needs.Corpus(b, "logs")
+	var joined []byte
+	for _, l := range readLabels(b, dir) {
+		joined = append(joined, l.read(b, dir)...)
+	}
+	b.Run("classify", func(b *testing.B) {
+		b.SetBytes(int64(len(joined)))
+		for b.Loop() {
+			if _, err := classify.Log(b.Context(), bytes.NewReader(joined), nil); err != nil {
+				b.Fatal(err)
+			}
+		}
+	})
+	b.Run("search", func(b *testing.B) {
+		b.SetBytes(int64(len(joined)))
+		for b.Loop() {
+			if _, err := logtext.Search(b.Context(), bytes.NewReader(joined), logtext.Query{Pattern: "exception"}); err != nil {
+				b.Fatal(err)
+			}
+		}
+	})
+}

@@ -1,0 +1,104 @@
+package classify_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/hlx-ci/hlx/classify"
+)
+
+// checkGroups asserts that the texts within a group share a signature, and that no two groups do.
+func checkGroups(t *testing.T, sign func(string) string, groups [][]string) {
+	t.Helper()
+	owners := map[string]string{}
+	for _, group := range groups {
+		want := sign(group[0])
+		if other, taken := owners[want]; taken || want == "" {
+			t.Errorf("%q collides with %q", group[0], other)
+		}
+		owners[want] = group[0]
+		for _, text := range group[1:] {
+			if sign(text) != want {
+				t.Errorf("%q differs from %q", text, group[0])
+			}
+		}
+	}
+}
+
+func TestSignaturesOfMessages(t *testing.T) {
+	checkGroups(t, func(message string) string { return classify.Test("A.B", message, "").Signature }, [][]string{
+		{"Could not find '/root/helix/w/B3F20994/data.json'.", `Could not find 'C:\Program Files\h\w\A480094D\data.json'.`},
+		{"Could not find '/root/helix/w/B3F20994/other.json'."},
+		{"Cannot delete /tmp/tmpb08AyQ.tmp", `Cannot delete C:\Temp\xkqjdhza.qpz`, "Cannot delete /var/w/ab3kd0za.q1z"},
+		{"Refused by 127.0.0.1:41234 after 30ms", "Refused by [::1]:80 after 1.5 s", "Refused by localhost:5000 after 2s"},
+		{"Job 11111111-abcd-4333-beef-555555555555 on a00XY12 at 0x7ffe1234", "Job aaaaaaaa-0000-5000-8000-abcdefabcdef on b17QZ03 at 0x00A1"},
+		{"Expired at 2026-03-04T10:00:00Z", "Expired at Mon Oct 9 04:57:38 UTC 2023", "Expired at 3/4/2026 10:00:00 AM"},
+		{"No runtime for linux-x64", "No runtime for win-arm64"},
+		{"GET https://a.example/x/1?sig=1 gave status 404", "GET https://a.example/y/2 gave status 404"},
+		{"GET https://a.example/x/1 gave status 500"},
+		{"Assert.Equal() Failure\nExpected: 3", "Assert.Equal() Failure\r\nExpected: 4", `Assert.Equal() Failure\r\nExpected: 5`},
+		{"Assert.True() Failure"},
+		{"System.IO.IOException : closed", "System.IO.IOException: closed"},
+		{"System.ObjectDisposedException : closed"},
+	})
+}
+
+func TestSignaturesOfNames(t *testing.T) {
+	checkGroups(t, func(name string) string { return classify.Test(name, "failed", "").Signature }, [][]string{
+		{"A.Opens", "A.Opens(port: 80)", `A.Opens(path: "a).b")`, "A.Opens (1,2)", "A.Opens[ipv6]", "A(1).Opens(2)"},
+		{"A.Opens2"}, {"B.Opens"}, {"opens a port (IPv4)"}, {"opens a port (IPv6)"},
+	})
+}
+
+func TestSignaturesOfLogs(t *testing.T) {
+	helix := func(item, text string) string {
+		return "Console log: '" + item + "' from job 1 workitem 2 (q) executed on machine " + item + "\n" + text +
+			"['" + item + "' END OF WORK ITEM LOG: Command exited with 1]\n"
+	}
+	checkGroups(t, func(log string) string { return read(t, log, code(1)).Signature }, [][]string{
+		{badName, `  3>D:\a\1\s\Dial.cs(40,2): error CS0103: The name 'port' does not exist [D:\a\1\s\Widget.csproj::TargetFramework=net10.0]`},
+		{strings.Replace(badName, "port", "port2", 1)},
+		{strings.Replace(badName, "Dial", "Pool", 1)},
+		{starting + segfault, starting + "----- end Tue ----- exit code -1073741819 -----\n"},
+		{strings.Replace(starting, "Widget", "Gadget", 1) + segfault},
+		{"Stack overflow.\n   at A.<Walk>d__1.MoveNext()\n", "Stack overflow.\n   at A.<Walk>d__2.MoveNext() in /a.cs:line 3\n"},
+		{"Stack overflow.\n   at B.Parse()\n"},
+		{"Assert failure(PID 7 [0x07], Thread: 9 [0x09]): ok\n    File: /s/gc.cpp Line: 12\n", "Assert failure(PID 8 [0x08], Thread: 1 [0x01]): ok\n\nCORECLR! Alloc + 0x12 (0x7ff)\n    File: D:\\s\\gc.cpp:14\n"},
+		{"Assert failure(PID 7 [0x07], Thread: 9 [0x09]): ok\n    File: /s/jit.cpp Line: 12\n"},
+		{helix("One", "the licence is out of date\n"), helix("Two", "the licence is out of date\n")},
+		{helix("One", "the feed is empty\n")},
+	})
+}
+
+func TestReportsAndConsolesAgree(t *testing.T) {
+	const stack = "at Widget.Dial.Opens(Int32 port) in /src/Dial.cs:line 31"
+	indent := func(text, by string) string { return by + strings.ReplaceAll(text, "\n", "\n"+by) + "\n" }
+	for _, message := range []string{
+		"Assert.Equal() Failure: Values differ\nExpected: 3\nActual:   2",
+		"System.IO.IOException : '/tmp/a/data.json' is busy",
+		"\nThe message starts on its second line",
+		strings.Repeat("a very long message ", 100),
+		"",
+	} {
+		const name = "Widget.Dial.Opens(port: 80)"
+		want := classify.Test(name, message, "   "+stack)
+		if want.File != "/src/Dial.cs" || want.Line != 31 {
+			t.Errorf("the position is %s:%d", want.File, want.Line)
+		}
+		vstest := " [12 ms]\n  Error Message:\n   " + message + "\n  Stack Trace:\n     " + stack
+		for runner, log := range map[string]string{
+			"xUnit":             "    " + name + " [FAIL]\n" + indent(message, "      ") + "      Stack Trace:\n        /src/Dial.cs(31,0): at Widget.Dial.Opens(Int32 port)\n",
+			"VSTest":            "  Failed " + name + vstest,
+			"VSTest, bare name": "  Failed Opens (80)" + vstest,
+			"Testing.Platform":  "failed " + name + " (12ms)\n  from /bin/Widget.dll (net10.0|x64)\n" + indent(message, "  ") + "    " + stack,
+		} {
+			if got := read(t, log, nil); got.Signature != want.Signature || len(got.Findings) != 1 {
+				t.Errorf("%s, %.30q: got %+v, want %+v", runner, message, got.Findings, want)
+			}
+		}
+	}
+	wrapped := read(t, "failed A.B (1ms)\n  Xunit.MicrosoftTestingPlatform.XunitException: Assert.True() Failure\n", nil)
+	if want := classify.Test("A.B", "Assert.True() Failure", ""); wrapped.Signature != want.Signature {
+		t.Errorf("naming the assertion's exception changed the signature: %+v", wrapped.Findings)
+	}
+}
