@@ -1,0 +1,47 @@
+// Package fault holds the kinds of error that all of hlx shares, so that one
+// errors.Is test works whichever service an answer came from.
+package fault
+
+import (
+	"errors"
+	"fmt"
+)
+
+// The kinds. Public packages export them under the same names.
+var (
+	ErrNotFound       = errors.New("not found")
+	ErrUnauthorized   = errors.New("sign-in needed")
+	ErrRateLimited    = errors.New("rate limited")
+	ErrInvalidInput   = errors.New("invalid input")
+	ErrSearchDisabled = errors.New("reading logs and files is turned off (HLX_DISABLE_FILE_SEARCH); download the file instead")
+)
+
+// New returns an error of the given kind whose text is the message alone.
+func New(kind error, message string) error {
+	return &kindError{kind, message}
+}
+
+// Invalid reports a mistake in what the caller passed.
+func Invalid(message string) error {
+	return New(ErrInvalidInput, message)
+}
+
+// Limit resolves an optional bound: zero selects the default, and a value
+// above the ceiling is lowered to it.
+func Limit(name string, value, standard, ceiling int) (int, error) {
+	switch {
+	case value < 0:
+		return 0, Invalid(fmt.Sprintf("%s is %d: give a number from 1 to %d, or leave it out for %d", name, value, ceiling, standard))
+	case value == 0:
+		return standard, nil
+	}
+	return min(value, ceiling), nil
+}
+
+type kindError struct {
+	kind    error
+	message string
+}
+
+func (e *kindError) Error() string { return e.message }
+func (e *kindError) Unwrap() error { return e.kind }

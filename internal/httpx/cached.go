@@ -1,0 +1,98 @@
+package httpx
+
+import (
+	"context"
+	"errors"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/hlx-ci/hlx/cache"
+)
+
+// A larger body, such as a crash dump, would push out everything else.
+const maxCachedBodyBytes = 256 << 20
+
+var errTooLargeToCache = errors.New("too large to cache")
+
+// Cached returns the body stored under name. If there is none, one caller on
+// the machine runs open and stores its body for the given lifetime; with no
+// lifetime nothing is looked up or stored. The name must hold no secret.
+func (c *Client) Cached(ctx context.Context, name string, lifetime time.Duration, open func() (*Stream, error)) (*Stream, error) {
+	scope, err := c.scope(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if scope == nil || lifetime <= 0 {
+		return open()
+	}
+	var oversized *Stream
+	body, err := scope.Body(ctx, c.key("body", name), lifetime, func(w io.Writer) error {
+		stream, err := open()
+		if err != nil {
+			return err
+		}
+		if stream.Size > maxCachedBodyBytes {
+			oversized = stream
+			return errTooLargeToCache
+		}
+		defer stream.Close()
+		_, err = io.Copy(w, stream)
+		return err
+	})
+	switch {
+	case oversized != nil:
+		return oversized, nil
+	case errors.Is(err, cache.ErrUnavailable):
+		return open()
+	case err != nil:
+		return nil, err
+	}
+	return &Stream{ReadCloser: body, Size: body.Size}, nil
+}
+
+// Remember notes a fact, such as that a job exists, for the caller's credential.
+func (c *Client) Remember(ctx context.Context, fact string, lifetime time.Duration) {
+	if scope, _ := c.scope(ctx); scope != nil {
+		scope.Put(c.key("fact", fact), []byte{1}, lifetime)
+	}
+}
+
+// Remembers reports whether the fact was noted.
+func (c *Client) Remembers(ctx context.Context, fact string) bool {
+	scope, _ := c.scope(ctx)
+	if scope == nil {
+		return false
+	}
+	_, ok := scope.Get(ctx, c.key("fact", fact))
+	return ok
+}
+
+// Recall lists the noted facts that start with prefix.
+func (c *Client) Recall(ctx context.Context, prefix string) ([]string, error) {
+	scope, err := c.scope(ctx)
+	if scope == nil {
+		return nil, err
+	}
+	facts, err := scope.Keys(ctx, c.key("fact", prefix))
+	for i, key := range facts {
+		facts[i] = strings.TrimPrefix(key, c.key("fact", ""))
+	}
+	return facts, err
+}
+
+func (c *Client) key(kind, name string) string {
+	return c.base.String() + " " + kind + " " + name
+}
+
+// scope is nil when there is no cache.
+func (c *Client) scope(ctx context.Context) (*cache.Scope, error) {
+	if c.config.Cache == nil {
+		return nil, nil
+	}
+	authorization, err := c.authorization(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return c.config.Cache.Scope(authorization), nil
+}

@@ -1,0 +1,194 @@
+// Package httpx is the HTTP plumbing under every backend: retries, redirects,
+// origin-bound tokens, a bound on requests in flight, and caching.
+//
+// A request passes through these layers:
+//
+//	http.Client    follows redirects
+//	authorizer     adds the token, on the service's exact origin only
+//	retryablehttp  repeats a failed read
+//	gate           bounds requests in flight and ends stalled ones
+package httpx
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/singleflight"
+
+	"github.com/hlx-ci/hlx/cache"
+	"github.com/hlx-ci/hlx/internal/fault"
+)
+
+const (
+	maxInFlight  = 16
+	maxRedirects = 10
+	// Longer than the 30 s by which a throttling service may delay an answer,
+	// and shorter than the 60 s after which MCP clients give up.
+	defaultStallTimeout = 45 * time.Second
+	defaultRetryWait    = 250 * time.Millisecond
+)
+
+// Config describes one service.
+type Config struct {
+	Service string // its name in errors
+	BaseURL string
+	// Authorization returns the header's value, or "" for an anonymous request.
+	Authorization func(context.Context) (string, error)
+	// SignIn and NotFound are the remedies that those errors name.
+	SignIn, NotFound string
+	// CheckRedirect may refuse a redirect; its error is returned as it is.
+	CheckRedirect func(*url.URL) error
+	Cache         *cache.Store      // nil: nothing is stored
+	Transport     http.RoundTripper // nil: a pooled transport that honours proxy variables
+
+	StallTimeout, RetryWait time.Duration // zero: the defaults
+}
+
+// Client talks to one service and to the storage that it links to.
+type Client struct {
+	config  Config
+	base    *url.URL
+	http    *http.Client
+	flights singleflight.Group
+}
+
+// New checks the configuration. It makes no request.
+func New(config Config) (*Client, error) {
+	base, err := ParseURL(strings.TrimRight(strings.TrimSpace(config.BaseURL), "/"))
+	if err != nil || base.RawQuery != "" || base.Fragment != "" || base.User != nil {
+		return nil, fault.Invalid(fmt.Sprintf("the %s base URL must look like https://host or https://host/path, with no query or password", config.Service))
+	}
+	config.StallTimeout = cmp.Or(config.StallTimeout, defaultStallTimeout)
+	config.RetryWait = cmp.Or(config.RetryWait, defaultRetryWait)
+	if config.Transport == nil {
+		config.Transport = &http.Transport{
+			Proxy:               http.ProxyFromEnvironment,
+			ForceAttemptHTTP2:   true,
+			MaxIdleConnsPerHost: maxInFlight,
+			IdleConnTimeout:     90 * time.Second,
+		}
+	}
+	c := &Client{config: config, base: base}
+	gate := &gate{next: config.Transport, slots: make(chan struct{}, maxInFlight), stallTimeout: config.StallTimeout}
+	c.http = &http.Client{
+		Transport:     &authorizer{origin: Origin(base), next: retrying(gate, config.RetryWait)},
+		CheckRedirect: c.checkRedirect,
+	}
+	return c, nil
+}
+
+// URL joins an already escaped path and a query to the service's base.
+func (c *Client) URL(path string, query url.Values) string {
+	if len(query) == 0 {
+		return c.base.String() + path
+	}
+	return c.base.String() + path + "?" + query.Encode()
+}
+
+// Act sends a request that changes something. Whatever its method, it is sent
+// at most once: never retried, redirected or cached. The caller closes the
+// response's body.
+func (c *Client) Act(req *http.Request) (*http.Response, error) {
+	authorization, err := c.authorization(req.Context())
+	if err != nil {
+		return nil, err
+	}
+	req = req.Clone(req.Context())
+	return c.send(req, call{authorization: authorization, action: true})
+}
+
+// call is what the layers below need to know of a request. It travels in the
+// context, which redirects inherit, and not in a header, which they would copy.
+type call struct {
+	authorization string
+	action        bool
+}
+
+type callKey struct{}
+
+func callOf(ctx context.Context) call {
+	c, _ := ctx.Value(callKey{}).(call)
+	return c
+}
+
+func (c *Client) authorization(ctx context.Context) (string, error) {
+	if c.config.Authorization == nil {
+		return "", nil
+	}
+	return c.config.Authorization(ctx)
+}
+
+func (c *Client) get(ctx context.Context, address, authorization string, header http.Header) (*http.Response, error) {
+	if _, err := ParseURL(address); err != nil {
+		return nil, fmt.Errorf("%s gave a link that is not an http or https URL", c.config.Service)
+	}
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil {
+		return nil, withoutURL(err)
+	}
+	req.Header = header
+	return c.send(req, call{authorization: authorization})
+}
+
+// send returns a 2xx response, or an error that is fit to show.
+func (c *Client) send(req *http.Request, call call) (*http.Response, error) {
+	ctx := req.Context()
+	req.Header.Set("User-Agent", "hlx")
+	resp, err := c.http.Do(req.WithContext(context.WithValue(ctx, callKey{}, call)))
+	if refused, ok := errors.AsType[*refusedRedirect](err); ok {
+		return nil, refused.reason
+	}
+	if err != nil {
+		return nil, c.transportError(ctx, req.URL, err)
+	}
+	if resp.StatusCode/100 != 2 {
+		defer resp.Body.Close()
+		return nil, c.statusError(resp, call.authorization)
+	}
+	return resp, nil
+}
+
+type refusedRedirect struct{ reason error }
+
+func (r *refusedRedirect) Error() string { return r.reason.Error() }
+
+func (c *Client) checkRedirect(next *http.Request, via []*http.Request) error {
+	if callOf(next.Context()).action {
+		return http.ErrUseLastResponse
+	}
+	var reason error
+	switch from := via[len(via)-1].URL; {
+	case len(via) >= maxRedirects:
+		reason = fmt.Errorf("%s redirects more than %d times; check the base URL and any proxy", Display(via[0].URL), maxRedirects)
+	case next.URL.Scheme != "https" && next.URL.Scheme != from.Scheme:
+		reason = fmt.Errorf("%s redirects to the insecure %s, which was not followed", Display(from), Display(next.URL))
+	case c.config.CheckRedirect != nil:
+		reason = c.config.CheckRedirect(next.URL)
+	}
+	if reason != nil {
+		return &refusedRedirect{reason}
+	}
+	return nil
+}
+
+// authorizer decides hop by hop who sees the token, because net/http would
+// pass it on to other ports and to subdomains.
+type authorizer struct {
+	origin string
+	next   http.RoundTripper
+}
+
+func (a *authorizer) RoundTrip(req *http.Request) (*http.Response, error) {
+	req = req.Clone(req.Context())
+	req.Header.Del("Referer") // it holds the previous URL, signature included
+	if authorization := callOf(req.Context()).authorization; authorization != "" && Origin(req.URL) == a.origin {
+		req.Header.Set("Authorization", authorization)
+	}
+	return a.next.RoundTrip(req)
+}

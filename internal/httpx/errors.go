@@ -1,0 +1,116 @@
+package httpx
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/hlx-ci/hlx/internal/fault"
+)
+
+const maxErrorBodyBytes = 16 << 10
+
+// StatusError is an answer other than 2xx.
+type StatusError struct {
+	Code    int
+	kind    error
+	message string
+}
+
+func (e *StatusError) Error() string { return e.message }
+func (e *StatusError) Unwrap() error { return e.kind }
+
+// StatusCode returns the HTTP status behind err, or 0.
+func StatusCode(err error) int {
+	if status, ok := errors.AsType[*StatusError](err); ok {
+		return status.Code
+	}
+	return 0
+}
+
+func (c *Client) statusError(resp *http.Response, authorization string) error {
+	who, signIn, notFound := c.config.Service, c.config.SignIn, c.config.NotFound
+	if Origin(resp.Request.URL) != Origin(c.base) {
+		who = "storage"
+		signIn = "The link has expired or is private: list the files again, signed in if need be"
+		notFound = "The file has expired, was never uploaded or is private"
+	}
+	err := &StatusError{Code: resp.StatusCode}
+	var remedy string
+	switch wait, asked := retryAfter(resp); {
+	case resp.StatusCode == http.StatusTooManyRequests, asked && wait > maxRetryAfter:
+		err.kind = fault.ErrRateLimited
+		remedy = fmt.Sprintf("Requests are being rate limited: try again in %s", cmp.Or(wait.Round(time.Second), time.Minute))
+	case resp.StatusCode == http.StatusUnauthorized, resp.StatusCode == http.StatusForbidden:
+		err.kind, remedy = fault.ErrUnauthorized, signIn
+	case resp.StatusCode == http.StatusNotFound, resp.StatusCode == http.StatusGone:
+		err.kind, remedy = fault.ErrNotFound, notFound
+	case resp.StatusCode >= 500:
+		remedy = "The service is in trouble: try again in a few minutes"
+	default:
+		remedy = "Check the arguments and the base URL"
+	}
+	err.message = fmt.Sprintf("%s answered %d %s for %s%s. %s", who, resp.StatusCode, http.StatusText(resp.StatusCode),
+		Display(resp.Request.URL), explanation(resp.Body, authorization), remedy)
+	return err
+}
+
+// explanation returns the service's own words, in parentheses, from a JSON
+// body or from blob storage's XML. Anything else, such as HTML, is left out.
+func explanation(body io.Reader, authorization string) string {
+	data, _ := io.ReadAll(io.LimitReader(body, maxErrorBodyBytes))
+	var wire struct{ Message string }
+	if json.Unmarshal(withoutBOM(data), &wire) != nil && xml.Unmarshal(data, &wire) != nil {
+		return ""
+	}
+	text, _, _ := strings.Cut(wire.Message, "\n")
+	if token := tokenIn(authorization); token != "" {
+		text = strings.ReplaceAll(text, token, "***")
+	}
+	if text = Quotable(text); text == "" {
+		return ""
+	}
+	return " (" + text + ")"
+}
+
+func tokenIn(authorization string) string {
+	_, token, _ := strings.Cut(authorization, " ")
+	return token
+}
+
+func (c *Client) signInPage(resp *http.Response) error {
+	return fault.New(fault.ErrUnauthorized, fmt.Sprintf("%s sent a web page in place of data, most likely to sign in. %s", Display(resp.Request.URL), c.config.SignIn))
+}
+
+func (c *Client) transportError(ctx context.Context, u *url.URL, err error) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	// After a redirect, the host that failed is not the one first asked.
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		if last, parseErr := ParseURL(failed.URL); parseErr == nil {
+			u = last
+		}
+	}
+	err = withoutURL(err)
+	return fault.New(err, fmt.Sprintf("cannot read %s: %s. Check the network, any proxy and the %s base URL, then try again", Display(u), Quotable(err.Error()), c.config.Service))
+}
+
+// withoutURL strips the *url.Error layers, which quote the whole URL.
+func withoutURL(err error) error {
+	for {
+		wrapper, ok := errors.AsType[*url.Error](err)
+		if !ok {
+			return err
+		}
+		err = wrapper.Err
+	}
+}

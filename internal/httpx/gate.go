@@ -1,0 +1,85 @@
+package httpx
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"sync"
+	"time"
+)
+
+var errStalled = errors.New("timed out: the transfer stalled")
+
+// gate holds a slot from a request's start until its body is closed. It has no
+// overall time limit: only a silence ends a request, so a long download lives.
+type gate struct {
+	next         http.RoundTripper
+	slots        chan struct{}
+	stallTimeout time.Duration
+}
+
+func (g *gate) RoundTrip(req *http.Request) (*http.Response, error) {
+	select {
+	case g.slots <- struct{}{}:
+	case <-req.Context().Done():
+		return nil, req.Context().Err()
+	}
+	ctx, cancel := context.WithCancelCause(req.Context())
+	body := &watchedBody{
+		ctx:      ctx,
+		timeout:  g.stallTimeout,
+		watchdog: time.AfterFunc(g.stallTimeout, func() { cancel(errStalled) }),
+		release:  sync.OnceFunc(func() { cancel(nil); <-g.slots }),
+	}
+	req = req.WithContext(ctx)
+	if callOf(ctx).action {
+		forbidReplay(req)
+	}
+	resp, err := g.next.RoundTrip(req)
+	body.watchdog.Stop()
+	if err != nil {
+		defer body.release()
+		return nil, body.explain(err)
+	}
+	body.body, resp.Body = resp.Body, body
+	return resp, nil
+}
+
+// forbidReplay stops net/http itself from sending a request again when a
+// reused connection dies, as it does with any GET whose body it can rewind.
+func forbidReplay(req *http.Request) {
+	req.GetBody = nil
+	if req.Body == nil || req.Body == http.NoBody {
+		req.Body = io.NopCloser(http.NoBody)
+		req.TransferEncoding = []string{"identity"}
+	}
+}
+
+type watchedBody struct {
+	body     io.ReadCloser
+	ctx      context.Context
+	timeout  time.Duration
+	watchdog *time.Timer
+	release  func()
+}
+
+// Read runs the watchdog only while it waits, so a slow consumer is no stall.
+func (b *watchedBody) Read(p []byte) (int, error) {
+	b.watchdog.Reset(b.timeout)
+	n, err := b.body.Read(p)
+	b.watchdog.Stop()
+	return n, b.explain(err)
+}
+
+func (b *watchedBody) Close() error {
+	defer b.release()
+	return b.body.Close()
+}
+
+func (b *watchedBody) explain(err error) error {
+	if err != nil && err != io.EOF && context.Cause(b.ctx) == errStalled {
+		return errStalled
+	}
+	return err
+}
