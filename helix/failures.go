@@ -1,0 +1,246 @@
+package helix
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/hlx-ci/hlx/classify"
+	"github.com/hlx-ci/hlx/internal/english"
+	"github.com/hlx-ci/hlx/internal/fault"
+	"github.com/hlx-ci/hlx/internal/parallel"
+	"github.com/hlx-ci/hlx/internal/report"
+	"github.com/hlx-ci/hlx/trx"
+)
+
+const defaultReadItems = 100
+
+// FailuresOptions adjusts [Client.Failures].
+type FailuresOptions struct {
+	// MaxItems bounds the failed items whose console and reports are read;
+	// default 100. The others are judged by their exit code alone.
+	MaxItems int
+	// Progress is told how many of the items have been read.
+	Progress func(done, total int64)
+}
+
+// Failures is what went wrong in a job or in one work item.
+type Failures struct {
+	Job Job `json:"job"`
+	// WorkItem is set when one item was asked for; the counts then cover only it.
+	WorkItem *Item `json:"workItem,omitempty"`
+	Counts
+	Items []FailedItem `json:"items"`
+	Gaps  []string     `json:"gaps,omitempty"` // what could not be read
+}
+
+// FailedItem is a work item with its distinct failures, the main one first.
+type FailedItem struct {
+	Item
+	Findings []classify.Finding `json:"findings"`
+}
+
+// Failures reads the console and the test reports of each failed work item.
+// The diagnose package builds on it.
+//
+// The target may also be a work item's URL, or the storage link of its
+// console. That item is read even if it exited with 0 or is still running,
+// since it may hold failed tests all the same.
+func (c *Client) Failures(ctx context.Context, target string, opts *FailuresOptions) (*Failures, error) {
+	opts = cmp.Or(opts, &FailuresOptions{})
+	maxItems, err := fault.Limit("maxItems", opts.MaxItems, defaultReadItems, maxScannedItems)
+	if err != nil {
+		return nil, err
+	}
+	failures, items, err := c.findSuspects(ctx, target)
+	if err != nil {
+		return nil, err
+	}
+
+	examined := make([]FailedItem, len(items))
+	for i, it := range items {
+		examined[i] = FailedItem{Item: c.describe(it), Findings: it.findingsFromExit()}
+	}
+	chosen := sample(items, maxItems)
+	outcomes, err := parallel.Map(ctx, chosen, itemsAtOnce, opts.Progress, func(i int) (gaps []string, _ error) {
+		examined[i], gaps = c.examine(ctx, items[i])
+		return gaps, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	failures.Gaps = append(failures.Gaps, c.readingGaps(outcomes, len(items))...)
+	failures.Items = slices.DeleteFunc(examined, func(item FailedItem) bool { return len(item.Findings) == 0 })
+	for i := range failures.Items {
+		failures.Items[i].explain(failures.Items[i].Findings)
+	}
+	return failures, nil
+}
+
+// findSuspects returns the frame of the answer, and the items to look into.
+func (c *Client) findSuspects(ctx context.Context, target string) (*Failures, []item, error) {
+	ref, err := c.resolve(ctx, target)
+	if link, linkErr := parseLink(target); err != nil && linkErr == nil && c.isStorage(link.String()) {
+		ref, err = c.ownerOfConsole(ctx, link)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	if ref.WorkItem == "" {
+		j, err := c.loadJob(ctx, ref.Job)
+		if err != nil {
+			return nil, nil, err
+		}
+		return &Failures{Job: c.describeJob(j.details), Counts: j.counts(), Gaps: j.gaps}, j.with(failed), nil
+	}
+	details, err := c.fetchJob(ctx, ref.Job)
+	if err != nil {
+		return nil, nil, err
+	}
+	it, _, err := c.findItem(ctx, ref.Job, ref.WorkItem)
+	if err != nil {
+		return nil, nil, err
+	}
+	items := []item{it}
+	failures := &Failures{Job: c.describeJob(details), WorkItem: new(c.describe(it)), Counts: countItems(items), Gaps: c.privateJobGap(ctx, items)}
+	if failures.Gaps == nil && details.ended() && it.verdict == inProgress {
+		failures.Gaps = []string{unfinishedGap(1)}
+	}
+	return failures, items, nil
+}
+
+// sample picks the indexes of at most limit items, taking each exit code in
+// turn, so that a flood of one failure cannot crowd out a different one.
+func sample(items []item, limit int) []int {
+	indexes, turn := make([]int, len(items)), make([]int, len(items))
+	seen := map[int64]int{}
+	for i, it := range items {
+		code := *cmp.Or(it.ExitCode, new(int64))
+		indexes[i], turn[i] = i, seen[code]
+		seen[code]++
+	}
+	slices.SortStableFunc(indexes, func(a, b int) int { return cmp.Compare(turn[a], turn[b]) })
+	return indexes[:min(len(indexes), limit)]
+}
+
+// readingGaps joins the gaps of the items read, out of a total, with what was not read at all.
+func (c *Client) readingGaps(read []parallel.Outcome[[]string], total int) []string {
+	var gaps []string
+	for _, outcome := range read {
+		gaps = append(gaps, outcome.Value...)
+	}
+	gaps = fewGaps(gaps)
+	switch {
+	case c.searchDisabled && total > 0:
+		gaps = append(gaps, searchDisabledGap)
+	case len(read) < total:
+		gaps = append(gaps, fmt.Sprintf("Only %d of %s were read, and the rest judged by exit code alone: ask for one to have it read.", len(read), english.Count(total, "failed work item")))
+	}
+	return gaps
+}
+
+func (c *Client) examine(ctx context.Context, it item) (FailedItem, []string) {
+	if it.ExitCode == nil {
+		it, _ = c.withDetails(ctx, it) // the console is the evidence; this only adds to it
+	}
+	findings, gaps := c.consoleFindings(ctx, it)
+	if !c.searchDisabled {
+		reports, reportGaps := c.itemReports(ctx, it)
+		findings, gaps = report.Merge(reports, findings), append(gaps, reportGaps...)
+		if it.verdict == failed {
+			findings = report.AfterPassing(reports, findings)
+		}
+	}
+	return FailedItem{Item: c.describe(it), Findings: findings}, gaps
+}
+
+func (c *Client) itemReports(ctx context.Context, it item) ([]*trx.Report, []string) {
+	files, err := c.listFiles(ctx, it)
+	if errors.Is(err, ErrNotFound) && it.verdict != passed {
+		return nil, nil // an item that broke early, or has yet to end, has no list
+	}
+	if err != nil {
+		return nil, []string{gap("file list", it, err)}
+	}
+	results, _ := c.readReports(ctx, it, testReports(files), nil)
+	var reports []*trx.Report
+	for _, file := range results.Files {
+		reports = append(reports, &file.Report)
+		if note := report.Unlisted(&file.Report); note != "" {
+			results.Gaps = append(results.Gaps, fmt.Sprintf("In %s of %s, %s.", file.FileName, shown(it.Name), note))
+		}
+	}
+	return reports, results.Gaps
+}
+
+// consoleFindings returns at least one finding for a failed item. For any other
+// it returns only failed tests, since passing tests print errors too.
+func (c *Client) consoleFindings(ctx context.Context, it item) (findings []classify.Finding, gaps []string) {
+	if c.searchDisabled {
+		return it.findingsFromExit(), nil
+	}
+	result, err := c.classifyConsole(ctx, it)
+	switch {
+	case err == errDeadLettered && it.verdict == failed:
+		return []classify.Finding{classify.ExitCode(classify.Exit{Code: -1, DeadLettered: true})}, nil
+	case errors.Is(err, ErrNotFound) && it.verdict == inProgress:
+		return nil, nil
+	case err != nil:
+		it, _ = c.withDetails(ctx, it) // Helix's own errors are the only evidence left
+		return it.findingsFromExit(), []string{gap("console log", it, err)}
+	}
+	findings = result.Findings
+	if result.OmittedFindings > 0 {
+		gaps = append(gaps, fmt.Sprintf("The console log of %s has %s: search it, or read the test results.", shown(it.Name), english.Count(result.OmittedFindings, "more failure")))
+	}
+	if it.verdict != failed {
+		return slices.DeleteFunc(findings, func(f classify.Finding) bool { return f.Test == "" }), gaps
+	}
+	if len(findings) == 0 {
+		return it.findingsFromExit(), gaps
+	}
+	return findings, gaps
+}
+
+func (c *Client) classifyConsole(ctx context.Context, it item) (*classify.Result, error) {
+	stream, err := searchable(c.openConsole(ctx, it, nil))
+	if err != nil {
+		return nil, err
+	}
+	defer stream.Close()
+	return classify.Log(ctx, stream, &classify.Options{Exit: it.exit()})
+}
+
+// exit is how a failed item ended, or nil if that is not known.
+func (it item) exit() *classify.Exit {
+	const timedOut, deadLettered = -3, -1 // the codes that Helix makes up
+	switch {
+	case it.verdict != failed:
+		return nil
+	case it.deadLettered():
+		return &classify.Exit{Code: deadLettered, DeadLettered: true}
+	case it.stateIs("timedout"):
+		return &classify.Exit{Code: timedOut}
+	case it.ExitCode == nil || *it.ExitCode == 0:
+		return nil
+	}
+	return &classify.Exit{Code: int(*it.ExitCode)}
+}
+
+// findingsFromExit is what can be said of an item without its console.
+func (it item) findingsFromExit() []classify.Finding {
+	if it.verdict != failed {
+		return nil
+	}
+	var finding classify.Finding
+	if exit := it.exit(); exit != nil {
+		finding = classify.ExitCode(*exit)
+	} else {
+		finding = classify.RunError(fmt.Sprintf("The work item ended as %s, with no exit code that says why", shown(it.State)))
+		finding.Category = classify.Unknown
+	}
+	finding.Evidence = append(messages(it.Errors), finding.Evidence...)
+	return []classify.Finding{finding}
+}

@@ -1,0 +1,65 @@
+// Package names matches what people type against the names that exist.
+package names
+
+import (
+	"path"
+	"regexp"
+	"strings"
+	"unicode"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// Trim removes the white space and invisible marks that come along with a paste.
+func Trim(text string) string {
+	return strings.TrimFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) })
+}
+
+// Base returns the last element of a name with either kind of slash.
+func Base(name string) string {
+	return path.Base(strings.ReplaceAll(name, `\`, "/"))
+}
+
+// Pattern returns a test for file names that ignores letter case. Plain text
+// matches anywhere in a name. With * or ?, the pattern must match the whole
+// name or its base name, and * crosses folders. "" matches everything.
+func Pattern(pattern string) func(name string) bool {
+	pattern = fold(Trim(pattern))
+	if !strings.ContainsAny(pattern, "*?") {
+		return func(name string) bool { return strings.Contains(fold(name), pattern) }
+	}
+	expression := strings.NewReplacer(`\*`, ".*", `\?`, ".").Replace(regexp.QuoteMeta(pattern))
+	glob, err := regexp.Compile("(?s)^" + expression + "$")
+	return func(name string) bool {
+		return err == nil && (glob.MatchString(fold(name)) || glob.MatchString(fold(Base(name))))
+	}
+}
+
+// Equal compares file names without regard to letter case or kind of slash.
+func Equal(a, b string) bool {
+	return fold(a) == fold(b)
+}
+
+func fold(name string) string {
+	return strings.ToLower(strings.ReplaceAll(name, `\`, "/"))
+}
+
+// Nearest returns the candidate most like what was typed, or "" if there are none.
+func Nearest(typed string, candidates []string) string {
+	const longestCompared = 256 // the distance is quadratic
+	typed = strings.ToLower(typed[:min(len(typed), longestCompared)])
+	best, bestCost := "", 0
+	for _, candidate := range candidates {
+		lower := strings.ToLower(candidate)
+		cost := levenshtein.ComputeDistance(typed, lower)
+		// A part of a name, or a name with an addition, is a likelier slip than
+		// as many wrong letters.
+		if !strings.Contains(lower, typed) && !strings.Contains(typed, lower) {
+			cost *= 4
+		}
+		if best == "" || cost < bestCost {
+			best, bestCost = candidate, cost
+		}
+	}
+	return best
+}

@@ -1,0 +1,108 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hlx-ci/hlx/classify"
+	"github.com/hlx-ci/hlx/internal/english"
+	"github.com/hlx-ci/hlx/trx"
+)
+
+// Findings returns a report's run-level errors and failed tests, with repeats folded.
+func Findings(reports ...*trx.Report) []classify.Finding {
+	var findings []classify.Finding
+	index := map[string]int{}
+	add := func(f classify.Finding) {
+		if i, seen := index[f.Signature]; seen {
+			findings[i].Count++
+			return
+		}
+		index[f.Signature] = len(findings)
+		findings = append(findings, f)
+	}
+	for _, r := range reports {
+		for _, text := range r.RunErrors {
+			add(classify.RunError(text))
+		}
+	}
+	for _, r := range reports {
+		for _, result := range r.Results {
+			if result.Outcome == trx.Failed {
+				add(classify.Test(result.TestName, result.ErrorMessage, result.StackTrace))
+			}
+		}
+	}
+	return findings
+}
+
+// Merge joins the findings of one run's reports and of its log, so that a
+// failure told by both is reported once. A report knows its tests best, and
+// the log knows best how the process ended.
+func Merge(reports []*trx.Report, fromLog []classify.Finding) []classify.Finding {
+	fromReports := slices.DeleteFunc(Findings(reports...), func(f classify.Finding) bool {
+		return f.Test == "" && slices.ContainsFunc(fromLog, func(logged classify.Finding) bool { return explains(logged, f) })
+	})
+	fromLog = Beyond(fromReports, fromLog)
+	// How the process ended comes before single tests.
+	merged := slices.Concat(fromLog, fromReports)
+	slices.SortStableFunc(merged, func(a, b classify.Finding) int { return lateness(a) - lateness(b) })
+	return merged
+}
+
+func lateness(f classify.Finding) int {
+	if f.Category == classify.TestFailure {
+		return 1
+	}
+	return 0
+}
+
+// explains reports whether a finding of the log is what a run-level error,
+// such as "the test host crashed", is about.
+func explains(logged, runError classify.Finding) bool {
+	died := []classify.Category{classify.Crash, classify.AssertionFailure, classify.Timeout}
+	return logged.Signature == runError.Signature ||
+		(slices.Contains(died, logged.Category) && slices.Contains(died, runError.Category))
+}
+
+// Beyond returns those of a log's findings that add something to the reports'.
+func Beyond(fromReports, fromLog []classify.Finding) []classify.Finding {
+	return slices.DeleteFunc(slices.Clone(fromLog), func(logged classify.Finding) bool {
+		return slices.ContainsFunc(fromReports, func(reported classify.Finding) bool {
+			switch {
+			case logged.Category == classify.Unknown, logged.Signature == reported.Signature:
+				return true
+			case logged.Category != classify.TestFailure || reported.Test == "":
+				return false
+			}
+			return logged.Test == "" || sameTest(logged.Test, reported.Test)
+		})
+	})
+}
+
+// sameTest allows for a console that prints a name without its class.
+func sameTest(logged, reported string) bool {
+	logged, _, _ = strings.Cut(logged, "(")
+	reported, _, _ = strings.Cut(reported, "(")
+	logged, reported = strings.TrimSpace(logged), strings.TrimSpace(reported)
+	return logged == reported || strings.HasSuffix(reported, "."+logged)
+}
+
+// AfterPassing notes, on the main finding of a process that failed, that its
+// reports show nothing but passed tests.
+func AfterPassing(reports []*trx.Report, findings []classify.Finding) []classify.Finding {
+	passed := 0
+	for _, r := range reports {
+		if r.Failed > 0 || len(r.RunErrors) > 0 {
+			return findings
+		}
+		passed += r.Passed
+	}
+	if passed == 0 || slices.ContainsFunc(findings, func(f classify.Finding) bool { return f.Category == classify.TestFailure }) {
+		return findings
+	}
+	main := &findings[0]
+	main.Evidence = append(main.Evidence, fmt.Sprintf("(The test report shows %s passed and none failed: the process failed afterwards.)", english.Count(passed, "test")))
+	return findings
+}
