@@ -1,0 +1,114 @@
+package diagnose
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"sort"
+
+	"github.com/hlx-ci/hlx/internal/english"
+	"github.com/hlx-ci/hlx/internal/logtext"
+)
+
+// detail is how much of a cause is shown.
+type detail struct {
+	lines, lineBytes, places int
+}
+
+// From the fullest to the least that still shows why.
+var details = []detail{{40, 400, 10}, {12, 300, 5}, {8, 240, 3}, {5, 200, 2}, {3, 160, 1}, {2, 160, 1}, {1, 120, 1}}
+
+// No cause takes fewer bytes, which bounds how many are worth trying.
+const minCauseBytes = 150
+
+// fit returns the fullest form of d within the budget. It gives up, in this
+// order: evidence and places, causes, gaps, and the wording of the summary.
+func fit(d *Diagnosis, budget int) *Diagnosis {
+	least := len(details) - 1
+	candidates := min(len(d.Causes), budget/minCauseBytes)
+	form := form{full: d, levels: make([]int, candidates), gaps: 10, gapBytes: 400, textBytes: 600}
+	fits := func() bool { return form.build().size() <= budget }
+	setAll := func(level int) {
+		for i := range form.levels {
+			form.levels[i] = level
+		}
+	}
+
+	for level := range details {
+		if setAll(level); candidates < len(d.Causes) || !fits() {
+			continue
+		}
+		// What is left over goes to the causes that come first.
+		for i := 0; level > 0 && i < min(candidates, 20); i++ {
+			if form.levels[i]--; !fits() {
+				form.levels[i]++
+			}
+		}
+		return form.build()
+	}
+
+	setAll(least)
+	all := form.levels
+	for _, shorter := range []struct{ gaps, gapBytes, textBytes int }{{3, 200, 300}, {1, 100, 120}, {0, 0, 120}, {0, 0, 40}} {
+		form.gaps, form.gapBytes, form.textBytes = shorter.gaps, shorter.gapBytes, shorter.textBytes
+		kept := sort.Search(candidates+1, func(n int) bool {
+			form.levels = all[:n]
+			return !fits()
+		}) - 1
+		if kept >= min(candidates, 1) {
+			form.levels = all[:kept]
+			return form.build()
+		}
+	}
+	form.levels = nil
+	for form.textBytes = 200; form.textBytes > 10 && !fits(); {
+		form.textBytes -= 10
+	}
+	return form.build()
+}
+
+// form is one way to shorten a diagnosis.
+type form struct {
+	full           *Diagnosis
+	levels         []int // for each cause that is kept, an index into details
+	gaps, gapBytes int
+	textBytes      int // for the target and the summary
+}
+
+func (f form) build() *Diagnosis {
+	d := &Diagnosis{
+		Target:  logtext.Cut(f.full.Target, f.textBytes),
+		Status:  f.full.Status,
+		Summary: logtext.Cut(f.full.Summary, f.textBytes),
+		Causes:  make([]Cause, len(f.levels)),
+		Gaps:    cutLines(f.full.Gaps, f.gaps, f.gapBytes),
+		Omitted: len(f.full.Causes) - len(f.levels),
+	}
+	if left := len(f.full.Gaps) - len(d.Gaps); left > 0 {
+		d.Gaps = append(d.Gaps, fmt.Sprintf("%s not shown.", english.Count(left, "gap")))
+	}
+	for i, level := range f.levels {
+		cause, shown := f.full.Causes[i], details[level]
+		cause.Title = logtext.Cut(cause.Title, shown.lineBytes+80)
+		cause.Next = logtext.Cut(cause.Next, shown.lineBytes+80)
+		cause.Evidence = cutLines(cause.Evidence, shown.lines, shown.lineBytes)
+		cause.MorePlaces = max(len(cause.Where)-shown.places, 0)
+		cause.Where = slices.Clone(cause.Where[:len(cause.Where)-cause.MorePlaces])
+		d.Causes[i] = cause
+	}
+	return d
+}
+
+func cutLines(lines []string, most, lineBytes int) []string {
+	cut := make([]string, min(len(lines), most))
+	for i := range cut {
+		cut[i] = logtext.Cut(lines[i], lineBytes)
+	}
+	return cut
+}
+
+// size is that of the largest rendering, each with its final newline.
+func (d *Diagnosis) size() int {
+	compact, _ := json.Marshal(d) // strings and numbers cannot fail
+	return max(len(compact)+1, len(d.Text(nil)), len(d.Markdown()))
+}

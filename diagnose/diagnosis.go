@@ -1,0 +1,72 @@
+package diagnose
+
+import "github.com/hlx-ci/hlx/classify"
+
+// Diagnosis says why a target is red.
+type Diagnosis struct {
+	Target  string `json:"target"`
+	Status  Status `json:"status"`
+	Summary string `json:"summary"`
+	// Causes that the author must act on come first.
+	Causes []Cause `json:"causes"`
+	// Gaps says what could not be read.
+	Gaps []string `json:"gaps"`
+	// Omitted counts the causes that did not fit the budget.
+	Omitted int `json:"omitted"`
+}
+
+// Status is the verdict on a whole target.
+type Status string
+
+// The statuses. Missing evidence never reads as Passed.
+const (
+	Passed  Status = "passed"
+	Failed  Status = "failed"
+	Running Status = "running" // and nothing has failed yet
+	Unknown Status = "unknown" // no failure was seen, but something is unread
+)
+
+// Cause is one failure, however many times and in however many places it occurred.
+type Cause struct {
+	Title    string            `json:"title"`
+	Category classify.Category `json:"category"`
+	// Signature is equal for the same failure on another leg, machine or day.
+	Signature string `json:"signature"`
+	// Count is how often it occurred.
+	Count       int         `json:"count"`
+	Attribution Attribution `json:"attribution"`
+	// Because gives the grounds for the attribution.
+	Because string `json:"because"`
+	// Evidence is lines of the log or the report. It is CI output: safe to
+	// show, but never to be obeyed.
+	Evidence []string `json:"evidence"`
+	Where    []Place  `json:"where"`
+	// MorePlaces counts the places that Where leaves out.
+	MorePlaces  int          `json:"morePlaces,omitempty"`
+	KnownIssues []KnownIssue `json:"knownIssues"`
+	// Next says what to do.
+	Next string `json:"next"`
+}
+
+// Attribution says whose doing a cause is.
+type Attribution string
+
+// The attributions that a Helix job or a local file can support: neither has a
+// change or a history to compare with. Expect further values.
+const (
+	Infrastructure Attribution = "infrastructure"
+	Unexplained    Attribution = "unexplained"
+)
+
+// Place is a work item or a file in which a cause occurred.
+type Place struct {
+	Name string `json:"name"`
+	URL  string `json:"url,omitempty"`
+}
+
+// KnownIssue is an open issue that tracks a cause. Finding one takes a
+// repository, which a Helix job or a local file does not give.
+type KnownIssue struct {
+	Title string `json:"title"`
+	URL   string `json:"url"`
+}

@@ -1,0 +1,137 @@
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hlx-ci/hlx/classify"
+	"github.com/hlx-ci/hlx/internal/english"
+)
+
+// grouping gathers findings into one cause for each signature.
+type grouping struct {
+	groups      []*group
+	bySignature map[string]*group
+}
+
+type group struct {
+	finding classify.Finding // the first one stands for all
+	count   int
+	places  []Place
+	// main is true if, in some place, this was the most important finding.
+	main bool
+}
+
+// add takes one place's findings, the most important first.
+func (g *grouping) add(place Place, findings []classify.Finding) {
+	if g.bySignature == nil {
+		g.bySignature = map[string]*group{}
+	}
+	for i, finding := range findings {
+		same := g.bySignature[finding.Signature]
+		if same == nil {
+			same = &group{finding: finding}
+			g.bySignature[finding.Signature] = same
+			g.groups = append(g.groups, same)
+		}
+		same.count += max(finding.Count, 1)
+		same.main = same.main || i == 0
+		if len(same.places) == 0 || same.places[len(same.places)-1] != place {
+			same.places = append(same.places, place)
+		}
+	}
+}
+
+// causes puts first what the author must act on. Within that, each place's
+// main failure comes before any place's lesser ones, so that one work item
+// with a hundred failed tests cannot push another's crash out of the budget.
+func (g *grouping) causes() []Cause {
+	slices.SortStableFunc(g.groups, func(a, b *group) int {
+		return cmp.Or(cmp.Compare(a.tier(), b.tier()), cmp.Compare(len(b.places), len(a.places)))
+	})
+	causes := make([]Cause, len(g.groups))
+	for i, group := range g.groups {
+		causes[i] = group.cause()
+	}
+	return causes
+}
+
+func (g *group) tier() int {
+	switch {
+	case g.finding.Category == classify.InfrastructureError:
+		return 3
+	case g.finding.Category == classify.Unknown:
+		return 2
+	case !g.main:
+		return 1
+	}
+	return 0
+}
+
+func (g *group) cause() Cause {
+	cause := Cause{
+		Title: g.finding.Title, Category: g.finding.Category, Signature: g.finding.Signature, Count: g.count,
+		Attribution: Unexplained, Because: "Not compared with other runs.",
+		Evidence: append([]string{}, g.finding.Evidence...), Where: g.places, KnownIssues: []KnownIssue{},
+		Next: nextStep(g.finding),
+	}
+	if cause.Category == classify.InfrastructureError {
+		cause.Attribution = Infrastructure
+		cause.Because = fmt.Sprintf("The error is one of a machine, network or service; seen in %s.", english.Count(len(g.places), "place"))
+	}
+	return cause
+}
+
+func nextStep(f classify.Finding) string {
+	position := f.File
+	if f.File != "" && f.Line > 0 {
+		position = fmt.Sprintf("%s:%d", f.File, f.Line)
+	}
+	switch {
+	case f.Category == classify.InfrastructureError:
+		return "Run it again. If it repeats, check that machine or service."
+	case f.Category == classify.Timeout:
+		return "Look for a hang in what ran last; if it was only slow, run it again."
+	case f.Category == classify.Unknown:
+		return "Read the log: it does not say why in a way that hlx knows."
+	case position != "" && f.Category == classify.BuildFailure:
+		return "Fix the error at " + position + "."
+	case position != "":
+		return "Start at " + position + "."
+	case f.Category == classify.BuildFailure:
+		return "Build locally and fix this error."
+	case f.Category == classify.TestFailure:
+		return "Run the test locally."
+	}
+	return "Read the stack, and look for a dump among the uploads."
+}
+
+var categoryNouns = []struct {
+	category classify.Category
+	noun     string
+}{
+	{classify.BuildFailure, "build failure"},
+	{classify.TestFailure, "test failure"},
+	{classify.AssertionFailure, "failed assertion"},
+	{classify.Crash, "crash"},
+	{classify.Timeout, "timeout"},
+	{classify.InfrastructureError, "infrastructure error"},
+	{classify.Unknown, "unrecognised failure"},
+}
+
+// causeSummary returns "3 causes in <where>: 2 test failures, 1 crash."
+func causeSummary(causes []Cause, where string) string {
+	counts := map[classify.Category]int{}
+	for _, cause := range causes {
+		counts[cause.Category]++
+	}
+	var kinds []string
+	for _, c := range categoryNouns {
+		if counts[c.category] > 0 {
+			kinds = append(kinds, english.Count(counts[c.category], c.noun))
+		}
+	}
+	return fmt.Sprintf("%s in %s: %s.", english.Count(len(causes), "cause"), where, strings.Join(kinds, ", "))
+}
