@@ -1,0 +1,45 @@
+// Command hlx-demo is the real hlx against sample services on loopback, with a
+// throwaway cache. With no arguments it diagnoses the sample job.
+package main
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/hlx-ci/hlx/internal/cli"
+	"github.com/hlx-ci/hlx/internal/config"
+	"github.com/hlx-ci/hlx/internal/fake"
+)
+
+func main() {
+	os.Exit(run(os.Args[1:]))
+}
+
+func run(args []string) int {
+	if slices.ContainsFunc(args, changesSignIn) {
+		fmt.Fprintln(os.Stderr, "hlx-demo: the sample needs no sign-in, and leaves yours alone; use hlx for that")
+		return 2
+	}
+	cacheDir, err := os.MkdirTemp("", "hlx-demo-")
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "hlx-demo:", err)
+		return 1
+	}
+	defer os.RemoveAll(cacheDir)
+	helix := fake.NewHelix(fake.SampleJobs()...)
+	defer helix.Close()
+	config.UseSample(helix.URL, helix.StorageURL, cacheDir)
+
+	fmt.Fprintf(os.Stderr, "This is sample data, served on this machine.\n\n")
+	if len(args) > 0 {
+		return cli.Main("hlx-demo", args)
+	}
+	defer fmt.Fprintf(os.Stderr, "\nEvery command works on the sample. Try:\n  go run ./cmd/hlx-demo status %s\n  go run ./cmd/hlx-demo --help\n", fake.SampleJob)
+	return cli.Main("hlx-demo", []string{"diagnose", fake.SampleJob})
+}
+
+func changesSignIn(arg string) bool {
+	return strings.EqualFold(arg, "login") || strings.EqualFold(arg, "logout")
+}

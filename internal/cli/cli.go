@@ -1,0 +1,111 @@
+// Package cli is the command line: each command is flags, one SDK call and a renderer.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/hlx-ci/hlx/internal/config"
+	"github.com/hlx-ci/hlx/internal/fault"
+	"github.com/hlx-ci/hlx/internal/logtext"
+	"github.com/hlx-ci/hlx/internal/version"
+)
+
+// Exit codes.
+const (
+	exitAnswered    = 0
+	exitFailed      = 1
+	exitUsage       = 2
+	exitSignIn      = 4
+	exitPending     = 8 // only with --exit-status
+	exitInterrupted = 130
+)
+
+// exitCode ends a command that has already said all there is to say.
+type exitCode int
+
+func (e exitCode) Error() string { return fmt.Sprintf("exit code %d", int(e)) }
+
+// Main runs the program called name on the process's streams, and returns its exit code.
+func Main(name string, args []string) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	// The first signal lets the command clean up; a second one ends the process.
+	context.AfterFunc(ctx, stop)
+	return Run(ctx, name, args, os.Stdin, os.Stdout, os.Stderr)
+}
+
+// Run is Main on the given streams.
+func Run(ctx context.Context, name string, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	p := &program{name: name, stdin: stdin, stdout: newOutput(stdout), stderr: newOutput(stderr)}
+	err := p.run(ctx, args)
+	if code, ok := errors.AsType[exitCode](err); ok {
+		return int(code)
+	}
+	switch {
+	case err == nil:
+		return exitAnswered
+	case ctx.Err() != nil || errors.Is(err, context.Canceled):
+		p.stderr.print(name + ": interrupted\n")
+		return exitInterrupted
+	}
+	p.stderr.print(p.stderr.Red(name+":") + " " + logtext.Clean(asFlags(err.Error())) + "\n")
+	switch {
+	case errors.Is(err, fault.ErrInvalidInput):
+		return exitUsage
+	case errors.Is(err, fault.ErrUnauthorized):
+		return exitSignIn
+	}
+	return exitFailed
+}
+
+// program is one run of the command line.
+type program struct {
+	name           string
+	stdin          io.Reader
+	stdout, stderr *output
+	*config.Config // loaded once a command is chosen
+}
+
+func (p *program) run(ctx context.Context, args []string) error {
+	if len(args) == 0 && !isTerminal(p.stdin) {
+		args = []string{"mcp"}
+	}
+	app := &cli.App{
+		Name: p.name, HelpName: p.name, Version: version.String(),
+		Usage:     "why is CI red?",
+		UsageText: p.name + " COMMAND [ARGUMENTS] [FLAGS]",
+		Description: "Start with `" + p.name + " diagnose`. A JOB is a Helix job's GUID or any of its URLs;\n" +
+			"leave out ITEM when the URL names the work item.\n\n" +
+			"Exit codes: 0 answered, 1 failed, 2 wrong usage, 4 sign-in needed.",
+		Commands: slices.Concat(p.diagnoseCommands(), p.helixCommands(), p.authCommands(), p.cacheCommands(), p.serverCommands()),
+		Reader:   p.stdin, Writer: p.stdout.Writer, ErrWriter: p.stderr.Writer,
+		DisableSliceFlagSeparator: true,
+		// The default calls os.Exit.
+		ExitErrHandler: func(*cli.Context, error) {},
+	}
+	args, err := arrange(app, args)
+	if err != nil {
+		return err
+	}
+	if err := app.RunContext(ctx, append([]string{p.name}, args...)); err != nil {
+		return err
+	}
+	if p.stdout.err != nil {
+		return fmt.Errorf("cannot write the result: %w", p.stdout.err)
+	}
+	return nil
+}
+
+func (p *program) logger() *slog.Logger {
+	return slog.New(slog.NewTextHandler(p.stderr.Writer, &slog.HandlerOptions{Level: slog.LevelWarn}))
+}

@@ -1,0 +1,133 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/hlx-ci/hlx/cache"
+	"github.com/hlx-ci/hlx/internal/config"
+	"github.com/hlx-ci/hlx/internal/english"
+	"github.com/hlx-ci/hlx/internal/fault"
+)
+
+// spec describes a command.
+type spec struct {
+	name, category string
+	args           string // for the usage line
+	summary, help  string
+	minArgs        int
+	maxArgs        int // -1 for any number
+	flags          []cli.Flag
+	progress       string // what its progress counts, such as "jobs read"
+}
+
+// call is one invocation of a command.
+type call struct {
+	*cli.Context
+	ctx      context.Context
+	progress func(done, total int64)
+}
+
+func (c call) arg(i int) string { return c.Args().Get(i) }
+
+// action builds a command that prints for itself.
+func (p *program) action(s spec, run func(call) error) *cli.Command {
+	return &cli.Command{
+		Name: s.name, Category: s.category, Usage: s.summary, Description: s.help, Flags: s.flags,
+		ArgsUsage: s.args, Args: s.args != "",
+		HideHelpCommand: true, // or an argument "help" would be taken for a command
+		OnUsageError: func(c *cli.Context, err error, _ bool) error {
+			return usageError(c.Command.HelpName, s.args, err.Error())
+		},
+		Action: func(c *cli.Context) (err error) {
+			switch {
+			case c.NArg() < s.minArgs:
+				return usageError(c.Command.HelpName, s.args, "an argument is missing")
+			case s.maxArgs >= 0 && c.NArg() > s.maxArgs:
+				return usageError(c.Command.HelpName, s.args, "there are too many arguments; quote a name or pattern that holds spaces or *")
+			}
+			if p.Config, err = config.Load(p.logger()); err != nil {
+				return err
+			}
+			defer p.Cache.Close() // a write that is lost is only a later miss
+			return run(call{Context: c, ctx: c.Context})
+		},
+	}
+}
+
+func usageError(command, args, problem string) error {
+	return fault.Invalid(fmt.Sprintf("%s\nUsage: %s\nSee `%s --help`.", problem, strings.TrimSpace(command+" "+args), command))
+}
+
+// query builds a command that makes one SDK call and shows its result: as
+// JSON, the same as the matching tool's, or through render. render's error,
+// if any, sets the exit code in both cases.
+func query[T any](p *program, s spec, run func(call) (T, error), render func(call, *view, T) error) *cli.Command {
+	s.flags = append(s.flags,
+		toggle("json", "print the result as JSON"),
+		toggle("no-cache", "fetch everything anew"),
+	)
+	return p.action(s, func(c call) error {
+		if c.Bool("no-cache") {
+			c.ctx = cache.WithRefresh(c.ctx)
+		}
+		var trace *cache.Trace
+		c.ctx, trace = cache.WithTrace(c.ctx)
+		meter := p.startMeter(s.progress)
+		c.progress = meter.update
+		result, err := run(c)
+		meter.stop()
+		if err != nil {
+			return err
+		}
+
+		text := &view{Style: p.stdout.Style}
+		outcome := render(c, text, result)
+		if c.Bool("json") {
+			if err := printJSON(p.stdout, result); err != nil {
+				return err
+			}
+			return outcome
+		}
+		p.stdout.print(text.String())
+		for _, note := range text.notes {
+			p.stderr.print(p.stderr.Hang("", note))
+		}
+		if fetched, cached := trace.Fetched(); cached {
+			p.stderr.print(p.stderr.Dim(fmt.Sprintf("From the cache, fetched %s ago; --no-cache fetches anew.", english.Duration(time.Since(fetched)))) + "\n")
+		}
+		return outcome
+	})
+}
+
+// printJSON is compact in a pipe, which is the form that budgets bound.
+func printJSON[T any](out *output, result T) error {
+	encoder := json.NewEncoder(out.Writer)
+	encoder.SetEscapeHTML(false)
+	if out.terminal {
+		encoder.SetIndent("", "  ")
+	}
+	return encoder.Encode(result)
+}
+
+// plain adapts a renderer that needs no flags and sets no exit code.
+func plain[T any](render func(*view, T)) func(call, *view, T) error {
+	return func(_ call, v *view, result T) error {
+		render(v, result)
+		return nil
+	}
+}
+
+// number is an int flag whose default belongs to the SDK and is only shown here.
+func number(name, usage, standard string, aliases ...string) cli.Flag {
+	return &cli.IntFlag{Name: name, Aliases: aliases, Usage: usage, DefaultText: standard, Base: 10}
+}
+
+func toggle(name, usage string) cli.Flag {
+	return &cli.BoolFlag{Name: name, Usage: usage, DisableDefaultText: true}
+}

@@ -1,0 +1,18 @@
+// Package version tells which build of hlx is running.
+package version
+
+import "runtime/debug"
+
+const module = "github.com/hlx-ci/hlx"
+
+// String returns the module's version, also inside a program that imports it.
+func String() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		for _, m := range append([]*debug.Module{&info.Main}, info.Deps...) {
+			if m.Path == module && m.Version != "" && m.Version != "(devel)" {
+				return m.Version
+			}
+		}
+	}
+	return "dev"
+}

@@ -1,0 +1,125 @@
+package mcpserver
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/hlx-ci/hlx/helix"
+	"github.com/hlx-ci/hlx/internal/logtext"
+	"github.com/hlx-ci/hlx/internal/names"
+)
+
+// tailLines is the one parameter for which null differs from absent: it means all.
+type tailLines int
+
+const allLines = -1
+
+// schemaOf panics only on a mistake in a tool's own types, which any test finds.
+func schemaOf[T any]() *jsonschema.Schema {
+	schema, err := jsonschema.For[T](&jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
+		reflect.TypeFor[helix.Filter](): {Type: "string", Enum: []any{helix.FilterFailed, helix.FilterPassed, helix.FilterAll}},
+		reflect.TypeFor[tailLines]():    {Types: []string{"integer", "null"}},
+	}})
+	if err != nil {
+		panic(err)
+	}
+	return schema
+}
+
+func (t *tailLines) UnmarshalJSON(data []byte) error {
+	var lines int // stays 0 for null
+	err := json.Unmarshal(data, &lines)
+	if *t = tailLines(lines); lines <= 0 {
+		*t = allLines
+	}
+	return err
+}
+
+// decodeArguments stands in for go-sdk's validation, whose messages do not say
+// how to mend a call, and which refuses 123 for an id and "5" for a count.
+func decodeArguments[In any](data json.RawMessage, schema *jsonschema.Schema) (in In, err error) {
+	given := map[string]json.RawMessage{}
+	if len(data) > 0 && json.Unmarshal(data, &given) != nil {
+		return in, errors.New("the arguments must be a JSON object of named parameters")
+	}
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		property := schema.Properties[name]
+		if property == nil {
+			return in, unknownParameter(name, schema)
+		}
+		if given[name], err = coerce(given[name], property); err != nil {
+			return in, fmt.Errorf("the parameter %s %w", name, err)
+		}
+	}
+	for _, name := range schema.Required {
+		if value, ok := given[name]; !ok || isNull(value) {
+			return in, fmt.Errorf("the parameter %s is required. %s", name, schema.Properties[name].Description)
+		}
+	}
+	if data, err = json.Marshal(given); err == nil {
+		err = json.Unmarshal(data, &in)
+	}
+	return in, err
+}
+
+func unknownParameter(name string, schema *jsonschema.Schema) error {
+	name = logtext.Cut(name, 80)
+	if len(schema.PropertyOrder) == 0 {
+		return fmt.Errorf("unknown parameter %q: this tool takes none", name)
+	}
+	return fmt.Errorf("unknown parameter %q: did you mean %q? This tool takes %s",
+		name, names.Nearest(name, schema.PropertyOrder), strings.Join(schema.PropertyOrder, ", "))
+}
+
+func isNull(value json.RawMessage) bool { return string(bytes.TrimSpace(value)) == "null" }
+
+// coerce converts a value to the schema's type where its meaning is plain.
+func coerce(value json.RawMessage, schema *jsonschema.Schema) (json.RawMessage, error) {
+	if isNull(value) {
+		return value, nil
+	}
+	is := func(kind string) bool { return schema.Type == kind || slices.Contains(schema.Types, kind) }
+	text := string(bytes.TrimSpace(value))
+	isString := json.Unmarshal(value, &text) == nil
+	number, numberErr := strconv.ParseFloat(strings.TrimSpace(text), 64)
+	switch {
+	case is("string"):
+		if !isString && numberErr != nil {
+			return nil, errors.New("must be a string")
+		}
+		return json.Marshal(text)
+	case is("integer"):
+		if numberErr != nil || number != math.Trunc(number) {
+			return nil, errors.New("must be a whole number")
+		}
+		return json.Marshal(int32(max(min(number, math.MaxInt32), math.MinInt32)))
+	case is("boolean"):
+		if text = strings.ToLower(strings.TrimSpace(text)); text != "true" && text != "false" {
+			return nil, errors.New("must be true or false")
+		}
+		return json.RawMessage(text), nil
+	case is("array"):
+		var items []json.RawMessage
+		if json.Unmarshal(value, &items) != nil {
+			return nil, errors.New("must be an array")
+		}
+		for i := range items {
+			var err error
+			if items[i], err = coerce(items[i], schema.Items); err != nil {
+				return nil, fmt.Errorf("has an element that %w", err)
+			}
+		}
+		return json.Marshal(items)
+	}
+	return value, nil
+}

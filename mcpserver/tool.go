@@ -1,0 +1,131 @@
+package mcpserver
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+	"time"
+
+	"github.com/google/jsonschema-go/jsonschema"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/hlx-ci/hlx/cache"
+	"github.com/hlx-ci/hlx/internal/logtext"
+)
+
+type registry struct {
+	server *mcp.Server
+	logger *slog.Logger
+}
+
+// tool describes one tool. Its parameters and result are the types of its handler.
+type tool struct {
+	name, title, description string
+	// progress words a progress notification, such as "failed work items read".
+	progress   string
+	writesFile bool
+}
+
+// progressFunc is what the SDK's options take. It is nil unless the client asked.
+type progressFunc = func(done, total int64)
+
+// addTool registers a tool with a structured result.
+func addTool[In, Out any](r registry, t tool, run func(context.Context, In, progressFunc) (*Out, error)) {
+	register(r, t, schemaOf[Out](), func(ctx context.Context, in In, progress progressFunc) (*mcp.CallToolResult, error) {
+		out, err := run(ctx, in, progress)
+		if err != nil {
+			return nil, err
+		}
+		// go-sdk's own text form would sort the keys and escape < > &.
+		var text bytes.Buffer
+		encoder := json.NewEncoder(&text)
+		encoder.SetEscapeHTML(false)
+		if err := encoder.Encode(out); err != nil {
+			return nil, err
+		}
+		encoded := bytes.TrimSpace(text.Bytes())
+		result := textResult(string(encoded))
+		result.StructuredContent = json.RawMessage(encoded)
+		return result, nil
+	})
+}
+
+// register is for a tool that builds its result itself. output is nil for plain text.
+func register[In any](r registry, t tool, output *jsonschema.Schema, run func(context.Context, In, progressFunc) (*mcp.CallToolResult, error)) {
+	input := schemaOf[In]()
+	listed := &mcp.Tool{
+		Name: t.name, Title: t.title, Description: t.description, InputSchema: input,
+		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: !t.writesFile, IdempotentHint: true, DestructiveHint: new(false)},
+	}
+	if output != nil {
+		listed.OutputSchema = output
+	}
+	r.server.AddTool(listed, func(ctx context.Context, req *mcp.CallToolRequest) (result *mcp.CallToolResult, _ error) {
+		defer func() {
+			if cause := recover(); cause != nil {
+				r.logger.Error("tool panicked", "tool", t.name, "panic", logtext.Clean(fmt.Sprint(cause)), "stack", string(debug.Stack()))
+				result = errorResult(errors.New("internal error in " + t.name + "; the server's log has the details. Other calls still work"))
+			}
+		}()
+		in, err := decodeArguments[In](req.Params.Arguments, input)
+		if err != nil {
+			return errorResult(err), nil
+		}
+		if read, ok := any(in).(interface{ refresh() bool }); ok && read.refresh() {
+			ctx = cache.WithRefresh(ctx)
+		}
+		ctx, trace := cache.WithTrace(ctx)
+		if result, err = run(ctx, in, notifier(ctx, req, t.progress)); err != nil {
+			return errorResult(err), nil
+		}
+		fetched, cached := trace.Fetched()
+		result.Meta = mcp.Meta{"fetchedAt": fetched.UTC().Format(time.RFC3339), "cached": cached}
+		return result, nil
+	})
+}
+
+// cacheArgs is embedded in the parameters of every tool that reads a service.
+type cacheArgs struct {
+	NoCache bool `json:"noCache,omitempty"`
+}
+
+func (a cacheArgs) refresh() bool { return a.NoCache }
+
+func textResult(texts ...string) *mcp.CallToolResult {
+	result := &mcp.CallToolResult{}
+	for _, text := range texts {
+		result.Content = append(result.Content, &mcp.TextContent{Text: text})
+	}
+	return result
+}
+
+func errorResult(err error) *mcp.CallToolResult {
+	result := textResult(logtext.Clean(err.Error()))
+	result.IsError = true
+	return result
+}
+
+const progressInterval = 250 * time.Millisecond
+
+// notifier relies on the SDK never reporting progress concurrently.
+func notifier(ctx context.Context, req *mcp.CallToolRequest, unit string) progressFunc {
+	token := req.Params.GetProgressToken()
+	if token == nil {
+		return nil // TypeScript clients report a notification without a token as an error
+	}
+	var last time.Time
+	return func(done, total int64) {
+		if time.Since(last) < progressInterval {
+			return
+		}
+		last = time.Now()
+		// A lost notification must not fail the call.
+		_ = req.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{
+			ProgressToken: token, Progress: float64(done), Total: float64(total), Message: fmt.Sprintf("%d %s", done, unit),
+		})
+	}
+}
