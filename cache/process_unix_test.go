@@ -46,15 +46,15 @@ func TestSuspendedShardHolder(t *testing.T) {
 	var readers sync.WaitGroup
 	for range 200 {
 		readers.Go(func() {
-			if _, ok := c.Get(t.Context(), "a"); ok {
-				t.Error("a locked shard was read")
+			if keys, err := c.Keys(t.Context(), ""); fmt.Sprint(keys) != "[b]" || !errors.Is(err, ErrUnavailable) {
+				t.Errorf("Keys = %q, %v; want the other shard's key and an error", keys, err)
 			}
 		})
 	}
 	readers.Wait()
 	eventually(t, "one waiter is left", func() bool { return runtime.NumGoroutine() <= goroutines+1 })
-	if keys, err := c.Keys(t.Context(), ""); fmt.Sprint(keys) != "[b]" || !errors.Is(err, ErrUnavailable) {
-		t.Errorf("Keys = %q, %v; want the other shard's key and an error", keys, err)
+	if !has(t, c, "a", 10) {
+		t.Error("the committed value is not served")
 	}
 	check(t, c.Invalidate(t.Context(), "a"))
 	c.Put("a", []byte("dropped"), time.Hour)

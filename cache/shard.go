@@ -24,6 +24,9 @@ const (
 	// emptyShardSize is what a shard costs before its first value.
 	emptyShardSize = 6 * pageSize
 
+	// unlockedReads is how often a read that commits disturb is tried before it takes the lock.
+	unlockedReads = 3
+
 	// bbolt's own lock is free under ours, except that a child process inherits
 	// it between fork and exec.
 	boltLockWait = 250 * time.Millisecond
@@ -72,18 +75,48 @@ func (sh shard) size() int64 {
 	return info.Size()
 }
 
+// get takes the lock only to tell a commit under way from damage.
 func (sh shard) get(ctx context.Context, key string) (row, error) {
-	var found row
-	err := sh.view(ctx, keySpan(key), func(bucket *bolt.Bucket) error {
-		r, err := decodeRow([]byte(key), bucket.Get([]byte(key)))
-		r.value = bytes.Clone(r.value)
-		found = r
-		return err
-	})
+	for range unlockedReads {
+		if r, err := sh.readRow(key); !errors.Is(err, errDamaged) {
+			return r, err
+		}
+	}
+	release, err := sh.lane.lock.acquire(ctx, shared, sh.lane.store.waits.read)
 	if err != nil {
 		return row{}, err
 	}
-	return found, nil
+	defer release()
+	r, err := sh.readRow(key)
+	return r, sh.dropIfDamaged(err)
+}
+
+func (sh shard) readRow(key string) (row, error) {
+	file, err := openFile(sh.path, os.O_RDONLY)
+	if err != nil {
+		return row{}, ignoreAbsent(err)
+	}
+	defer file.Close()
+	size, err := regularSize(file)
+	if size == 0 {
+		return row{}, err
+	}
+	b, err := lookUp(file, size, key)
+	if err != nil {
+		return row{}, err
+	}
+	return decodeRow([]byte(key), bytes.Clone(b))
+}
+
+func regularSize(file *os.File) (int64, error) {
+	info, err := file.Stat()
+	if err != nil {
+		return 0, err
+	}
+	if !info.Mode().IsRegular() {
+		return 0, errDamaged
+	}
+	return info.Size(), nil
 }
 
 // scan visits the rows whose keys have the prefix. A row's value is valid only
@@ -209,14 +242,12 @@ func (sh shard) dropIfDamaged(err error) error {
 // shard that has no values yet does not call run.
 func transact(file *os.File, mode lockMode, spans []span, run func(*bolt.Bucket) error) (err error) {
 	defer file.Close()
-	info, err := file.Stat()
+	size, err := regularSize(file)
 	switch {
 	case err != nil:
 		return err
-	case !info.Mode().IsRegular():
-		return errDamaged
-	case info.Size() > 0:
-		if err := checkPages(file, info.Size(), spans); err != nil {
+	case size > 0:
+		if err := checkPages(file, size, spans); err != nil {
 			return err
 		}
 	case mode == shared:
