@@ -13,7 +13,7 @@ import (
 	"github.com/hlx-ci/hlx/internal/needs"
 )
 
-// generatedLog repeats a megabyte of text, and samples the heap as it is read.
+// generatedLog repeats a text, and samples the heap as it is read.
 type generatedLog struct {
 	text     []byte
 	at, size int
@@ -73,6 +73,27 @@ func BenchmarkGigabyte(b *testing.B) {
 		_, err := logtext.Tail(b.Context(), r, 500, 1<<20)
 		return err
 	})
+}
+
+// BenchmarkOnlyFailures is the worst case for memory: many steps, all of long, distinct failures.
+func BenchmarkOnlyFailures(b *testing.B) {
+	body := strings.Repeat("     "+strings.Repeat("output ", 100)+"\n", 60)
+	var text bytes.Buffer
+	for i := range 30 {
+		for _, heading := range []string{"A.%s [FAIL]", "--- FAIL: %s", "failed %s (1ms)", "not ok 1 %s", "panic: %s", "CMake Error %s", "Exception in thread \"%s"} {
+			fmt.Fprintf(&text, heading+"\n%s", strings.Repeat("x", i+1), body)
+		}
+	}
+	text.WriteString(stepFailed + "##[section]Starting: Next\n")
+	log := generatedLog{text: text.Bytes(), size: 12 * text.Len()}
+	b.SetBytes(int64(log.size))
+	for b.Loop() {
+		log.at = 0
+		if _, err := classify.Log(b.Context(), &log, nil); err != nil {
+			b.Fatal(err)
+		}
+	}
+	b.ReportMetric(float64(log.peakHeap)/1e6, "peak-heap-MB")
 }
 
 func BenchmarkCorpus(b *testing.B) {

@@ -82,7 +82,7 @@ func (j judge) causes() []*event {
 	var causes, deaths []*event
 	for _, e := range foldReports(j.failures) {
 		switch {
-		case e.outlived && (e.rule.aftermath || !j.hasFailed()):
+		case e.outlived && (e.rule.exit == exitKilled || !j.hasFailed()):
 		case e.rule.aftermath:
 			deaths = append(deaths, e)
 		default:
@@ -152,7 +152,7 @@ func supersedes(a, b *event) bool {
 		return a.finding.Test != "" && (b.fields["file"] == "" || a.start() > b.start())
 	}
 	said := func(e *event) int {
-		if message, _ := messageOf(e); message == "" {
+		if e.silent {
 			return 0
 		}
 		return len(e.finding.Evidence)

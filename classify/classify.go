@@ -70,8 +70,9 @@ type Result struct {
 	Lines []Line `json:"lines"`
 
 	// Findings are the distinct failures, most important first and at most 20.
-	Findings        []Finding `json:"findings,omitempty"`
-	OmittedFindings int       `json:"omittedFindings,omitempty"`
+	Findings []Finding `json:"findings,omitempty"`
+	// OmittedFindings counts the rest. It stops growing at about 20,000 a step.
+	OmittedFindings int `json:"omittedFindings,omitempty"`
 }
 
 // A Line is a line of a log, without its timestamp. Numbers start at 1.

@@ -111,6 +111,12 @@ func TestFindings(t *testing.T) {
 			nil, []string{"TestFailure: TestA.test_b"}},
 		"a Go test fails with its subtest": {"--- FAIL: TestDial (0.00s)\n    --- FAIL: TestDial/ipv6 (0.00s)\n        dial_test.go:9: refused\nFAIL\n",
 			nil, []string{"TestFailure: TestDial/ipv6"}},
+		"a command that succeeds after a crash": {starting + "[createdump] Crashing thread 0031 signal 11 (000b)\n" + segfault + "the checker finished with exit code 0\n",
+			nil, []string{"Crash: SIGSEGV: segmentation fault (exit code 139) in Widget.Tests"}},
+		"a crash names the announced test": {"[ RUN      ] Dial.Opens\n[       OK ] Dial.Opens\n[ RUN      ] Dial.Retries\n", code(139), []string{
+			"Crash: SIGSEGV: segmentation fault (exit code 139) in Dial.Retries"}},
+		"a log that stops at a slow test": {starting + "   Widget.Tests: [Long Running Test] 'Widget.Dial.Hangs', Elapsed: 00:08:00\n",
+			nil, []string{"Timeout: Hung in Widget.Dial.Hangs"}},
 		"a Go test panics": {"--- FAIL: TestDial (0.00s)\npanic: closed [recovered]\n\ngoroutine 7 [running]:\nwidget.Dial()\nFAIL\twidget\t0.1s\n",
 			nil, []string{"Crash: panic: closed"}},
 		"only the failed step counts": {

@@ -56,12 +56,15 @@ func (j judge) afterTheEnd() *event {
 
 func deathRank(e *event) int {
 	switch {
-	case wasStopped(e):
-		return 2
+	case wasStopped(e) || e.outlived:
+		return 3
 	case e.finding.Category == Timeout:
 		return 0
+	case e.code != 0:
+		// An exit code says more, and says it alike on every platform.
+		return 1
 	}
-	return 1
+	return 2
 }
 
 // wasStopped reports whether a death says only that someone else ended the process.
@@ -98,7 +101,7 @@ func (j judge) distinguish(death *event) *event {
 	var subject, identity string
 	var telling []Line
 
-	switch test, lines := j.culprit(f.Category); {
+	switch test, lines := j.culprit(&e); {
 	case f.Category == InfrastructureError:
 	case test != "":
 		f.Test, subject, identity, telling = test, test, withoutArguments(test), lines
@@ -126,7 +129,6 @@ func (j judge) distinguish(death *event) *event {
 	slices.SortStableFunc(shown, func(a, b Line) int { return a.LineNumber - b.LineNumber })
 	f.Evidence = evidence(shown)
 	e.block = slices.Concat(e.block, telling)
-	e.before = e.before[max(len(e.before)-contextBefore, 0):]
 	return &e
 }
 
@@ -142,13 +144,21 @@ func (j judge) hang() *event {
 }
 
 // culprit names the test that was running at the end, and the lines that say so.
-func (j judge) culprit(category Category) (string, []Line) {
+func (j judge) culprit(death *event) (string, []Line) {
 	if e := j.running; e != nil {
 		if name, at := messageOf(e); at > 0 {
 			return cmp.Or(groups(listedTest(), name)["test"], name), e.block
 		}
 	}
-	if category != Timeout || len(j.slow) == 0 {
+	for _, l := range slices.Backward(death.before[max(len(death.before)-contextBefore, 0):]) {
+		if testEnded().MatchString(l.words()) {
+			break
+		}
+		if name := groups(testBegan(), l.words())["test"]; name != "" {
+			return name, []Line{l}
+		}
+	}
+	if death.finding.Category != Timeout || len(j.slow) == 0 {
 		return "", nil
 	}
 	// A runner repeats its list of slow tests. Of the last list, take the one slow for longest.

@@ -143,8 +143,9 @@ func messageOf(e *event) (string, int) {
 	if i := errorLine(e.block[from:]); i >= 0 {
 		return e.block[from+i].words(), from + i
 	}
-	if early := printedEarly(e); len(early) > 0 {
-		return early[0].words(), 0
+	early := printedEarly(e)
+	if i := errorLine(early); i >= 0 {
+		return early[i].words(), 0
 	}
 	if !e.isTest() && e.rule.title == "" {
 		return e.block[0].words(), 0
@@ -152,26 +153,32 @@ func messageOf(e *event) (string, int) {
 	return "", 0
 }
 
-var goTestOutput = lazyRegexp(`^\s+\w+_test\.go:\d+:`)
+var (
+	testBegan = lazyRegexp(`^(?:=== (?:RUN|NAME|CONT) +|Running test: |\[STRT\] |\[ RUN +\] )(?P<test>\S.*)`)
+	testEnded = lazyRegexp(`^(?:--- (?:PASS|FAIL|SKIP)|=== PAUSE|(?:Passed|Failed) test: |\[ *(?:PASS|FAIL|SKIP|OK|FAILED|SKIPPED) *\])`)
+)
 
-// printedEarly returns a test's messages where, as with go test -v, they precede its result.
+// printedEarly returns a test's output where, as with go test -v, it precedes the result.
 func printedEarly(e *event) []Line {
-	if !e.isTest() {
+	if !e.rule.above {
 		return nil
 	}
-	from := len(e.before)
-	for i := from - 1; i >= 0 && indentOf(content(e.before[i].Line)) > 0; i-- {
-		if goTestOutput().MatchString(content(e.before[i].Line)) {
-			from = i
+	end := len(e.before)
+	for i, l := range slices.Backward(e.before) {
+		text := l.words()
+		if begins := testBegan().MatchString(text); begins && strings.HasSuffix(text, " "+e.fields["test"]) && i+1 < end {
+			return e.before[i+1 : end]
+		} else if begins || testEnded().MatchString(text) {
+			end = i
 		}
 	}
-	return e.before[from:]
+	return nil
 }
 
 const pythonTraceback = "Traceback (most recent call last)"
 
 // A label introduces an error and says nothing itself.
-var label = lazyRegexp(`^(?:(?:Error Message|Error|Message|Failure|Failures|Output):$|Failure/Error: |Error Trace:|from \S.* \(.*\|\w+\)$|` +
+var label = lazyRegexp(`^(?:(?:Error Message|Error|Message|Failure|Failures|Output):$|Failure/Error: |\S+:\d+: Failure$|(?:duration_ms|type|location|failureType|operator): |error: \|-$|Error Trace:|from \S.* \(.*\|\w+\)$|` +
 	`Test method \S+ threw exception:$|\S+:\d+:$|thread '.* panicked at \S+:$|\[gw\d+\] )`)
 
 // errorLine finds the line that states the error among those under a heading, or returns -1.

@@ -98,9 +98,9 @@ func (s *selection) tail(lines []Line, budget int) []Line {
 }
 
 func (s *selection) addEvent(share float64, e *event) {
-	s.add(share, e.block)
+	s.add(share, slices.Concat(e.block, printedEarly(e)))
 	s.add(share*contextFactor, e.after)
-	s.add(share*contextFactor, backward(e.before))
+	s.add(share*contextFactor, backward(e.before[max(len(e.before)-contextBefore, 0):]))
 }
 
 func (s *selection) addStep(weight, ending float64, step *step) {

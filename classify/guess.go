@@ -82,13 +82,16 @@ func (j judge) ranLinter() bool {
 
 // bestClue prefers, near the end, the first clue with a category: errors cascade.
 func (j judge) bestClue(reach int) *event {
-	from := 0
+	from, to := 0, 0
+	if end := j.end(); len(end) > 0 {
+		to = end[len(end)-1].LineNumber
+	}
 	if end := lastMeaningful(j.output(), reach); len(end) == reach {
 		from = end[0].LineNumber
 	}
 	var near []*event
 	for _, e := range j.clues {
-		if !e.outlived && e.start()+len(e.block) > from {
+		if !e.outlived && e.block[len(e.block)-1].LineNumber >= from && e.start() <= to {
 			near = append(near, e)
 		}
 	}

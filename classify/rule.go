@@ -57,6 +57,7 @@ type rule struct {
 	extent    extent // which of the following lines belong to it; none if nil
 	needsBody bool   // it is nothing without such lines
 	below     bool   // the error's own words are among those lines
+	above     bool   // they may precede it, under a line that announces the test
 	aftermath bool   // it reports a death whose cause, if the log has it, says more
 	failsStep bool   // the runner itself says so
 	exit      int    // the exit code that the line amounts to

@@ -22,7 +22,7 @@ func dotnetRules() []rule {
 		{role: verdict, category: TestFailure, extent: until(`^\s*\[(?:PASS|SKIP|STRT|IGNORED)\]|^\s*$|^Finished:`),
 			pattern: `^\s*\[FAIL\] (?P<test>\w+(?:[.+]\w+)+(?:\(.*\))?)(?: +: (?P<message>.*)| +(?P<message>\w.*))?$`,
 			example: "[10:00:00] info: [FAIL] Widget.Tests.Dial.Retries\n[10:00:00] info: Assert.True() Failure"},
-		{role: verdict, category: TestFailure, extent: until(`^\s*$|(?:Running|Passed) test: `),
+		{role: verdict, category: TestFailure, above: true,
 			pattern: `^Failed test: (?P<test>\S+)$`,
 			example: "10:00:00.123 Failed test: JIT/Widget/Widget.dll"},
 		{role: verdict, category: TestFailure, extent: indented,

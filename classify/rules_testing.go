@@ -7,8 +7,8 @@ func testRules() []rule {
 	}
 	return []rule{
 		// Go and Ginkgo.
-		failedTest(indented, `^\s*--- FAIL: (?P<test>\S+)`,
-			"--- FAIL: TestDial (0.01s)\n    dial_test.go:14: got 2, want 3"),
+		{role: verdict, category: TestFailure, extent: indented, above: true, pattern: `^\s*--- FAIL: (?P<test>\S+)`,
+			example: "--- FAIL: TestDial (0.01s)\n    dial_test.go:14: got 2, want 3"},
 		failedTest(lines(1), `^\s*\[(?:FAIL|Fail|PANICKED!)\] (?P<test>.*\[(?:It|BeforeEach|AfterEach)\].*)`,
 			"  [FAIL] Dial [It] retries\n  /src/dial_test.go:14"),
 		{role: clue, category: TestFailure, extent: until(`^-{20}`), below: true, pattern: `^• (?:\[FAILED\]|Failure|\[PANICKED\])`,
@@ -16,7 +16,7 @@ func testRules() []rule {
 
 		// pytest and unittest.
 		failedTest(until(`^(?:={3,}|_{3,}) .* (?:={3,}|_{3,})$|^-+ (?:Captured|generated|coverage)`),
-			`^_{2,} (?:ERROR (?:at \w+ of|collecting) |\[doctest\] )(?P<test>.+?) _{2,}$|^_{2,} (?P<test>(?:[\w.]*\.)?[Tt]est.*?) _{2,}$`,
+			`^_{2,} (?:ERROR (?:at \w+ of|collecting) |\[doctest\] )(?P<test>.+?) _{2,}$|^_{3,} (?P<test>(?:[\w.]*\.)?[Tt]est.*?) _{3,}$|^__? (?P<test>(?:Test|test_).*?) _+$`,
 			"_____ test_dial _____\n>   assert dial() == 3\nE   assert 2 == 3"),
 		failedTest(nil, `^(?:FAILED|ERROR) (?:\[[\d.]+s\] )?(?P<test>\S+\.\w+::.*?|\S+\.py)(?: - (?P<message>.*))?$`,
 			"FAILED tests/test_dial.py::test_retries - assert 2 == 3"),
@@ -38,6 +38,8 @@ func testRules() []rule {
 			"not ok 4 - dial retries\n  expected: 3"),
 		failedTest(indented, `^\w[\w ]* [\d.]+ \([^)]*\) (?P<test>\S.*) FAILED$`,
 			"Chrome Headless 120.0.1 (Linux x86_64) dial retries FAILED\n\tExpected 2 to be 3."),
+		{role: verdict, category: TestFailure, extent: indented, needsBody: true, pattern: `^\s*✖ (?P<test>.+) \([\d.]+ms\)$`,
+			example: "✖ dial retries (1.96ms)\n  AssertionError [ERR_ASSERTION]: 2 == 3"},
 		{role: listStarted, pattern: `^\s*[1-9]\d* failing$|^Failures:$`, example: "  2 failing"},
 
 		// The JVM.
@@ -59,8 +61,8 @@ func testRules() []rule {
 			"test dial::retries ... FAILED"),
 
 		// C, C++ and Apple.
-		failedTest(nil, `^(?:\d+: )?\[  FAILED  \] (?P<test>[\w/]+\.[\w/]+)`,
-			"[  FAILED  ] Dial.Retries (3 ms)"),
+		{role: verdict, category: TestFailure, above: true, pattern: `^(?:\d+: )?\[  FAILED  \] (?P<test>[\w/]+\.[\w/]+)`,
+			example: "[  FAILED  ] Dial.Retries (3 ms)"},
 		{role: clue, category: TestFailure, extent: lines(6), below: true, pattern: `^(?P<file>\S+):(?P<line>\d+): (?:Failure|FAILED:)$`,
 			example: "dial_test.cc:14: Failure\nExpected equality of these values:"},
 		failedTest(nil, `Test +#\d+: (?P<test>\S+) \.*\s*\*\*\*(?P<message>Failed|Timeout|Exception: \w+)`,
@@ -113,6 +115,7 @@ func summaryRules() []rule {
 			example: "===== 31 passed, 2 skipped in 2.01s ====="},
 		{role: succeeded, pattern: `^Build succeeded|^(?:\[INFO\] )?BUILD SUCCESS|\*\* BUILD SUCCEEDED \*\*|^Successfully (?:installed|built) |^Done\. Your build exited with 0|^Job succeeded$|^Finished: SUCCESS$|^Done in [\d.]+m?s|(?:completed|finished) successfully\.?$|(?:exit|exited with) code:? 0\.?$|^Exit Code: ?0$`,
 			example: "BUILD SUCCESSFUL in 12s"},
+		{role: echo, category: Crash, pattern: `^Node\.js v\d+\.\d+\.\d+$`, example: "Node.js v22.1.0"},
 		{role: echo, pattern: `^\S*make(?:\[\d+\])?: \*\*\* .*Error ` + exitCode + `$`,
 			example: "make[1]: *** [Makefile:9: all] Error 2"},
 		{role: echo, pattern: `^(?:\[INFO\] )?BUILD FAIL(?:URE|ED)\b|^FAILURE: Build (?:failed|completed with)|^npm (?:ERR!|error) (?:code ELIFECYCLE|Test failed|Lifecycle script)|ELIFECYCLE +(?:Command|Test) failed|^Finished: FAILURE$|^\w+ task failed\.$`,

@@ -2,6 +2,7 @@ package classify
 
 import (
 	"bytes"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -11,6 +12,7 @@ import (
 const (
 	maxBlockLines  = 200
 	contextBefore  = 10
+	outputBefore   = 40
 	contextAfter   = 16
 	maxFailedSteps = 8
 	maxScriptLines = 500
@@ -28,7 +30,8 @@ type event struct {
 	outlived bool
 	// survived is set when a test run went on to its summary afterwards.
 	survived bool
-	code     int // the exit code from which the finding was made, if any
+	silent   bool // it does not say what went wrong
+	code     int  // the exit code from which the finding was made, if any
 	finding  Finding
 }
 
@@ -64,13 +67,11 @@ type scanner struct {
 	history history
 	step    *step
 
-	open     *event   // the event whose block is being read
-	contents []string // of that block's lines
-	closed   *event   // the event whose context is being read
-	wrapped  int      // the line on which a wrapper last said that its command was over
-
-	script      string // the first line of the script that the runner may be about to echo
-	scriptLines int    // how many more lines may be that echo
+	open        *event   // the event whose block is being read
+	contents    []string // of that block's lines
+	closed      *event   // the event whose context is being read
+	script      string   // the first line of the script that the runner may be about to echo
+	scriptLines int      // how many more lines may be that echo
 
 	lanes      lanes
 	candidates []int
@@ -182,7 +183,8 @@ func (s *scanner) closeBlock() {
 	if s.open == nil {
 		return
 	}
-	if (len(s.open.block) > 1 || !s.open.rule.needsBody) && s.step.add(s.open) {
+	hasBody := slices.ContainsFunc(s.contents[1:], func(text string) bool { return text != "" })
+	if (hasBody || !s.open.rule.needsBody) && s.step.add(s.open) {
 		s.closed = s.open
 	}
 	s.open = nil
@@ -230,9 +232,11 @@ func (s *scanner) apply(f *form, text []byte) {
 func (s *scanner) contextStart(r *rule) int {
 	from := s.history.count - contextBefore
 	switch {
-	case r.role == echo && r.aftermath:
+	case r.role == echo && r.aftermath && s.step.commandEnd() == nil:
 		// The command is over, and its wrapper may yet push its end out of the history.
-		from, s.wrapped = s.wrapped+1, s.history.count
+		from = 1
+	case r.above:
+		from = s.history.count - outputBefore
 	case s.closed != nil && !r.aftermath:
 		from = max(from, s.closed.start()+len(s.closed.block))
 	}

@@ -66,6 +66,8 @@ func TestSignaturesOfLogs(t *testing.T) {
 		{"Assert failure(PID 7 [0x07], Thread: 9 [0x09]): ok\n    File: /s/gc.cpp Line: 12\n", "Assert failure(PID 8 [0x08], Thread: 1 [0x01]): ok\n\nCORECLR! Alloc + 0x12 (0x7ff)\n    File: D:\\s\\gc.cpp:14\n"},
 		{"Assert failure(PID 7 [0x07], Thread: 9 [0x09]): ok\n    File: /s/jit.cpp Line: 12\n"},
 		{helix("One", "the licence is out of date\n"), helix("Two", "the licence is out of date\n")},
+		{"--- FAIL: TestA (0.00s)\n    --- FAIL: TestA/x (0.00s)\n        a_test.go:3: got 2\n",
+			"=== RUN   TestA\n=== RUN   TestA/x\n    a_test.go:4: got 2\n=== RUN   TestA/y\n    a_test.go:9: fine\n--- FAIL: TestA (0.00s)\n    --- FAIL: TestA/x (0.00s)\n"},
 		{helix("One", "the feed is empty\n")},
 	})
 }

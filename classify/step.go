@@ -8,7 +8,10 @@ import (
 const (
 	maxPerCategory = 25
 	maxRecent      = 16
-	maxRemembered  = 20_000
+	maxClueLines   = 40
+	// Once a step's failures hold maxHeldBytes, further ones keep only their first lines.
+	maxHeldBytes  = 512 << 10
+	maxRemembered = 20_000
 )
 
 // A step is one command of a job, as the runner delimits it.
@@ -24,8 +27,9 @@ type step struct {
 	clues    []*event
 	echoes   []*event
 
-	seen    map[uint64]bool // occurrences, so that a repeated report counts once
-	omitted map[*rule]int   // distinct failures that were not kept
+	heldBytes int
+	seen      map[uint64]bool // occurrences, so that a repeated report counts once
+	omitted   map[*rule]int   // distinct failures that were not kept
 
 	tests       *event // the start of the test run in progress
 	suite       *event // the start of the latest one
@@ -37,13 +41,16 @@ type step struct {
 	backtrace   *event
 }
 
-// add records an event and reports whether it was kept.
+// add records an event and reports whether the lines after it are wanted.
 func (s *step) add(e *event) bool {
 	switch e.rule.role {
 	case verdict, listItem, proof:
 		s.testsFailed = s.testsFailed || e.isTest()
 		return s.addFailure(e)
 	case clue:
+		if n := len(e.block); n > maxClueLines {
+			e.block = slices.Concat(e.block[:maxClueLines/2], e.block[n-maxClueLines/2:])
+		}
 		s.clues = appendRecent(s.clues, e)
 	case echo, stepEnded:
 		if e.rule.category == TestFailure {
@@ -83,6 +90,10 @@ func (s *step) failTests() {
 }
 
 func (s *step) addFailure(e *event) bool {
+	if len(s.seen) == maxRemembered && s.omitted[e.rule] > 0 {
+		// It could be neither kept nor counted.
+		return false
+	}
 	var occurrence string
 	e.finding, occurrence = describe(e)
 	sameCategory := 0
@@ -107,8 +118,17 @@ func (s *step) addFailure(e *event) bool {
 	s.isNew(e.finding.Signature, occurrence)
 	e.finding.Evidence = evidenceOf(e)
 	e.finding.File, e.finding.Line = positionOf(e)
+	message, _ := messageOf(e)
+	e.silent = message == ""
 	e.block = slices.Clone(condense(e))
 	s.failures = append(s.failures, e)
+	if s.heldBytes > maxHeldBytes && !e.rule.aftermath {
+		e.block, e.before = slices.Clone(e.block[:min(len(e.block), 2)]), nil
+		return false
+	}
+	for _, l := range slices.Concat(e.before, e.block) {
+		s.heldBytes += len(l.Line)
+	}
 	return true
 }
 
@@ -140,7 +160,11 @@ func (s *step) startTests(e *event) {
 func (s *step) succeed(byTests bool, line Line) {
 	s.succeededAt = line.LineNumber
 	excused := func(e *event) bool {
-		if e.rule.role == verdict || e.isTest() || e.rule.role == echo && e.rule.category == TestFailure {
+		if e.rule.role == verdict || e.isTest() || e.rule.role == echo && (e.rule.category == TestFailure || e.rule.aftermath) {
+			return false
+		}
+		// Wrappers run other commands after a crash, and those succeed.
+		if e.rule.aftermath && !byTests {
 			return false
 		}
 		e.outlived = true
@@ -180,7 +204,7 @@ func (s *step) output() []Line {
 // commandEnd returns a wrapper script's report that its command failed, or nil.
 func (s *step) commandEnd() *event {
 	for _, e := range s.echoes {
-		if e.rule.aftermath && !e.outlived {
+		if e.rule.aftermath {
 			return e
 		}
 	}
