@@ -51,9 +51,15 @@ func (c *Scope) Body(ctx context.Context, key string, ttl time.Duration, fill fu
 
 func (c *Scope) storedBody(ctx context.Context, key string) *Body {
 	body := c.store.openRecordFile(ctx, c.keyPath(key, bodyExt), key)
-	if body != nil {
-		body.Hit = true
+	if body == nil {
+		return nil
 	}
+	if c.store.outdated(ctx, body.Stored) {
+		body.Close()
+		return nil
+	}
+	traceHit(ctx, body.Stored)
+	body.Hit = true
 	return body
 }
 

@@ -11,14 +11,28 @@ type (
 	traceKey   struct{}
 )
 
-// WithRefresh returns a context under which nothing stored is served: every
-// hlx client fetches anew, and stores what it gets for later callers.
+// WithRefresh returns a context under which nothing stored earlier is
+// served: every hlx client fetches anew, and stores what it gets for later
+// callers. If a fetch fails, what was stored stays.
 func WithRefresh(ctx context.Context) context.Context {
-	return context.WithValue(ctx, refreshKey{}, true)
+	return context.WithValue(ctx, refreshKey{}, &refresh{})
 }
 
-func refreshing(ctx context.Context) bool {
-	return ctx.Value(refreshKey{}) != nil
+// refresh starts at its first hit, by the store's own clock.
+type refresh struct {
+	start sync.Once
+	since time.Time
+}
+
+// outdated spares what the refresh itself has stored, so that one call does not
+// download a log twice.
+func (s *Store) outdated(ctx context.Context, stored time.Time) bool {
+	r, refreshing := ctx.Value(refreshKey{}).(*refresh)
+	if !refreshing {
+		return false
+	}
+	r.start.Do(func() { r.since = s.now() })
+	return !stored.After(r.since)
 }
 
 // Trace tells where the data of a result came from. It is safe for concurrent use.

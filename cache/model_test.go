@@ -2,7 +2,6 @@ package cache
 
 import (
 	"bytes"
-	"flag"
 	"os"
 	"slices"
 	"strings"
@@ -10,6 +9,8 @@ import (
 	"time"
 
 	"pgregory.net/rapid"
+
+	"github.com/hlx-ci/hlx/internal/property"
 )
 
 type modelKey struct{ credential, key string }
@@ -30,15 +31,11 @@ type model struct {
 	ownClaims      map[string]bool
 }
 
-// TestAgainstModel repeats the same cases unless -rapid.seed asks for others.
 func TestAgainstModel(t *testing.T) {
-	defaults := map[string]string{"rapid.seed": "1", "rapid.checks": "25", "rapid.steps": "60", "rapid.nofailfile": "true"}
-	flag.Visit(func(f *flag.Flag) { delete(defaults, f.Name) })
-	for name, value := range defaults {
-		check(t, flag.Set(name, value))
-	}
+	property.Default(t, "rapid.checks", "25")
+	property.Default(t, "rapid.steps", "60")
 	parent := t.TempDir()
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		dir, err := os.MkdirTemp(parent, "")
 		check(t, err)
 		m := &model{

@@ -37,8 +37,17 @@ func (s *Store) Scope(credential string) *Scope {
 }
 
 // Get returns the live value for key, including one that this Store has queued
-// but not yet written. Any fault is a miss.
+// but not yet written. Any fault is a miss, as is a value from before [WithRefresh].
 func (c *Scope) Get(ctx context.Context, key string) (Entry, bool) {
+	entry, ok := c.lookUp(ctx, key)
+	if !ok || c.store.outdated(ctx, entry.Stored) {
+		return Entry{}, false
+	}
+	traceHit(ctx, entry.Stored)
+	return entry, true
+}
+
+func (c *Scope) lookUp(ctx context.Context, key string) (Entry, bool) {
 	s := c.store
 	if s.checkServing() != nil || ctx.Err() != nil {
 		return Entry{}, false

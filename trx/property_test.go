@@ -4,9 +4,7 @@ import (
 	"bytes"
 	"encoding/xml"
 	"errors"
-	"flag"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -16,16 +14,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
+	"github.com/hlx-ci/hlx/internal/property"
 	"github.com/hlx-ci/hlx/trx"
 )
-
-// TestMain fixes the seed. Pass -rapid.seed=0 for a random one.
-func TestMain(m *testing.M) {
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		panic(err)
-	}
-	os.Exit(m.Run())
-}
 
 // A dialect writes a test that failed, was skipped or passed, in that order.
 type dialect struct {
@@ -47,7 +38,7 @@ var dialects = []dialect{
 }
 
 func TestEveryFormatListsAPrefixOfTheSortedTests(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		d := rapid.SampledFrom(dialects).Draw(t, "dialect")
 		opts := &trx.Options{IncludePassed: rapid.Bool().Draw(t, "passed"), MaxResults: rapid.IntRange(-1, 12).Draw(t, "max")}
 		var body strings.Builder
@@ -78,7 +69,7 @@ func TestEveryFormatListsAPrefixOfTheSortedTests(t *testing.T) {
 }
 
 func TestNoPrefixOfAReportIsAReport(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		text := rapid.SampledFrom(sampleReports).Draw(t, "report")
 		text = text[:rapid.IntRange(0, len(text)-1).Draw(t, "length")]
 		if _, err := trx.Parse(t.Context(), strings.NewReader(text), nil); !isRefusal(err) {
@@ -88,7 +79,7 @@ func TestNoPrefixOfAReportIsAReport(t *testing.T) {
 }
 
 func TestMessagesSurviveABufferBoundary(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		message := "[" + rapid.StringOf(rapid.RuneFrom([]rune("a&#x1B;<>]\"'\n é🍕"))).Draw(t, "message") + "."
 		var escaped strings.Builder
 		if err := xml.EscapeText(&escaped, []byte(message)); err != nil {
