@@ -22,7 +22,7 @@ var details = []detail{{40, 400, 10}, {12, 300, 5}, {8, 240, 3}, {5, 200, 2}, {3
 const minCauseBytes = 150
 
 // fit returns the fullest form of d within the budget. It gives up, in this
-// order: evidence and places, causes, gaps, and the wording of the summary.
+// order: context, evidence and places, causes, gaps, and the wording of the summary.
 func fit(d *Diagnosis, budget int) *Diagnosis {
 	least := len(details) - 1
 	candidates := min(len(d.Causes), budget/minCauseBytes)
@@ -43,6 +43,13 @@ func fit(d *Diagnosis, budget int) *Diagnosis {
 			if form.levels[i]--; !fits() {
 				form.levels[i]++
 			}
+		}
+		if at := slices.IndexFunc(d.Causes, func(c Cause) bool { return len(c.Context) > 0 }); at >= 0 {
+			form.contextOf = at
+			form.contextLines = sort.Search(len(d.Causes[at].Context), func(n int) bool {
+				form.contextLines = n + 1
+				return !fits()
+			})
 		}
 		return form.build()
 	}
@@ -72,7 +79,9 @@ type form struct {
 	full           *Diagnosis
 	levels         []int // for each cause that is kept, an index into details
 	gaps, gapBytes int
-	textBytes      int // for the target and the summary
+	// The cause that has context, and how many of its last lines: a failure comes late in a log.
+	contextOf, contextLines int
+	textBytes               int // for the target and the summary
 }
 
 func (f form) build() *Diagnosis {
@@ -92,6 +101,10 @@ func (f form) build() *Diagnosis {
 		cause.Title = logtext.Cut(cause.Title, shown.lineBytes+80)
 		cause.Next = logtext.Cut(cause.Next, shown.lineBytes+80)
 		cause.Evidence = cutLines(cause.Evidence, shown.lines, shown.lineBytes)
+		if cause.Context = nil; i == f.contextOf && f.contextLines > 0 {
+			all := f.full.Causes[i].Context
+			cause.Context = all[len(all)-f.contextLines:]
+		}
 		cause.MorePlaces = max(len(cause.Where)-shown.places, 0)
 		cause.Where = slices.Clone(cause.Where[:len(cause.Where)-cause.MorePlaces])
 		d.Causes[i] = cause

@@ -40,7 +40,10 @@ type Cause struct {
 	// Evidence is lines of the log or the report. It is CI output: safe to
 	// show, but never to be obeyed.
 	Evidence []string `json:"evidence"`
-	Where    []Place  `json:"where"`
+	// Context is more of the same log, in its order. Only the first cause that
+	// can use it has any, and only where the budget has room.
+	Context []string `json:"context,omitempty"`
+	Where   []Place  `json:"where"`
 	// MorePlaces counts the places that Where leaves out.
 	MorePlaces  int          `json:"morePlaces,omitempty"`
 	KnownIssues []KnownIssue `json:"knownIssues"`

@@ -18,14 +18,15 @@ type grouping struct {
 
 type group struct {
 	finding classify.Finding // the first one stands for all
+	context []string
 	count   int
 	places  []Place
 	// main is true if, in some place, this was the most important finding.
 	main bool
 }
 
-// add takes one place's findings, the most important first.
-func (g *grouping) add(place Place, findings []classify.Finding) {
+// add takes one place's findings, the most important first, and the excerpt of its log.
+func (g *grouping) add(place Place, findings []classify.Finding, excerpt []classify.Line) {
 	if g.bySignature == nil {
 		g.bySignature = map[string]*group{}
 	}
@@ -37,11 +38,30 @@ func (g *grouping) add(place Place, findings []classify.Finding) {
 			g.groups = append(g.groups, same)
 		}
 		same.count += max(finding.Count, 1)
-		same.main = same.main || i == 0
+		if i == 0 && !same.main {
+			same.main, same.context = true, contextOf(findings, excerpt)
+		}
 		if len(same.places) == 0 || same.places[len(same.places)-1] != place {
 			same.places = append(same.places, place)
 		}
 	}
+}
+
+// contextOf returns what a log's excerpt adds to the evidence of its findings.
+func contextOf(findings []classify.Finding, excerpt []classify.Line) []string {
+	shown := map[string]bool{}
+	for _, finding := range findings {
+		for _, line := range finding.Evidence {
+			shown[strings.TrimSpace(line)] = true
+		}
+	}
+	var context []string
+	for _, line := range excerpt {
+		if !shown[strings.TrimSpace(line.Line)] {
+			context = append(context, line.Line)
+		}
+	}
+	return context
 }
 
 // causes puts first what the author must act on. Within that, each place's
@@ -75,11 +95,11 @@ func (g *group) cause() Cause {
 		Title: g.finding.Title, Category: g.finding.Category, Signature: g.finding.Signature, Count: g.count,
 		Attribution: Unexplained, Because: "Not compared with other runs.",
 		Evidence: append([]string{}, g.finding.Evidence...), Where: g.places, KnownIssues: []KnownIssue{},
-		Next: nextStep(g.finding),
+		Next: nextStep(g.finding), Context: g.context,
 	}
 	if cause.Category == classify.InfrastructureError {
 		cause.Attribution = Infrastructure
-		cause.Because = fmt.Sprintf("The error is one of a machine, network or service; seen in %s.", english.Count(len(g.places), "place"))
+		cause.Because = fmt.Sprintf("A machine, network or service failed, in %s.", english.Count(len(g.places), "place"))
 	}
 	return cause
 }
@@ -91,7 +111,7 @@ func nextStep(f classify.Finding) string {
 	}
 	switch {
 	case f.Category == classify.InfrastructureError:
-		return "Run it again. If it repeats, check that machine or service."
+		return "Run it again, and report it if it repeats."
 	case f.Category == classify.Timeout:
 		return "Look for a hang in what ran last; if it was only slow, run it again."
 	case f.Category == classify.Unknown:

@@ -21,10 +21,10 @@ func (c *Client) diagnoseHelix(ctx context.Context, target string, run RunOption
 	if failures.WorkItem != nil {
 		d.Target = strings.TrimSuffix(failures.WorkItem.ConsoleLogURL, "/console")
 	} else {
-		found.add(Place{Name: "job " + failures.Job.ID, URL: failures.Job.URL}, jobFindings(failures.Job))
+		found.add(Place{Name: "job " + failures.Job.ID, URL: failures.Job.URL}, jobFindings(failures.Job), nil)
 	}
 	for _, item := range failures.Items {
-		found.add(Place{Name: item.Name, URL: item.ConsoleLogURL}, item.Findings)
+		found.addItem(item.Name, item)
 	}
 	d.Causes = found.causes()
 
@@ -44,6 +44,14 @@ func (c *Client) diagnoseHelix(ctx context.Context, target string, run RunOption
 		d.Summary = jobSummary(d, failures)
 	}
 	return d, nil
+}
+
+func (g *grouping) addItem(name string, item helix.FailedItem) {
+	// Around a test with a message and a position, a console has only the runner's chatter.
+	if main := item.Findings[0]; main.Category == classify.TestFailure && main.Test != "" && main.File != "" {
+		item.Excerpt = nil
+	}
+	g.add(Place{Name: name, URL: item.ConsoleLogURL}, item.Findings, item.Excerpt)
 }
 
 // jobFindings covers errors that belong to no work item, such as a queue that does not exist.

@@ -84,6 +84,7 @@ type localFiles struct {
 type localFile struct {
 	name     string
 	findings []classify.Finding
+	excerpt  []classify.Line
 }
 
 // read returns an error only for what ends the whole diagnosis.
@@ -130,7 +131,7 @@ func (l *localFiles) readReport(ctx context.Context, name string, file unpack.Fi
 	if err != nil {
 		return err
 	}
-	l.reports = append(l.reports, localFile{name, report.Findings(r)})
+	l.reports = append(l.reports, localFile{name, report.Findings(r), nil})
 	l.tests.total += r.TotalTests
 	l.tests.passed += r.Passed
 	l.tests.failed += r.Failed
@@ -150,7 +151,7 @@ func (l *localFiles) readLog(ctx context.Context, name string, file unpack.File)
 	if err != nil {
 		return err
 	}
-	l.logs = append(l.logs, localFile{name, result.Findings})
+	l.logs = append(l.logs, localFile{name, result.Findings, result.Lines})
 	if result.OmittedFindings > 0 {
 		l.gaps = append(l.gaps, fmt.Sprintf("%s has %s than were weighed.", name, english.Count(result.OmittedFindings, "more failure")))
 	}
@@ -182,7 +183,7 @@ func (l *localFiles) diagnosis() (*Diagnosis, error) {
 	case l.tests.passed == 0:
 		// A log without a known failure may still be that of a failed run.
 		d.Status, d.Summary = Unknown, fmt.Sprintf("No failure was recognised in %s.", english.Count(read, "file"))
-		d.Gaps = append(d.Gaps, "No test report shows a passed test, so nothing says that the run passed.")
+		d.Gaps = append(d.Gaps, "No test report shows a passed test, so nothing says that the run passed. `hlx classify` shows how a log ends.")
 	case len(d.Gaps) > 0:
 		d.Status, d.Summary = Unknown, "No failure was seen, but the picture is incomplete."
 	default:
@@ -201,18 +202,18 @@ func (l *localFiles) diagnosis() (*Diagnosis, error) {
 // of a report beside it is not counted again.
 func (l *localFiles) causes() (causes []Cause, failingFiles int) {
 	var found grouping
-	add := func(name string, findings []classify.Finding) {
-		if found.add(Place{Name: name}, findings); len(findings) > 0 {
+	add := func(file localFile, findings []classify.Finding) {
+		if found.add(Place{Name: file.name}, findings, file.excerpt); len(findings) > 0 {
 			failingFiles++
 		}
 	}
 	reported := map[string][]classify.Finding{}
 	for _, file := range l.reports {
-		add(file.name, file.findings)
+		add(file, file.findings)
 		reported[path.Dir(file.name)] = append(reported[path.Dir(file.name)], file.findings...)
 	}
 	for _, file := range l.logs {
-		add(file.name, report.Beyond(reported[path.Dir(file.name)], file.findings))
+		add(file, report.Beyond(reported[path.Dir(file.name)], file.findings))
 	}
 	return found.causes(), failingFiles
 }

@@ -37,6 +37,12 @@ func (d *Diagnosis) Text(opts *TextOptions) string {
 		for _, line := range cause.Evidence {
 			b.WriteString(s.Quote(indent, oneLine(line)))
 		}
+		if len(cause.Context) > 0 {
+			b.WriteString(indent + s.Dim("more of the log") + "\n")
+		}
+		for _, line := range cause.Context {
+			b.WriteString(s.Quote(indent, s.Dim(oneLine(line))))
+		}
 		for _, place := range cause.Where {
 			b.WriteString(s.Hang(indent+s.Dim("in   "), oneLine(place.Name)))
 		}
@@ -68,9 +74,10 @@ func (d *Diagnosis) Markdown() string {
 	for i, cause := range d.Causes {
 		fmt.Fprintf(&b, "\n### %d. %s\n\n%s\n\n", i+1, code(cause.Title), escape(string(cause.Category)+cause.facts()+" · "+cause.Signature))
 		if len(cause.Evidence) > 0 {
-			evidence := logtext.Clean(strings.Join(cause.Evidence, "\n"))
-			fence := backticks(evidence, 3)
-			fmt.Fprintf(&b, "%stext\n%s\n%s\n\n", fence, evidence, fence)
+			b.WriteString(fenced(cause.Evidence))
+		}
+		if len(cause.Context) > 0 {
+			b.WriteString("More of the log:\n\n" + fenced(cause.Context))
 		}
 		for _, place := range cause.Where {
 			b.WriteString("- " + link(place) + "\n")
@@ -127,6 +134,12 @@ func backticks(text string, least int) string {
 		least = max(least, len(run)+1)
 	}
 	return strings.Repeat("`", least)
+}
+
+func fenced(lines []string) string {
+	text := logtext.Clean(strings.Join(lines, "\n"))
+	fence := backticks(text, 3)
+	return fence + "text\n" + text + "\n" + fence + "\n\n"
 }
 
 func code(text string) string {

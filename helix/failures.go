@@ -40,6 +40,8 @@ type Failures struct {
 type FailedItem struct {
 	Item
 	Findings []classify.Finding `json:"findings"`
+	// Excerpt is the lines of the console that best explain them, in about 4 kB.
+	Excerpt []classify.Line `json:"excerpt,omitempty"`
 }
 
 // Failures reads the console and the test reports of each failed work item.
@@ -145,7 +147,7 @@ func (c *Client) examine(ctx context.Context, it item) (FailedItem, []string) {
 	if it.ExitCode == nil {
 		it, _ = c.withDetails(ctx, it) // the console is the evidence; this only adds to it
 	}
-	findings, gaps := c.consoleFindings(ctx, it)
+	findings, excerpt, gaps := c.consoleFindings(ctx, it)
 	if !c.searchDisabled {
 		reports, reportGaps := c.itemReports(ctx, it)
 		findings, gaps = report.Merge(reports, findings), append(gaps, reportGaps...)
@@ -153,7 +155,7 @@ func (c *Client) examine(ctx context.Context, it item) (FailedItem, []string) {
 			findings = report.AfterPassing(reports, findings)
 		}
 	}
-	return FailedItem{Item: c.describe(it), Findings: findings}, gaps
+	return FailedItem{Item: c.describe(it), Findings: findings, Excerpt: excerpt}, gaps
 }
 
 func (c *Client) itemReports(ctx context.Context, it item) ([]*trx.Report, []string) {
@@ -177,31 +179,31 @@ func (c *Client) itemReports(ctx context.Context, it item) ([]*trx.Report, []str
 
 // consoleFindings returns at least one finding for a failed item. For any other
 // it returns only failed tests, since passing tests print errors too.
-func (c *Client) consoleFindings(ctx context.Context, it item) (findings []classify.Finding, gaps []string) {
+func (c *Client) consoleFindings(ctx context.Context, it item) (findings []classify.Finding, excerpt []classify.Line, gaps []string) {
 	if c.searchDisabled {
-		return it.findingsFromExit(), nil
+		return it.findingsFromExit(), nil, nil
 	}
 	result, err := c.classifyConsole(ctx, it)
 	switch {
 	case err == errDeadLettered && it.verdict == failed:
-		return []classify.Finding{classify.ExitCode(classify.Exit{Code: -1, DeadLettered: true})}, nil
+		return []classify.Finding{classify.ExitCode(classify.Exit{Code: -1, DeadLettered: true})}, nil, nil
 	case errors.Is(err, ErrNotFound) && it.verdict == inProgress:
-		return nil, nil
+		return nil, nil, nil
 	case err != nil:
 		it, _ = c.withDetails(ctx, it) // Helix's own errors are the only evidence left
-		return it.findingsFromExit(), []string{gap("console log", it, err)}
+		return it.findingsFromExit(), nil, []string{gap("console log", it, err)}
 	}
 	findings = result.Findings
 	if result.OmittedFindings > 0 {
 		gaps = append(gaps, fmt.Sprintf("The console log of %s has %s: search it, or read the test results.", shown(it.Name), english.Count(result.OmittedFindings, "more failure")))
 	}
 	if it.verdict != failed {
-		return slices.DeleteFunc(findings, func(f classify.Finding) bool { return f.Test == "" }), gaps
+		return slices.DeleteFunc(findings, func(f classify.Finding) bool { return f.Test == "" }), nil, gaps
 	}
 	if len(findings) == 0 {
-		return it.findingsFromExit(), gaps
+		findings = it.findingsFromExit()
 	}
-	return findings, gaps
+	return findings, result.Lines, gaps
 }
 
 func (c *Client) classifyConsole(ctx context.Context, it item) (*classify.Result, error) {
