@@ -15,7 +15,7 @@ func (p *program) cacheCommands() []*cli.Command {
 	return []*cli.Command{{
 		Name: "cache", Category: otherCategory, Usage: "show or clear the cache that all hlx processes share", HideHelpCommand: true,
 		Subcommands: []*cli.Command{
-			query(p, spec{name: "status", summary: "show the cache's size, entries and location"}, func(c call) (*cache.Status, error) {
+			query(p, spec{name: "status", offline: true, summary: "show the cache's size, entries and location"}, func(c call) (*cache.Status, error) {
 				return p.Cache.Status(c.ctx)
 			}, plain(renderCacheStatus)),
 

@@ -24,6 +24,7 @@ type spec struct {
 	maxArgs        int // -1 for any number
 	flags          []cli.Flag
 	progress       string // what its progress counts, such as "jobs read"
+	offline        bool   // it reads no service
 }
 
 // call is one invocation of a command.
@@ -70,7 +71,8 @@ func usageError(command, args, problem string) error {
 func query[T any](p *program, s spec, run func(call) (T, error), render func(call, *view, T) error) *cli.Command {
 	s.flags = append(s.flags,
 		toggle("json", "print the result as JSON"),
-		toggle("no-cache", "fetch everything anew"),
+		// Accepted everywhere, so that a script can always pass it.
+		&cli.BoolFlag{Name: "no-cache", Usage: "fetch everything anew", DisableDefaultText: true, Hidden: s.offline},
 	)
 	return p.action(s, func(c call) error {
 		if c.Bool("no-cache") {

@@ -30,14 +30,14 @@ func (p *program) diagnoseCommands() []*cli.Command {
 		}, p.diagnose, renderDiagnosis),
 
 		query(p, spec{
-			name: "classify", args: "FILE", minArgs: 1, maxArgs: 1,
+			name: "classify", args: "FILE", minArgs: 1, maxArgs: 1, offline: true,
 			summary: "pick the lines of a log that show why it failed",
 			help:    "FILE may be gzipped, or - for standard input.",
 			flags:   []cli.Flag{number("budget", "most `BYTES` of lines", "4096")},
 		}, p.classify, plain(renderClassification)),
 
 		query(p, spec{
-			name: "parse", args: "FILE", minArgs: 1, maxArgs: 1,
+			name: "parse", args: "FILE", minArgs: 1, maxArgs: 1, offline: true,
 			summary: "read a test report or a coverage file",
 			help: "FILE is TRX, xUnit, JUnit, NUnit, Playwright JSON, Cobertura or lcov, told by\n" +
 				"its content. It may be gzipped, or - for standard input.",

@@ -1,0 +1,104 @@
+package cli_test
+
+import (
+	"flag"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/hlx-ci/hlx/internal/cli"
+	"github.com/hlx-ci/hlx/internal/fake"
+)
+
+var update = flag.Bool("update", false, "rewrite the expected output in the scripts")
+
+// TestMain puts an hlx on the PATH that is this test binary.
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"hlx": func() { os.Exit(cli.Main("hlx", os.Args[1:])) }})
+}
+
+// machine is the sample services, and an environment that knows only them.
+type machine struct {
+	helix *fake.Helix
+	env   []string
+}
+
+func newMachine(home string, cleanup func(func())) *machine {
+	m := &machine{helix: fake.NewHelix(fake.SampleJobs()...)}
+	cleanup(m.helix.Close)
+	m.env = []string{
+		"PATH=" + os.Getenv("PATH"), "SYSTEMROOT=" + os.Getenv("SYSTEMROOT"), "GORACE=atexit_sleep_ms=0",
+		"HOME=" + home, "TMPDIR=" + home, "TMP=" + home, "GIT_CONFIG_NOSYSTEM=1",
+		"HLX_CACHE_DIR=" + filepath.Join(home, "cache"), "HLX_STORAGE_ORIGINS=" + m.helix.StorageURL,
+	}
+	for _, base := range []string{"HLX_HELIX_URL", "HLX_AZDO_URL", "HLX_AZDO_TESTS_URL", "HLX_MAESTRO_URL", "GITHUB_API_URL", "HLX_AKA_URL", "AZURE_AUTHORITY_HOST"} {
+		m.env = append(m.env, base+"="+m.helix.URL)
+	}
+	return m
+}
+
+func (m *machine) command(t *testing.T, program string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(t.Context(), program, args...)
+	cmd.Env = m.env
+	return cmd
+}
+
+// output runs a command that has to succeed.
+func output(t *testing.T, cmd *exec.Cmd) string {
+	t.Helper()
+	var stderr strings.Builder
+	cmd.Stderr = &stderr
+	stdout, err := cmd.Output()
+	if err != nil {
+		t.Errorf("%v: %v: %s", cmd.Args, err, &stderr)
+	}
+	return string(stdout)
+}
+
+// portless replaces the addresses that differ from run to run.
+func (m *machine) portless(text string) string {
+	return strings.NewReplacer(m.helix.URL, "https://helix.example", m.helix.StorageURL, "https://storage.example").Replace(text)
+}
+
+func TestScripts(t *testing.T) {
+	type key struct{}
+	testscript.Run(t, testscript.Params{
+		Dir: filepath.Join("testdata", "script"), UpdateScripts: *update, RequireExplicitExec: true,
+		Setup: func(env *testscript.Env) error {
+			m := newMachine(env.WorkDir, env.Defer)
+			env.Values[key{}] = m
+			env.Vars = append(append(env.Vars, m.env...), "JOB="+fake.SampleJob, "GREEN="+fake.SampleGreenJob)
+			return nil
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			// hlx-exit CODE ARGS... runs hlx and wants that exit code.
+			"hlx-exit": func(ts *testscript.TestScript, _ bool, args []string) {
+				code := 0
+				if err := ts.Exec("hlx", args[1:]...); err != nil {
+					code = err.(*exec.ExitError).ExitCode()
+				}
+				if strconv.Itoa(code) != args[0] {
+					ts.Fatalf("exit code %d", code)
+				}
+			},
+			// shown ARGS... runs hlx and adds its output to the file "shown".
+			"shown": func(ts *testscript.TestScript, _ bool, args []string) {
+				ts.Check(ts.Exec("hlx", args...))
+				before, _ := os.ReadFile(ts.MkAbs("shown"))
+				text := ts.Value(key{}).(*machine).portless("$ hlx " + strings.Join(args, " ") + "\n" + ts.ReadFile("stdout"))
+				ts.Check(os.WriteFile(ts.MkAbs("shown"), append(before, text...), 0o600))
+			},
+			// requested wants some request since the last time it was asked.
+			"requested": func(ts *testscript.TestScript, negated bool, _ []string) {
+				if requests := ts.Value(key{}).(*machine).helix.Requests(); (len(requests) == 0) != negated {
+					ts.Fatalf("%d requests", len(requests))
+				}
+			},
+		},
+	})
+}

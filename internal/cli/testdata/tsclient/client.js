@@ -1,0 +1,20 @@
+// Starts `hlx` as an editor would, and makes the calls given on standard input.
+// The client checks each result against the tool's output schema.
+import { readFileSync } from "node:fs";
+import { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
+
+const client = new Client({ name: "test", version: "1" });
+client.onerror = (error) => {
+  console.error(error);
+  process.exitCode = 1;
+};
+await client.connect(new StdioClientTransport({ command: "hlx", env: process.env }));
+
+const { tools } = await client.listTools();
+const results = [];
+for (const call of JSON.parse(readFileSync(0, "utf8"))) {
+  results.push(await client.callTool(call));
+}
+console.log(JSON.stringify({ tools: tools.map((tool) => tool.name), results }));
+await client.close();

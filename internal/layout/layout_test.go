@@ -1,0 +1,62 @@
+// Package layout holds the test of which package may import which.
+package layout
+
+import (
+	"go/build"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const module = "github.com/hlx-ci/hlx/"
+
+// A package may import only from earlier layers, so backends never import each other.
+var layers = [][]string{
+	{"trx", "cache", "internal/fake", "internal/logtext", "internal/fault", "internal/english", "internal/names", "internal/parallel", "internal/style", "internal/unpack", "internal/version"},
+	{"classify", "internal/httpx", "internal/credential", "internal/save"},
+	{"internal/report"},
+	{"helix"},
+	{"diagnose", "internal/config"},
+	{"mcpserver"},
+	{"internal/cli"},
+	{"cmd/hlx", "cmd/hlx-demo"},
+}
+
+var forTestsOnly = []string{"internal/expect", "internal/layout", "internal/needs", "internal/property"}
+
+func layerOf(name string) int {
+	return slices.IndexFunc(layers, func(layer []string) bool { return slices.Contains(layer, name) })
+}
+
+func TestImportsPointOneWay(t *testing.T) {
+	root, seen := filepath.Join("..", ".."), 0
+	err := fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.IsDir() || name == "." {
+			return err
+		}
+		if entry.Name() == "testdata" || name[0] == '.' || slices.Contains(forTestsOnly, name) {
+			return fs.SkipDir
+		}
+		pkg, _ := build.ImportDir(filepath.Join(root, name), 0)
+		if len(pkg.GoFiles) == 0 {
+			return nil
+		}
+		if seen++; layerOf(name) < 0 {
+			t.Errorf("%s is in no layer", name)
+		}
+		for _, path := range pkg.Imports {
+			imported, ours := strings.CutPrefix(path, module)
+			layer := layerOf(imported)
+			if ours && (layer < 0 || layer >= layerOf(name) || imported == "internal/fake" && name != "cmd/hlx-demo") {
+				t.Errorf("%s must not import %s", name, imported)
+			}
+		}
+		return nil
+	})
+	if want := len(slices.Concat(layers...)); err != nil || seen != want {
+		t.Errorf("found %d of %d packages: %v", seen, want, err)
+	}
+}

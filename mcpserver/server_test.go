@@ -1,0 +1,169 @@
+package mcpserver_test
+
+import (
+	"context"
+	"encoding/json"
+	"flag"
+	"net/http"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/hlx-ci/hlx/cache"
+	"github.com/hlx-ci/hlx/helix"
+	"github.com/hlx-ci/hlx/internal/expect"
+	"github.com/hlx-ci/hlx/internal/fake"
+	"github.com/hlx-ci/hlx/mcpserver"
+)
+
+var update = flag.Bool("update", false, "rewrite testdata/tools.json")
+
+const job = `"jobId":"` + fake.SampleJob + `"`
+
+func newServer(t *testing.T, opts helix.Options) (*mcp.Server, *fake.Helix) {
+	service := fake.NewHelix(fake.SampleJobs()...)
+	t.Cleanup(service.Close)
+	opts.BaseURL, opts.StorageOrigins = service.URL, []string{service.StorageURL}
+	return expect.Must(mcpserver.New(&mcpserver.Options{Helix: expect.Must(helix.New(&opts))})), service
+}
+
+type client struct {
+	*mcp.ClientSession
+	t        *testing.T
+	service  *fake.Helix
+	progress chan *mcp.ProgressNotificationParams
+}
+
+func connect(t *testing.T, opts helix.Options) *client {
+	server, service := newServer(t, opts)
+	c := &client{t: t, service: service, progress: make(chan *mcp.ProgressNotificationParams, 100)}
+	near, far := mcp.NewInMemoryTransports()
+	expect.Must(server.Connect(t.Context(), far, nil))
+	c.ClientSession = expect.Must(mcp.NewClient(&mcp.Implementation{Name: "test"}, &mcp.ClientOptions{
+		ProgressNotificationHandler: func(_ context.Context, req *mcp.ProgressNotificationClientRequest) { c.progress <- req.Params },
+	}).Connect(t.Context(), near, nil))
+	t.Cleanup(func() { c.Close() })
+	return c
+}
+
+func (c *client) call(tool, arguments string) (result *mcp.CallToolResult, text string) {
+	result = expect.Must(c.CallTool(c.t.Context(), &mcp.CallToolParams{Name: tool, Arguments: json.RawMessage(arguments)}))
+	for _, content := range result.Content {
+		text += content.(*mcp.TextContent).Text
+	}
+	return result, text
+}
+
+func (c *client) answer(tool, arguments string) string {
+	c.t.Helper()
+	result, text := c.call(tool, arguments)
+	if result.IsError {
+		c.t.Fatalf("%s %s: %s", tool, arguments, text)
+	}
+	return text
+}
+
+func (c *client) refusal(tool, arguments string) string {
+	c.t.Helper()
+	result, text := c.call(tool, arguments)
+	if !result.IsError {
+		c.t.Fatalf("%s %s gave no error: %s", tool, arguments, text)
+	}
+	return text
+}
+
+// Names, parameters and result fields are permanent, so a change must be seen.
+func TestToolsMatchTheirSnapshot(t *testing.T) {
+	const snapshot = "testdata/tools.json"
+	var tools []string
+	for _, tool := range expect.Must(connect(t, helix.Options{}).ListTools(t.Context(), nil)).Tools {
+		tools = append(tools, expect.JSON(tool))
+		if writes := strings.Contains(tool.Name, "download"); tool.Annotations.ReadOnlyHint == writes {
+			t.Errorf("%s has the wrong read-only hint", tool.Name)
+		}
+	}
+	listed := "[\n" + strings.Join(tools, ",\n") + "\n]\n"
+	if *update {
+		if err := os.WriteFile(snapshot, []byte(listed), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	expect.Equal(t, listed, expect.Content(snapshot))
+}
+
+func TestBadArgumentsSayHowToMendTheCall(t *testing.T) {
+	c := connect(t, helix.Options{})
+	for arguments, says := range map[string]string{
+		`{"job_id":"x"}`:                 `did you mean "jobId"`,
+		`{` + job + `,"fliter":"all"}`:   `did you mean "filter"`,
+		`{}`:                             "jobId is required",
+		`{"jobId":null}`:                 "jobId is required",
+		`{"jobId":["x"]}`:                "jobId must be a string",
+		`{"jobId":"nonsense"}`:           "give its GUID",
+		`{` + job + `,"maxItems":1.5}`:   "whole number",
+		`{` + job + `,"maxItems":-1}`:    "give a number from 1",
+		`{` + job + `,"filter":"red"}`:   "failed, passed or all",
+		`{` + job + `,"noCache":"sure"}`: "true or false",
+	} {
+		expect.Has(t, c.refusal("helix_status", arguments), says)
+	}
+	expect.Has(t, c.answer("helix_status", `{`+job+`,"filter":" ALL","maxItems":"1","noCache":"True"}`), `"passed":[{`, `"truncated":true`)
+}
+
+func TestNullTailMeansAll(t *testing.T) {
+	c := connect(t, helix.Options{})
+	c.service.Intercept(".log", fake.Body("text/plain", "first\n"+strings.Repeat("line\n", 500)))
+	for tail, want := range map[string]bool{``: false, `,"tail":null`: true, `,"tail":0`: true, `,"tail":-1`: true, `,"tail":"501"`: true} {
+		if text := c.answer("helix_logs", `{`+job+`,"workItem":"Widget.IO.Tests"`+tail+`}`); strings.HasPrefix(text, "first") != want {
+			t.Errorf("with %q, the first line shows: %t", tail, !want)
+		}
+	}
+}
+
+// panicking fails in the goroutine that reads one work item's console.
+type panicking struct{}
+
+func (panicking) RoundTrip(req *http.Request) (*http.Response, error) {
+	if strings.HasSuffix(req.URL.Path, ".log") {
+		panic("a bug")
+	}
+	return http.DefaultTransport.RoundTrip(req)
+}
+
+func TestPanicSpoilsOneCall(t *testing.T) {
+	c := connect(t, helix.Options{Transport: panicking{}})
+	expect.Has(t, c.refusal("ci_diagnose", `{"target":"`+fake.SampleJob+`"}`), "internal error")
+	expect.Has(t, c.answer("ci_diagnose", `{"target":"`+fake.SampleGreenJob+`"}`), `"status":"passed"`)
+}
+
+func TestProgressOnlyWhenAsked(t *testing.T) {
+	c := connect(t, helix.Options{})
+	c.answer("helix_find_files", `{`+job+`}`)
+	params := &mcp.CallToolParams{Name: "helix_status", Arguments: json.RawMessage(`{` + job + `}`)}
+	params.SetProgressToken("mine")
+	expect.Must(c.CallTool(t.Context(), params))
+	first := <-c.progress
+	expect.Has(t, expect.JSON(first), `"progressToken":"mine"`, `"total":6`, "failed work items read")
+}
+
+func TestResultTellsWhetherItWasCached(t *testing.T) {
+	store := expect.Must(cache.Open(&cache.Options{Dir: t.TempDir()}))
+	defer store.Close()
+	c := connect(t, helix.Options{Cache: store})
+	for _, call := range []struct {
+		noCache string
+		cached  bool
+	}{{"false", false}, {"false", true}, {"true", false}} {
+		result, _ := c.call("helix_status", `{`+job+`,"noCache":`+call.noCache+`}`)
+		expect.Equal(t, result.Meta["cached"] == true, call.cached)
+		expect.Equal(t, len(c.service.Requests()) == 0, call.cached)
+	}
+}
+
+func TestNoToolReadsALocalFile(t *testing.T) {
+	c := connect(t, helix.Options{})
+	expect.Has(t, c.refusal("ci_diagnose", `{"target":"server_test.go"}`), "GUID")
+	expect.Has(t, c.refusal("helix_download_url", `{"url":"file:///server_test.go"}`), "https://")
+}
