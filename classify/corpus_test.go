@@ -109,7 +109,9 @@ func (s scores) record(measure string, l labelledLog, right bool, size int) {
 
 // floors are percentages a little under those measured.
 var floors = map[string]float64{
-	"logchunks 4096 all": 70,
+	"logchunks 4096 all": 96, "logchunks 4096 held-out": 95, "logchunks 8192 all": 97,
+	"gha 4096 all": 94, "logdx 4096 all": 94, "gha-pytorch 4096 all": 96,
+	"category all": 90, "failure seen all": 96,
 }
 
 func TestCorpus(t *testing.T) {

@@ -57,17 +57,23 @@ func isXMLChar(r rune) bool {
 		r >= 0x20 && r <= 0xD7FF || r >= 0xE000 && r <= 0xFFFD || r >= 0x10000 && r <= utf8.MaxRune
 }
 
-// ReadByte is the method that the decoder uses.
+// ReadByte is what the decoder calls for every byte, so the rare case is kept out of it.
 func (f *xmlFilter) ReadByte() (byte, error) {
+	if pos := f.pos; uint(pos) < uint(len(f.out)) {
+		f.pos = pos + 1
+		return f.out[pos], nil
+	}
+	return f.refill()
+}
+
+func (f *xmlFilter) refill() (byte, error) {
 	for f.pos >= len(f.out) {
 		if f.err != nil {
 			return 0, f.err
 		}
 		f.fill()
 	}
-	b := f.out[f.pos]
-	f.pos++
-	return b, nil
+	return f.ReadByte()
 }
 
 func (f *xmlFilter) Read(p []byte) (n int, err error) {
