@@ -127,10 +127,12 @@ func TestDownloadThatKeepsBreakingFails(t *testing.T) {
 
 func TestActionsAreSentOnce(t *testing.T) {
 	answers := map[string]func(http.ResponseWriter, *http.Request){
-		"500":      func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(500) },
-		"429":      func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(429) },
-		"redirect": func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, "/again", http.StatusTemporaryRedirect) },
-		"hang-up":  func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
+		"500": func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(500) },
+		"429": func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(429) },
+		"redirect": func(w http.ResponseWriter, r *http.Request) {
+			http.Redirect(w, r, "/again", http.StatusTemporaryRedirect)
+		},
+		"hang-up": func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
 	}
 	for name, answer := range answers {
 		for _, method := range []string{http.MethodPost, http.MethodGet} {
