@@ -193,4 +193,7 @@ func addHelixTools(r registry, client *helix.Client) {
 	}, func(ctx context.Context, _ struct{}, _ progressFunc) (*helix.AuthStatus, error) {
 		return client.AuthStatus(ctx)
 	})
+
+	addReproTool(r, client)
+	addGuide(r)
 }

@@ -115,6 +115,9 @@ func (p *program) helixCommands() []*cli.Command {
 				FileName: c.String("file-name"), IncludePassed: c.Bool("include-passed"), MaxResults: c.Int("max-results"),
 			})
 		}, plain(renderTestResults)),
+
+		p.reproCommand(),
+		p.guideCommand(),
 	}
 	for _, command := range commands {
 		command.Category = helixCategory

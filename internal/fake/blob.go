@@ -28,19 +28,29 @@ func (h *Helix) serveBlob(w http.ResponseWriter, r *http.Request) {
 	}
 	parts := append(strings.SplitN(r.URL.Path, "/", 5), "", "", "", "")
 	job, _ := h.job(parts[1])
-	it, found := job.item(parts[2])
-	files := it.uploads()
-	at := slices.IndexFunc(files, func(f File) bool { return f.Name == parts[4] })
+	content, found := job.upload(parts[2], parts[4])
+	if parts[2] == payloadContainer {
+		content, found = h.payloadBlob(job, parts[3], parts[4])
+	}
 	switch {
 	case job.Private && r.URL.Query().Get("sig") != Signature:
 		blobError(w, http.StatusForbidden, "AuthenticationFailed", "The signature of "+r.RequestURI+" did not match.")
-	case !found || at < 0:
+	case !found:
 		blobError(w, http.StatusNotFound, "BlobNotFound", "There is no such blob.")
 	default:
 		w.Header().Set("Content-Type", "application/octet-stream")
-		w.Header().Set("ETag", fmt.Sprintf(`"0x%X"`, crc32.ChecksumIEEE([]byte(files[at].Content))))
-		http.ServeContent(w, r, "", time.Time{}, strings.NewReader(files[at].Content))
+		w.Header().Set("ETag", fmt.Sprintf(`"0x%X"`, crc32.ChecksumIEEE([]byte(content))))
+		http.ServeContent(w, r, "", time.Time{}, strings.NewReader(content))
 	}
+}
+
+func (j Job) upload(item, name string) (content string, found bool) {
+	it, found := j.item(item)
+	files := it.uploads()
+	if at := slices.IndexFunc(files, func(f File) bool { return f.Name == name }); found && at >= 0 {
+		return files[at].Content, true
+	}
+	return "", false
 }
 
 func blobError(w http.ResponseWriter, status int, code, message string) {

@@ -17,6 +17,8 @@ type Job struct {
 	Properties        map[string]string // such as BuildId
 	Errors            []string
 	Items             []Item
+	DockerTag         string
+	Correlation       []Payload // shared by its items; nil for a default
 
 	Running  bool // it has no Finished time
 	Unlisted int  // items that it counts but does not list yet
@@ -26,6 +28,8 @@ type Job struct {
 	UnsignedLinks bool
 	// OldList leaves exit codes and console links out of the work item list.
 	OldList bool
+
+	hidden bool // it is private, and the caller anonymous
 }
 
 // Item is a work item to serve.
@@ -36,7 +40,10 @@ type Item struct {
 	Console string
 	Files   []File
 	Errors  []string
+	Command string // by default it prints Console and exits with Exit
+	Payload string // an archive, such as Zip makes; a default is used if empty
 
+	NoPayload    bool // it was sent with a command alone
 	NoConsole    bool // its console has expired, or was never written
 	DeadLettered bool
 }
@@ -157,7 +164,7 @@ func (h *Helix) seenBy(w http.ResponseWriter, r *http.Request) (Job, bool) {
 		helixError(w, http.StatusNotFound, "Job not found.")
 	}
 	if job.Private && r.Header.Get("Authorization") == "" {
-		job.Items = slices.Clone(job.Items)
+		job.hidden, job.Items = true, slices.Clone(job.Items)
 		for i, it := range job.Items {
 			job.Items[i] = Item{Name: it.Name, State: "Unscheduled", NoConsole: true}
 		}

@@ -33,7 +33,11 @@ func (h *Helix) jobFields(j Job) string {
 	for _, key := range slices.Sorted(maps.Keys(j.Properties)) {
 		properties = append(properties, quote(key)+":"+quote(j.Properties[key]))
 	}
-	return fields + `,"DockerTag":null,"Properties":{` + strings.Join(properties, ",") + "}"
+	image := "null"
+	if j.DockerTag != "" {
+		image = quote(j.DockerTag)
+	}
+	return fields + `,"DockerTag":` + image + `,"Properties":{` + strings.Join(properties, ",") + "}"
 }
 
 func errorsJSON(messages []string) string {
@@ -47,7 +51,7 @@ func (h *Helix) summaryJSON(j Job) string {
 // detailsJSON gives counts that are stale, as they have been seen to be.
 func (h *Helix) detailsJSON(j Job) string {
 	return fmt.Sprintf(`{%s,"JobList":%s,"WorkItems":{"Unscheduled":%d,"Waiting":0,"Running":0,"Finished":%d,"ListUrl":%s}}`,
-		h.jobFields(j), quote(h.StorageURL+"/job-list.json?helixlogtype=result"), len(j.Items), len(j.Items)+1, h.apiLink(j.ID, "/workitems"))
+		h.jobFields(j), quote(h.jobListLink(j)), len(j.Items), len(j.Items)+1, h.apiLink(j.ID, "/workitems"))
 }
 
 func passFailJSON(j Job) string {

@@ -3,7 +3,6 @@ package save
 
 import (
 	"bytes"
-	"crypto/rand"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -59,7 +58,7 @@ func (f *Folder) Close() {
 // path. The file appears whole or not at all. It never replaces a different
 // file: it becomes "name (2).ext" instead.
 func (f *Folder) Write(name string, r io.Reader) (string, error) {
-	part := ".hlx-" + rand.Text() + ".part"
+	part := partName()
 	file, err := f.root.OpenFile(part, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return "", fmt.Errorf("cannot write to %s; name another folder: %w", f.root.Name(), err)
