@@ -148,7 +148,7 @@ func (s *Store) report(operation string, err error) {
 		return
 	}
 	level := slog.LevelDebug
-	if !s.warned.Swap(true) {
+	if !errors.Is(err, errTooLarge) && !s.warned.Swap(true) {
 		level = slog.LevelWarn
 	}
 	s.logger.Log(context.Background(), level, "cache fault", "operation", operation, "error", err)

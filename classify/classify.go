@@ -91,6 +91,9 @@ type Finding struct {
 	Line      int      `json:"line,omitempty"`
 	// Count is how many test cases or source positions share the signature.
 	Count int `json:"count"`
+	// Guessed is true when no line proves a failure, and this is only the likeliest
+	// explanation near the end. Better evidence from elsewhere should replace it.
+	Guessed bool `json:"guessed,omitempty"`
 	// Evidence is at most eight lines in reading order. To shorten it, cut from the end.
 	Evidence []string `json:"evidence,omitempty"`
 }

@@ -54,6 +54,7 @@ func (j judge) guess() *event {
 	if e.finding.Category == Unknown && j.ranLinter() {
 		e.finding.Category = BuildFailure
 	}
+	e.finding.Guessed = true
 	j.notePassedTests(e)
 	return e
 }

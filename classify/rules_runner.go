@@ -16,7 +16,10 @@ func runnerRules() []rule {
 		// Helix. Its header and trailer hold the work item's name, which must decide nothing.
 		{role: harmless, pattern: `^Console log: '`,
 			example: "Console log: 'Segmentation fault' from job 1 workitem 2 (queue) executed on machine m"},
-		{role: echo, pattern: `^\['.*' (?:END OF )?WORK ITEM LOG(?: TRUNCATED)?: Command (?:timed out|exited with ` + nonZero + `)`,
+		{role: verdict, category: Timeout, aftermath: true, exit: exitHelixTimeout,
+			pattern: `^\['.*' (?:END OF )?WORK ITEM LOG(?: TRUNCATED)?: Command timed out`,
+			example: "['Widget.Tests' WORK ITEM LOG TRUNCATED: Command timed out, and was killed]"},
+		{role: echo, pattern: `^\['.*' (?:END OF )?WORK ITEM LOG(?: TRUNCATED)?: Command exited with ` + exitCode,
 			example: "['Widget.Tests' END OF WORK ITEM LOG: Command exited with 1]"},
 		{role: succeeded, pattern: `^\['.*' END OF WORK ITEM LOG: Command exited with 0`,
 			example: "['Widget.Tests' END OF WORK ITEM LOG: Command exited with 0]"},

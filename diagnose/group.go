@@ -2,6 +2,8 @@ package diagnose
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,10 +16,34 @@ import (
 type grouping struct {
 	groups      []*group
 	bySignature map[string]*group
+	remarks     map[string]remark
+}
+
+// remark is what is known of a cause beyond its finding.
+type remark struct {
+	next string
+	// infrastructure, if set, gives the grounds for that attribution.
+	infrastructure string
+}
+
+func (g *grouping) annotate(finding classify.Finding, r remark) {
+	if g.remarks == nil {
+		g.remarks = map[string]remark{}
+	}
+	g.remarks[finding.Signature] = r
+}
+
+// declare makes a finding of something that no log says in so many words.
+func (g *grouping) declare(category classify.Category, title string, r remark) classify.Finding {
+	sum := sha256.Sum256([]byte(title))
+	finding := classify.Finding{Category: category, Title: title, Signature: hex.EncodeToString(sum[:5]), Count: 1}
+	g.annotate(finding, r)
+	return finding
 }
 
 type group struct {
 	finding classify.Finding // the first one stands for all
+	remark  remark
 	context []string
 	count   int
 	places  []Place
@@ -68,6 +94,12 @@ func contextOf(findings []classify.Finding, excerpt []classify.Line) []string {
 // main failure comes before any place's lesser ones, so that one work item
 // with a hundred failed tests cannot push another's crash out of the budget.
 func (g *grouping) causes() []Cause {
+	for _, group := range g.groups {
+		group.remark = g.remarks[group.finding.Signature]
+		if group.finding.Category == classify.InfrastructureError && group.remark.infrastructure == "" {
+			group.remark.infrastructure = fmt.Sprintf("A machine, network or service failed, in %s.", english.Count(len(group.places), "place"))
+		}
+	}
 	slices.SortStableFunc(g.groups, func(a, b *group) int {
 		return cmp.Or(cmp.Compare(a.tier(), b.tier()), cmp.Compare(len(b.places), len(a.places)))
 	})
@@ -80,7 +112,7 @@ func (g *grouping) causes() []Cause {
 
 func (g *group) tier() int {
 	switch {
-	case g.finding.Category == classify.InfrastructureError:
+	case g.remark.infrastructure != "":
 		return 3
 	case g.finding.Category == classify.Unknown:
 		return 2
@@ -95,11 +127,10 @@ func (g *group) cause() Cause {
 		Title: g.finding.Title, Category: g.finding.Category, Signature: g.finding.Signature, Count: g.count,
 		Attribution: Unexplained, Because: "Not compared with other runs.",
 		Evidence: append([]string{}, g.finding.Evidence...), Where: g.places, KnownIssues: []KnownIssue{},
-		Next: nextStep(g.finding), Context: g.context,
+		Next: cmp.Or(g.remark.next, nextStep(g.finding)), Context: g.context,
 	}
-	if cause.Category == classify.InfrastructureError {
-		cause.Attribution = Infrastructure
-		cause.Because = fmt.Sprintf("A machine, network or service failed, in %s.", english.Count(len(g.places), "place"))
+	if g.remark.infrastructure != "" {
+		cause.Attribution, cause.Because = Infrastructure, g.remark.infrastructure
 	}
 	return cause
 }
@@ -138,7 +169,7 @@ var categoryNouns = []struct {
 	{classify.Crash, "crash"},
 	{classify.Timeout, "timeout"},
 	{classify.InfrastructureError, "infrastructure error"},
-	{classify.Unknown, "unrecognised failure"},
+	{classify.Unknown, "unclassified failure"},
 }
 
 // causeSummary returns "3 causes in <where>: 2 test failures, 1 crash."

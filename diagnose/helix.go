@@ -21,7 +21,7 @@ func (c *Client) diagnoseHelix(ctx context.Context, target string, run RunOption
 	if failures.WorkItem != nil {
 		d.Target = strings.TrimSuffix(failures.WorkItem.ConsoleLogURL, "/console")
 	} else {
-		found.add(Place{Name: "job " + failures.Job.ID, URL: failures.Job.URL}, jobFindings(failures.Job), nil)
+		found.add(Place{Name: "job " + failures.Job.ID, URL: failures.Job.URL}, found.jobFindings(failures.Job), nil)
 	}
 	for _, item := range failures.Items {
 		found.addItem(item.Name, item)
@@ -51,11 +51,16 @@ func (g *grouping) addItem(name string, item helix.FailedItem) {
 	if main := item.Findings[0]; main.Category == classify.TestFailure && main.Test != "" && main.File != "" {
 		item.Excerpt = nil
 	}
+	if main := item.Findings[0]; item.Unread && main.Category == classify.Unknown {
+		unread := g.declare(classify.Unknown, main.Title+", console not read", remark{next: "See the gaps for why. Diagnosing one work item reads it, if it can be read."})
+		unread.Evidence = main.Evidence
+		item.Findings = append([]classify.Finding{unread}, item.Findings[1:]...)
+	}
 	g.add(Place{Name: name, URL: item.ConsoleLogURL}, item.Findings, item.Excerpt)
 }
 
 // jobFindings covers errors that belong to no work item, such as a queue that does not exist.
-func jobFindings(job helix.Job) []classify.Finding {
+func (g *grouping) jobFindings(job helix.Job) []classify.Finding {
 	var findings []classify.Finding
 	for _, text := range job.Errors {
 		finding := classify.RunError(text)
@@ -63,6 +68,7 @@ func jobFindings(job helix.Job) []classify.Finding {
 		if !slices.Contains([]classify.Category{classify.InfrastructureError, classify.Timeout}, finding.Category) {
 			finding.Category = classify.Unknown
 		}
+		g.annotate(finding, remark{next: "Check the job's queue and how it was submitted."})
 		findings = append(findings, finding)
 	}
 	return findings

@@ -77,7 +77,7 @@ func TestMissingEvidenceNeverReadsAsPassed(t *testing.T) {
 		"no items":                {fake.Job{}, diagnose.Unknown, "hlx login"},
 		"private":                 {fake.Job{Private: true, Items: []fake.Item{{Name: "A", Exit: 1}}}, diagnose.Unknown, "hlx login"},
 		"error of the job":        {fake.Job{Errors: []string{"Queue is unknown"}, Items: []fake.Item{passed}}, diagnose.Failed, "Queue is unknown"},
-		"expired console":         {fake.Job{Items: []fake.Item{{Name: "A", Exit: 1, NoConsole: true}}}, diagnose.Failed, "expired"},
+		"expired console":         {fake.Job{Items: []fake.Item{{Name: "A", Exit: 1, NoConsole: true}}}, diagnose.Failed, "console not read"},
 		"failed and said nothing": {fake.Job{Items: []fake.Item{{Name: "A", Exit: 1}}}, diagnose.Failed, `"Unknown"`},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -95,7 +95,7 @@ func (l *localFiles) read(ctx context.Context, file unpack.File) error {
 		switch format := trx.Detect(file.Head); {
 		case format.IsCoverage():
 			l.coverage++
-		case format != "" || namedAsReport(file.Name):
+		case format != "" || namedAsReport(file):
 			err = l.readReport(ctx, name, file)
 		default:
 			err = l.readLog(ctx, name, file)
@@ -121,9 +121,9 @@ func (l *localFiles) read(ctx context.Context, file unpack.File) error {
 
 // namedAsReport catches a report that is empty, damaged at its start or of a
 // foreign format. Read as a log, it would hide that its tests went unseen.
-func namedAsReport(name string) bool {
-	name = strings.TrimSuffix(strings.ToLower(name), ".gz")
-	return strings.HasSuffix(name, ".trx") || strings.HasSuffix(name, ".xml")
+func namedAsReport(file unpack.File) bool {
+	extension := path.Ext(strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(file.Name), ".gz"), ".txt"))
+	return extension == ".trx" || extension == ".xml" || (extension == ".json" && len(file.Head) == 0)
 }
 
 func (l *localFiles) readReport(ctx context.Context, name string, file unpack.File) error {
@@ -198,8 +198,8 @@ func (l *localFiles) diagnosis() (*Diagnosis, error) {
 	return d, nil
 }
 
-// causes takes the files of one folder to be of one run, so that a log's echo
-// of a report beside it is not counted again.
+// causes takes a log to be of one run with the reports in its folder and below,
+// so that its echo of them is not counted again.
 func (l *localFiles) causes() (causes []Cause, failingFiles int) {
 	var found grouping
 	add := func(file localFile, findings []classify.Finding) {
@@ -210,7 +210,9 @@ func (l *localFiles) causes() (causes []Cause, failingFiles int) {
 	reported := map[string][]classify.Finding{}
 	for _, file := range l.reports {
 		add(file, file.findings)
-		reported[path.Dir(file.name)] = append(reported[path.Dir(file.name)], file.findings...)
+		for child, folder := file.name, path.Dir(file.name); folder != child; child, folder = folder, path.Dir(folder) {
+			reported[folder] = append(reported[folder], file.findings...)
+		}
 	}
 	for _, file := range l.logs {
 		add(file, report.Beyond(reported[path.Dir(file.name)], file.findings))

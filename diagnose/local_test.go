@@ -60,6 +60,26 @@ func TestFolderAndItsZipGiveTheSameCauses(t *testing.T) {
 	}
 }
 
+func TestReportExplainsOnlyItsOwnTests(t *testing.T) {
+	d := expect.Must(local.Path(t.Context(), files{
+		"console.log":       failedTest("A.B.Adds", "Values differ"),
+		"TestResults/r.xml": xunitReport("A.B.Adds", "&#x1B;[31mNot equal&#x1B;[0m"),
+		"tidy.log":          "two files are untidy\n##[error]Process completed with exit code 2.\n",
+	}.folder(t), nil))
+	expect.Equal(t, outline(d), []string{"TestFailure 1 TestResults/r.xml", "Unknown 1 tidy.log"})
+	expect.Equal(t, d.Causes[0].Evidence, []string{"Not equal"})
+}
+
+func TestSavedConsoleKeepsItsExitCode(t *testing.T) {
+	for trailer, want := range map[string]string{
+		"['A' END OF WORK ITEM LOG: Command exited with 139]":              "Crash 1 log",
+		"['A' END OF WORK ITEM LOG: Command exited with -1073741819]":      "Crash 1 log",
+		"['A' WORK ITEM LOG TRUNCATED: Command timed out, and was killed]": "Timeout 1 log",
+	} {
+		expect.Equal(t, outline(expect.Must(local.Reader(t.Context(), "log", strings.NewReader("hello\n"+trailer), nil))), []string{want})
+	}
+}
+
 func TestOnlyAReportCanSayPassed(t *testing.T) {
 	green := xunitReport("A.B.Adds", "")
 	const crashedHost = `<TestRun xmlns="http://microsoft.com/schemas/VisualStudio/TeamTest/2010"><ResultSummary outcome="Failed"><RunInfos>` +
@@ -72,6 +92,8 @@ func TestOnlyAReportCanSayPassed(t *testing.T) {
 		"quiet log":              {files{"a.log": "Build succeeded.\n"}, diagnose.Unknown},
 		"no tests":               {files{"a.xml": "<assemblies/>"}, diagnose.Unknown},
 		"one report is empty":    {files{"a.xml": green, "b.trx": ""}, diagnose.Unknown},
+		"an empty xml.txt":       {files{"a.xml": green, "testResults.xml.txt": ""}, diagnose.Unknown},
+		"an empty json":          {files{"a.xml": green, "results.json": ""}, diagnose.Unknown},
 		"one report is cut":      {files{"a.xml": green, "b.xml": green[:60]}, diagnose.Unknown},
 		"crashed without a test": {files{"a.xml": green, "b.trx": crashedHost}, diagnose.Failed},
 	} {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 	"sync"
 	"time"
 
@@ -75,19 +74,22 @@ func (c *Client) token(ctx context.Context) (Token, error) {
 			return Token{}, fmt.Errorf("getting the Helix token: %w", err)
 		}
 	}
-	token.Value = names.Trim(token.Value)
-	if strings.ContainsFunc(token.Value, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return Token{}, fault.New(ErrUnauthorized, "the Helix token holds a space or another character that no token has: copy it again, with nothing around it")
-	}
-	return token, nil
+	var err error
+	token.Value, err = httpx.CheckToken("Helix", token.Value)
+	return token, err
 }
 
-func (c *Client) authorization(ctx context.Context) (string, error) {
+func (c *Client) signedIn(ctx context.Context) bool {
+	token, _ := c.token(ctx)
+	return token.Value != ""
+}
+
+func (c *Client) credential(ctx context.Context) (httpx.Credential, error) {
 	token, err := c.token(ctx)
 	if token.Value == "" {
-		return "", err
+		return httpx.Credential{}, err
 	}
-	return "token " + token.Value, nil
+	return httpx.Credential{Authorization: "token " + token.Value, Token: token.Value}, nil
 }
 
 // AuthStatus says how the client is signed in. It never holds the token.

@@ -127,3 +127,11 @@ func TestShortIDs(t *testing.T) {
 	expect.Error(t, err, helix.ErrInvalidInput, "ambiguous", jobID, twin)
 	expect.Equal(t, expect.Must(client.Status(t.Context(), "11111111-9", nil)).Job.ID, twin)
 }
+
+func TestExitCodeDoesNotFinishARunningItem(t *testing.T) {
+	client := withCache(t, fake.Job{ID: jobID, Items: []fake.Item{{Name: "A", Console: "one\n"}}})
+	client.server.Intercept("/workitems/A", fake.Body("application/json", `{"Name":"A","State":"Running","ExitCode":1}`))
+	expect.Must(client.Console(t.Context(), jobID, "A", nil))
+	client.server.Intercept(".log", fake.Body("text/plain", "one\ntwo\n"))
+	expect.Equal(t, expect.Must(client.Console(t.Context(), jobID, "A", nil)).Text, "one\ntwo\n")
+}

@@ -28,7 +28,7 @@ const (
 	publicBaseURL = "https://helix.dot.net"
 	apiVersion    = "2019-06-17"
 
-	itemsAtOnce = 10
+	itemsAtOnce = 16
 
 	signInRemedy   = "Run `hlx login`, or set HELIX_ACCESS_TOKEN to a current token"
 	notFoundRemedy = "Check the id and the name: Helix keeps jobs for about 30 days, and a private one needs `hlx login`"
@@ -93,7 +93,7 @@ func New(opts *Options) (*Client, error) {
 	c.api, err = httpx.New(httpx.Config{
 		Service:       "Helix",
 		BaseURL:       cmp.Or(opts.BaseURL, publicBaseURL),
-		Authorization: c.authorization,
+		Credential:    c.credential,
 		SignIn:        signInRemedy,
 		NotFound:      notFoundRemedy,
 		CheckRedirect: refuseDeadLetterPage,

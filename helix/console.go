@@ -41,7 +41,7 @@ func (it item) deadLettered() bool {
 func (c *Client) openConsole(ctx context.Context, it item, onRead func(int)) (*httpx.Stream, error) {
 	opts := httpx.StreamOptions{OnRead: onRead}
 	route := c.route(it.path()+"/console", nil)
-	if it.verdict == inProgress {
+	if it.mayChange() {
 		stream, err := c.api.Open(ctx, route, opts)
 		if httpx.StatusCode(err) == 404 {
 			err = fault.New(ErrNotFound, fmt.Sprintf("%s is %s and has no console log yet: ask again later", shown(it.Name), shown(cmp.Or(it.State, "not started"))))
@@ -53,13 +53,19 @@ func (c *Client) openConsole(ctx context.Context, it item, onRead func(int)) (*h
 	}
 	stream, err := c.api.Cached(ctx, it.path()+"/console", asLongAsKept, func() (*httpx.Stream, error) {
 		// The list's link saves a redirect.
-		if c.isStorage(it.ConsoleOutputURI) && !it.deadLettered() {
+		direct := c.isStorage(it.ConsoleOutputURI) && !it.deadLettered()
+		if direct {
 			if stream, err := c.openLink(ctx, it.job, it.ConsoleOutputURI, opts); !refused(err) {
 				return stream, err
 			}
 		}
 		// This route has given real output even for a dead-lettered item.
-		return c.api.Open(ctx, route, opts)
+		stream, err := c.api.Open(ctx, route, opts)
+		// For a private job it may lead to a link that wants the job's signature.
+		if _, notAPI := ParseRef(it.ConsoleOutputURI); refused(err) && notAPI != nil && it.ConsoleOutputURI != "" && !direct && !it.deadLettered() && c.signedIn(ctx) {
+			return c.openLink(ctx, it.job, it.ConsoleOutputURI, opts)
+		}
+		return stream, err
 	})
 	if err == errDeadLettered || (it.deadLettered() && errors.Is(err, ErrNotFound)) {
 		c.api.Remember(ctx, deadLetterFact+it.path(), onceFinished)

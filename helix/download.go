@@ -140,7 +140,7 @@ func (c *Client) DownloadURL(ctx context.Context, address string, opts *Download
 	}
 	name := names.Base(link.Path)
 	return saveOne(opts.Dir, name, func() (*httpx.Stream, error) {
-		return c.api.Open(ctx, link.String(), httpx.StreamOptions{OnRead: opts.onRead(), AllowHTML: true})
+		return c.api.Open(ctx, link.String(), httpx.FileOptions(name, opts.onRead()))
 	})
 }
 

@@ -33,13 +33,17 @@ type Failures struct {
 	WorkItem *Item `json:"workItem,omitempty"`
 	Counts
 	Items []FailedItem `json:"items"`
-	Gaps  []string     `json:"gaps,omitempty"` // what could not be read
+	// Superseded names the items that a later job ran again. They are in no count.
+	Superseded []string `json:"superseded,omitempty"`
+	Gaps       []string `json:"gaps,omitempty"` // what could not be read
 }
 
 // FailedItem is a work item with its distinct failures, the main one first.
 type FailedItem struct {
 	Item
 	Findings []classify.Finding `json:"findings"`
+	// Unread is true if the findings rest on the exit code, without the console.
+	Unread bool `json:"unread,omitempty"`
 	// Excerpt is the lines of the console that best explain them, in about 4 kB.
 	Excerpt []classify.Line `json:"excerpt,omitempty"`
 }
@@ -61,24 +65,39 @@ func (c *Client) Failures(ctx context.Context, target string, opts *FailuresOpti
 		return nil, err
 	}
 
-	examined := make([]FailedItem, len(items))
-	for i, it := range items {
-		examined[i] = FailedItem{Item: c.describe(it), Findings: it.findingsFromExit()}
-	}
-	chosen := sample(items, maxItems)
-	outcomes, err := parallel.Map(ctx, chosen, itemsAtOnce, opts.Progress, func(i int) (gaps []string, _ error) {
-		examined[i], gaps = c.examine(ctx, items[i])
-		return gaps, nil
-	})
+	examined, gaps, err := c.examineAll(ctx, items, reading{most: maxItems, everyReport: true, progress: opts.Progress})
 	if err != nil {
 		return nil, err
 	}
-	failures.Gaps = append(failures.Gaps, c.readingGaps(outcomes, len(items))...)
+	failures.Gaps = append(failures.Gaps, gaps...)
 	failures.Items = slices.DeleteFunc(examined, func(item FailedItem) bool { return len(item.Findings) == 0 })
-	for i := range failures.Items {
-		failures.Items[i].explain(failures.Items[i].Findings)
-	}
 	return failures, nil
+}
+
+// reading is how far to look into work items.
+type reading struct {
+	most int
+	// everyReport reads an item's reports even if its console names failed tests.
+	everyReport bool
+	progress    func(done, total int64)
+}
+
+// examineAll returns one entry for each item. It has no findings if nothing failed.
+func (c *Client) examineAll(ctx context.Context, items []item, r reading) ([]FailedItem, []string, error) {
+	examined := make([]FailedItem, len(items))
+	for i, it := range items {
+		examined[i] = FailedItem{Item: c.describe(it), Findings: it.findingsFromExit(), Unread: true}
+	}
+	outcomes, err := parallel.Map(ctx, sample(items, r.most), itemsAtOnce, r.progress, func(i int) (gaps []string, _ error) {
+		examined[i], gaps = c.examine(ctx, items[i], r.everyReport)
+		return gaps, nil
+	})
+	for i := range examined {
+		if len(examined[i].Findings) > 0 {
+			examined[i].explain(examined[i].Findings)
+		}
+	}
+	return examined, c.readingGaps(outcomes, len(items)), err
 }
 
 // findSuspects returns the frame of the answer, and the items to look into.
@@ -143,19 +162,20 @@ func (c *Client) readingGaps(read []parallel.Outcome[[]string], total int) []str
 	return gaps
 }
 
-func (c *Client) examine(ctx context.Context, it item) (FailedItem, []string) {
+func (c *Client) examine(ctx context.Context, it item, everyReport bool) (FailedItem, []string) {
 	if it.ExitCode == nil {
 		it, _ = c.withDetails(ctx, it) // the console is the evidence; this only adds to it
 	}
 	findings, excerpt, gaps := c.consoleFindings(ctx, it)
-	if !c.searchDisabled {
+	namesTests := len(gaps) == 0 && slices.ContainsFunc(findings, func(f classify.Finding) bool { return f.Category == classify.TestFailure && f.Test != "" })
+	if !c.searchDisabled && (everyReport || !namesTests) {
 		reports, reportGaps := c.itemReports(ctx, it)
-		findings, gaps = report.Merge(reports, findings), append(gaps, reportGaps...)
+		findings, gaps = report.Merge(report.Findings(reports...), findings), append(gaps, reportGaps...)
 		if it.verdict == failed {
 			findings = report.AfterPassing(reports, findings)
 		}
 	}
-	return FailedItem{Item: c.describe(it), Findings: findings, Excerpt: excerpt}, gaps
+	return FailedItem{Item: c.describe(it), Findings: findings, Excerpt: excerpt, Unread: excerpt == nil}, gaps
 }
 
 func (c *Client) itemReports(ctx context.Context, it item) ([]*trx.Report, []string) {
@@ -178,7 +198,8 @@ func (c *Client) itemReports(ctx context.Context, it item) ([]*trx.Report, []str
 }
 
 // consoleFindings returns at least one finding for a failed item. For any other
-// it returns only failed tests, since passing tests print errors too.
+// it returns only failed tests, since passing tests print errors too. The
+// excerpt is nil if the console was not read.
 func (c *Client) consoleFindings(ctx context.Context, it item) (findings []classify.Finding, excerpt []classify.Line, gaps []string) {
 	if c.searchDisabled {
 		return it.findingsFromExit(), nil, nil
@@ -198,7 +219,7 @@ func (c *Client) consoleFindings(ctx context.Context, it item) (findings []class
 		gaps = append(gaps, fmt.Sprintf("The console log of %s has %s: search it, or read the test results.", shown(it.Name), english.Count(result.OmittedFindings, "more failure")))
 	}
 	if it.verdict != failed {
-		return slices.DeleteFunc(findings, func(f classify.Finding) bool { return f.Test == "" }), nil, gaps
+		return slices.DeleteFunc(findings, func(f classify.Finding) bool { return f.Test == "" }), []classify.Line{}, gaps
 	}
 	if len(findings) == 0 {
 		findings = it.findingsFromExit()

@@ -3,6 +3,7 @@ package helix
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -10,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hlx-ci/hlx/cache"
 	"github.com/hlx-ci/hlx/internal/english"
 	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/httpx"
@@ -75,18 +77,25 @@ func (c *Client) Files(ctx context.Context, job, workItem string, opts *FilesOpt
 		files.Truncated, files.Note = true, fmt.Sprintf("%s left out: raise maxFiles.", english.Count(omitted, "file"))
 	} else if len(listed) == 0 {
 		files.Note = strings.Join(c.privateJobGap(ctx, []item{it}), " ")
+		if files.Note == "" && it.mayChange() {
+			files.Note = "The work item has not finished: ask again later."
+		}
 	}
 	return files, nil
 }
 
 // listFiles uses the files route: the links in an item's details lose their folders.
 func (c *Client) listFiles(ctx context.Context, it item) ([]wireFile, error) {
-	return httpx.GetJSON(ctx, c.api, c.route(it.path()+"/files", url.Values{"latestOnly": {"true"}}), func([]wireFile) time.Duration {
-		if it.verdict == inProgress {
+	files, err := httpx.GetJSON(ctx, c.api, c.route(it.path()+"/files", url.Values{"latestOnly": {"true"}}), func([]wireFile) time.Duration {
+		if it.mayChange() {
 			return filesWhileRunning
 		}
 		return onceFinished
 	})
+	if it.mayChange() && errors.Is(err, ErrNotFound) {
+		return nil, nil // it has yet to upload anything
+	}
+	return files, err
 }
 
 func (c *Client) describeFile(it item, file wireFile) File {
@@ -163,19 +172,25 @@ func fileNames(files []wireFile) []string {
 
 func (c *Client) openFile(ctx context.Context, it item, file wireFile, onRead func(int)) (*httpx.Stream, error) {
 	lifetime := asLongAsKept
-	if it.verdict == inProgress {
+	if it.mayChange() {
 		lifetime = 0
 	}
 	link := cmp.Or(file.Link, c.route(filePath(it, file.Name), url.Values{"latestOnly": {"true"}}))
 	// The link's path tells attempts apart; its query may be a signature.
 	unsigned, _, _ := strings.Cut(link, "?")
 	return c.api.Cached(ctx, filePath(it, file.Name)+" "+unsigned, lifetime, func() (*httpx.Stream, error) {
-		return c.openLink(ctx, it.job, link, httpx.StreamOptions{OnRead: onRead, AllowHTML: mayBeWebPage(file.Name)})
+		opts := httpx.FileOptions(file.Name, onRead)
+		stream, err := c.openLink(ctx, it.job, link, opts)
+		if u, parseErr := httpx.ParseURL(link); !refused(err) || parseErr != nil || !mayBeSigned(u) {
+			return stream, err
+		}
+		// The list may have come from the cache, with a signature that has since expired.
+		again, _ := c.listFiles(cache.WithRefresh(ctx), it)
+		if at := slices.IndexFunc(again, func(f wireFile) bool { return f.Name == file.Name && f.Link != link }); at >= 0 {
+			return c.api.Open(ctx, again[at].Link, opts)
+		}
+		return nil, err
 	})
-}
-
-func mayBeWebPage(name string) bool {
-	return hasEnding(name, []string{".html", ".htm", ".xhtml"})
 }
 
 // openLink follows a link into storage. If that is refused, as for a private

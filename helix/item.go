@@ -63,6 +63,11 @@ func (w wireItem) judge() verdict {
 	return failed
 }
 
+// mayChange also covers an item that shows an exit code while it runs again.
+func (it item) mayChange() bool {
+	return it.verdict == inProgress || it.stateIs("unscheduled", "waiting", "running")
+}
+
 // undecided is true of an item that ended without saying how.
 func (w wireItem) undecided() bool {
 	return w.ExitCode == nil && w.stateIs("finished")
@@ -93,7 +98,7 @@ func (c *Client) fetchDetails(ctx context.Context, it item) (wireItem, error) {
 		switch {
 		case w.Name == "":
 			return 0
-		case w.judge() == inProgress:
+		case item{wireItem: w, verdict: w.judge()}.mayChange():
 			return whileRunning
 		}
 		return onceFinished

@@ -28,10 +28,25 @@ type Job struct {
 	Created    time.Time `json:"created,omitzero"`
 	Finished   time.Time `json:"finished,omitzero"`
 	URL        string    `json:"helixUrl"`
+	// InitialWorkItemCount is how many work items were submitted.
+	InitialWorkItemCount int `json:"initialWorkItemCount,omitempty"`
 	// Properties are set by the submitter. BuildId is the Azure DevOps build.
 	Properties map[string]string `json:"properties,omitempty"`
 	// Errors mean that the job failed, whatever its work items say.
 	Errors []string `json:"errors,omitempty"`
+}
+
+// Job describes one job, in one request.
+func (c *Client) Job(ctx context.Context, job string) (*Job, error) {
+	ref, err := c.resolve(ctx, job)
+	if err != nil {
+		return nil, err
+	}
+	details, err := c.fetchJob(ctx, ref.Job)
+	if err != nil {
+		return nil, err
+	}
+	return new(c.describeJob(details)), nil
 }
 
 func (c *Client) describeJob(w wireJob) Job {
@@ -41,7 +56,7 @@ func (c *Client) describeJob(w wireJob) Job {
 		QueueID: shown(w.QueueID), QueueAlias: shown(w.QueueAlias), DockerTag: shown(w.DockerTag),
 		Creator: shown(w.Creator), Source: shown(w.Source), Type: shown(w.Type),
 		Created: parseTime(w.Created), Finished: parseTime(w.Finished),
-		Properties: w.properties(), Errors: messages(w.Errors),
+		InitialWorkItemCount: w.InitialWorkItemCount, Properties: w.properties(), Errors: messages(w.Errors),
 	}
 }
 
@@ -108,10 +123,15 @@ func (c *Client) loadJob(ctx context.Context, id string) (*job, error) {
 	if err != nil {
 		return nil, err
 	}
+	return c.loadItems(ctx, details)
+}
+
+func (c *Client) loadItems(ctx context.Context, details wireJob) (*job, error) {
+	id := details.Name
 	c.api.Remember(ctx, jobFact+id, asLongAsKept)
 	listed, err := httpx.GetJSON(ctx, c.api, c.route("/"+id+"/workitems", nil), func(list []wireItem) time.Duration {
 		// The list can lag behind the job's end.
-		if details.ended() && newJob(details, list).counts().IsCompleted {
+		if j := newJob(details, list); details.ended() && j.counts().IsCompleted && !slices.ContainsFunc(j.items, item.mayChange) {
 			return onceFinished
 		}
 		return whileRunning
@@ -221,7 +241,7 @@ func (c *Client) privateJobGap(ctx context.Context, items []item) []string {
 	if slices.ContainsFunc(items, func(it item) bool { return !it.stateIs("unscheduled") }) {
 		return nil
 	}
-	if token, _ := c.token(ctx); token.Value != "" {
+	if c.signedIn(ctx) {
 		return nil
 	}
 	return []string{"Helix shows no work that has started. It answers so for a private job without a token: if this is one, sign in with `hlx login` or HELIX_ACCESS_TOKEN."}

@@ -1,6 +1,7 @@
 package httpx
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"github.com/hlx-ci/hlx/cache"
+	"github.com/hlx-ci/hlx/internal/fault"
 )
 
 // A larger body, such as a crash dump, would push out everything else.
@@ -51,6 +53,14 @@ func (c *Client) Cached(ctx context.Context, name string, lifetime time.Duration
 	return &Stream{ReadCloser: body, Size: body.Size}, nil
 }
 
+// Stored returns the body stored under name, or nil. The caller is going to
+// fetch what has changed since, so this does not count as served from the cache.
+func (c *Client) Stored(ctx context.Context, name string) *Stream {
+	ctx, _ = cache.WithTrace(ctx)
+	stream, _ := c.Cached(ctx, name, time.Hour, func() (*Stream, error) { return nil, fault.ErrNotFound })
+	return stream
+}
+
 // Remember notes a fact, such as that a job exists, for the caller's credential.
 func (c *Client) Remember(ctx context.Context, fact string, lifetime time.Duration) {
 	if scope, _ := c.scope(ctx); scope != nil {
@@ -90,9 +100,16 @@ func (c *Client) scope(ctx context.Context) (*cache.Scope, error) {
 	if c.config.Cache == nil {
 		return nil, nil
 	}
-	authorization, err := c.authorization(ctx)
+	who, err := c.credential(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return c.config.Cache.Scope(authorization), nil
+	return c.scopeOf(who), nil
+}
+
+func (c *Client) scopeOf(who Credential) *cache.Scope {
+	if c.config.Cache == nil {
+		return nil
+	}
+	return c.config.Cache.Scope(cmp.Or(who.Account, who.Authorization))
 }

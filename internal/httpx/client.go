@@ -4,9 +4,10 @@
 // A request passes through these layers:
 //
 //	http.Client    follows redirects
-//	authorizer     adds the token, on the service's exact origin only
+//	authorizer     adds the token, on the service's exact origins only
 //	retryablehttp  repeats a failed read
-//	gate           bounds requests in flight and ends stalled ones
+//	gate           bounds requests in flight, holds them back when the service
+//	               asks, and ends stalled ones
 package httpx
 
 import (
@@ -14,6 +15,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"strings"
@@ -38,14 +40,24 @@ const (
 type Config struct {
 	Service string // its name in errors
 	BaseURL string
-	// Authorization returns the header's value, or "" for an anonymous request.
-	Authorization func(context.Context) (string, error)
+	// Credential is asked before each request. Nil means anonymous.
+	Credential func(context.Context) (Credential, error)
+	// IsOwn names the service's hosts beyond BaseURL's. They get the token too.
+	IsOwn func(*url.URL) bool
+	// Header is added to every request to the service's own hosts.
+	Header http.Header
+	// RetryAnonymously repeats a refused read without the token.
+	RetryAnonymously bool
 	// SignIn and NotFound are the remedies that those errors name.
 	SignIn, NotFound string
 	// CheckRedirect may refuse a redirect; its error is returned as it is.
 	CheckRedirect func(*url.URL) error
-	Cache         *cache.Store      // nil: nothing is stored
-	Transport     http.RoundTripper // nil: a pooled transport that honours proxy variables
+	// CheckAnswer may refuse a 2xx answer likewise.
+	CheckAnswer func(*http.Response) error
+	// NextPage finds, in an answer's headers, what asks for the page after it.
+	NextPage  func(http.Header) string
+	Cache     *cache.Store      // nil: nothing is stored
+	Transport http.RoundTripper // nil: a pooled transport that honours proxy variables
 
 	StallTimeout, RetryWait time.Duration // zero: the defaults
 }
@@ -76,11 +88,16 @@ func New(config Config) (*Client, error) {
 	}
 	c := &Client{config: config, base: base}
 	gate := &gate{next: config.Transport, slots: make(chan struct{}, maxInFlight), stallTimeout: config.StallTimeout}
+	gate.throttle = &throttle{applies: c.isOwn}
 	c.http = &http.Client{
-		Transport:     &authorizer{origin: Origin(base), next: retrying(gate, config.RetryWait)},
+		Transport:     &authorizer{client: c, next: retrying(gate, config.RetryWait)},
 		CheckRedirect: c.checkRedirect,
 	}
 	return c, nil
+}
+
+func (c *Client) isOwn(u *url.URL) bool {
+	return Origin(u) == Origin(c.base) || (c.config.IsOwn != nil && c.config.IsOwn(u))
 }
 
 // URL joins an already escaped path and a query to the service's base.
@@ -95,19 +112,19 @@ func (c *Client) URL(path string, query url.Values) string {
 // at most once: never retried, redirected or cached. The caller closes the
 // response's body.
 func (c *Client) Act(req *http.Request) (*http.Response, error) {
-	authorization, err := c.authorization(req.Context())
+	who, err := c.credential(req.Context())
 	if err != nil {
 		return nil, err
 	}
 	req = req.Clone(req.Context())
-	return c.send(req, call{authorization: authorization, action: true})
+	return c.send(req, call{who: who, action: true})
 }
 
 // call is what the layers below need to know of a request. It travels in the
 // context, which redirects inherit, and not in a header, which they would copy.
 type call struct {
-	authorization string
-	action        bool
+	who    Credential
+	action bool
 }
 
 type callKey struct{}
@@ -117,14 +134,14 @@ func callOf(ctx context.Context) call {
 	return c
 }
 
-func (c *Client) authorization(ctx context.Context) (string, error) {
-	if c.config.Authorization == nil {
-		return "", nil
+func (c *Client) credential(ctx context.Context) (Credential, error) {
+	if c.config.Credential == nil {
+		return Credential{}, nil
 	}
-	return c.config.Authorization(ctx)
+	return c.config.Credential(ctx)
 }
 
-func (c *Client) get(ctx context.Context, address, authorization string, header http.Header) (*http.Response, error) {
+func (c *Client) get(ctx context.Context, address string, who Credential, header http.Header) (*http.Response, error) {
 	if _, err := ParseURL(address); err != nil {
 		return nil, fmt.Errorf("%s gave a link that is not an http or https URL", c.config.Service)
 	}
@@ -133,7 +150,14 @@ func (c *Client) get(ctx context.Context, address, authorization string, header 
 		return nil, withoutURL(err)
 	}
 	req.Header = header
-	return c.send(req, call{authorization: authorization})
+	resp, err := c.send(req, call{who: who})
+	if c.config.RetryAnonymously && who.Authorization != "" && c.isOwn(req.URL) && errors.Is(err, fault.ErrUnauthorized) {
+		// If this fails too, the refusal of the token says more.
+		if resp, retryErr := c.send(req, call{}); retryErr == nil {
+			return resp, nil
+		}
+	}
+	return resp, err
 }
 
 // send returns a 2xx response, or an error that is fit to show.
@@ -149,7 +173,13 @@ func (c *Client) send(req *http.Request, call call) (*http.Response, error) {
 	}
 	if resp.StatusCode/100 != 2 {
 		defer resp.Body.Close()
-		return nil, c.statusError(resp, call.authorization)
+		return nil, c.statusError(resp, call.who)
+	}
+	if c.config.CheckAnswer != nil {
+		if err := c.config.CheckAnswer(resp); err != nil {
+			resp.Body.Close()
+			return nil, err
+		}
 	}
 	return resp, nil
 }
@@ -180,15 +210,18 @@ func (c *Client) checkRedirect(next *http.Request, via []*http.Request) error {
 // authorizer decides hop by hop who sees the token, because net/http would
 // pass it on to other ports and to subdomains.
 type authorizer struct {
-	origin string
+	client *Client
 	next   http.RoundTripper
 }
 
 func (a *authorizer) RoundTrip(req *http.Request) (*http.Response, error) {
 	req = req.Clone(req.Context())
 	req.Header.Del("Referer") // it holds the previous URL, signature included
-	if authorization := callOf(req.Context()).authorization; authorization != "" && Origin(req.URL) == a.origin {
-		req.Header.Set("Authorization", authorization)
+	if a.client.isOwn(req.URL) {
+		maps.Copy(req.Header, a.client.config.Header)
+		if who := callOf(req.Context()).who; who.Authorization != "" {
+			req.Header.Set("Authorization", who.Authorization)
+		}
 	}
 	return a.next.RoundTrip(req)
 }

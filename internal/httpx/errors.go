@@ -36,12 +36,12 @@ func StatusCode(err error) int {
 	return 0
 }
 
-func (c *Client) statusError(resp *http.Response, authorization string) error {
+func (c *Client) statusError(resp *http.Response, caller Credential) error {
 	who, signIn, notFound := c.config.Service, c.config.SignIn, c.config.NotFound
-	if Origin(resp.Request.URL) != Origin(c.base) {
+	if !c.isOwn(resp.Request.URL) {
 		who = "storage"
 		signIn = "The link has expired or is private: list the files again, signed in if need be"
-		notFound = "The file has expired, was never uploaded or is private"
+		notFound = "The file has expired, was never uploaded or is private; a private one can be downloaded by its name, after signing in"
 	}
 	err := &StatusError{Code: resp.StatusCode}
 	var remedy string
@@ -59,31 +59,26 @@ func (c *Client) statusError(resp *http.Response, authorization string) error {
 		remedy = "Check the arguments and the base URL"
 	}
 	err.message = fmt.Sprintf("%s answered %d %s for %s%s. %s", who, resp.StatusCode, http.StatusText(resp.StatusCode),
-		Display(resp.Request.URL), explanation(resp.Body, authorization), remedy)
+		Display(resp.Request.URL), explanation(resp.Body, caller), remedy)
 	return err
 }
 
 // explanation returns the service's own words, in parentheses, from a JSON
 // body or from blob storage's XML. Anything else, such as HTML, is left out.
-func explanation(body io.Reader, authorization string) string {
+func explanation(body io.Reader, caller Credential) string {
 	data, _ := io.ReadAll(io.LimitReader(body, maxErrorBodyBytes))
 	var wire struct{ Message string }
 	if json.Unmarshal(withoutBOM(data), &wire) != nil && xml.Unmarshal(data, &wire) != nil {
 		return ""
 	}
 	text, _, _ := strings.Cut(wire.Message, "\n")
-	if token := tokenIn(authorization); token != "" {
-		text = strings.ReplaceAll(text, token, "***")
+	for _, secret := range caller.secrets() {
+		text = strings.ReplaceAll(text, secret, "***")
 	}
 	if text = Quotable(text); text == "" {
 		return ""
 	}
 	return " (" + text + ")"
-}
-
-func tokenIn(authorization string) string {
-	_, token, _ := strings.Cut(authorization, " ")
-	return token
 }
 
 func (c *Client) signInPage(resp *http.Response) error {
@@ -93,6 +88,9 @@ func (c *Client) signInPage(resp *http.Response) error {
 func (c *Client) transportError(ctx context.Context, u *url.URL, err error) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
+	}
+	if held, ok := errors.AsType[*heldBack](err); ok {
+		return fault.New(fault.ErrRateLimited, fmt.Sprintf("%s is rate limiting requests: try again in %s", c.config.Service, held.wait.Round(time.Second)))
 	}
 	// After a redirect, the host that failed is not the one first asked.
 	if failed, ok := errors.AsType[*url.Error](err); ok {

@@ -17,6 +17,7 @@ type gate struct {
 	next         http.RoundTripper
 	slots        chan struct{}
 	stallTimeout time.Duration
+	throttle     *throttle
 }
 
 func (g *gate) RoundTrip(req *http.Request) (*http.Response, error) {
@@ -24,6 +25,11 @@ func (g *gate) RoundTrip(req *http.Request) (*http.Response, error) {
 	case g.slots <- struct{}{}:
 	case <-req.Context().Done():
 		return nil, req.Context().Err()
+	}
+	// With the slot in hand, so that a request which queued for it is held too.
+	if err := g.throttle.wait(req); err != nil {
+		<-g.slots
+		return nil, err
 	}
 	ctx, cancel := context.WithCancelCause(req.Context())
 	body := &watchedBody{
@@ -42,6 +48,7 @@ func (g *gate) RoundTrip(req *http.Request) (*http.Response, error) {
 		defer body.release()
 		return nil, body.explain(err)
 	}
+	g.throttle.note(req, resp)
 	body.body, resp.Body = resp.Body, body
 	return resp, nil
 }

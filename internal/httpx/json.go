@@ -8,7 +8,10 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"time"
+
+	"github.com/hlx-ci/hlx/cache"
 )
 
 const maxJSONBytes = 256 << 20
@@ -17,55 +20,76 @@ const maxJSONBytes = 256 << 20
 // gives T's zero value.
 //
 // lifetime says how long a given answer stays good; nil or 0 means that it is
-// not stored. The address is the cache key, so it must hold no secret.
+// not stored. The address is the cache key, so it must hold no secret. Its
+// fragment is not sent, and so can keep versions of one answer apart.
 func GetJSON[T any](ctx context.Context, c *Client, address string, lifetime func(T) time.Duration) (T, error) {
-	var value T
-	authorization, err := c.authorization(ctx)
+	value, _, err := GetPage(ctx, c, address, lifetime)
+	return value, err
+}
+
+// GetPage is GetJSON, and also returns what [Config.NextPage] found.
+func GetPage[T any](ctx context.Context, c *Client, address string, lifetime func(T) time.Duration) (value T, next string, err error) {
+	who, err := c.credential(ctx)
 	if err != nil {
-		return value, err
+		return value, "", err
 	}
-	cached := c.config.Cache != nil && lifetime != nil
-	if cached {
-		if entry, ok := c.config.Cache.Scope(authorization).Get(ctx, address); ok {
+	var scope *cache.Scope
+	if lifetime != nil {
+		scope = c.scopeOf(who)
+	}
+	if scope != nil {
+		if entry, ok := scope.Get(ctx, address); ok {
 			var stored T
-			if json.Unmarshal(entry.Value, &stored) == nil {
-				return stored, nil
+			if page := answer(entry.Value); json.Unmarshal(page.body(), &stored) == nil {
+				return stored, page.next(), nil
 			}
 		}
 	}
-	data, err := c.sharedRead(ctx, address, authorization)
-	if err != nil || len(data) == 0 {
-		return value, err
+	page, err := c.sharedRead(ctx, address, who)
+	if err != nil || len(page.body()) == 0 {
+		return value, "", err
 	}
-	if err := json.Unmarshal(data, &value); err != nil {
-		return value, fmt.Errorf("%s did not send the expected JSON for %s: %s. Check the base URL", c.config.Service, Quotable(address), Quotable(err.Error()))
+	if err := json.Unmarshal(page.body(), &value); err != nil {
+		return value, "", fmt.Errorf("%s did not send the expected JSON for %s: %s. Check the base URL", c.config.Service, Quotable(address), Quotable(err.Error()))
 	}
-	if cached && !echoesToken(data, authorization) {
+	if scope != nil && !page.echoes(who) {
 		if ttl := lifetime(value); ttl > 0 {
-			c.config.Cache.Scope(authorization).Put(address, data, ttl)
+			scope.Put(address, page, ttl)
 		}
 	}
-	return value, nil
+	return value, page.next(), nil
 }
 
-// echoesToken finds an answer that must not reach the disk. A placeholder of a
-// few letters is no secret, and would match anything.
-func echoesToken(data []byte, authorization string) bool {
-	token := tokenIn(authorization)
-	return len(token) >= 8 && bytes.Contains(data, []byte(token))
+// answer is the stored form: a line that asks for the next page, then the JSON.
+type answer []byte
+
+func (a answer) next() string {
+	line, _, _ := bytes.Cut(a, []byte("\n"))
+	return string(line)
+}
+
+func (a answer) body() []byte {
+	_, body, _ := bytes.Cut(a, []byte("\n"))
+	return body
+}
+
+// echoes finds an answer that must not reach the disk. A placeholder of a few
+// letters is no secret, and would match anything.
+func (a answer) echoes(who Credential) bool {
+	return slices.ContainsFunc(who.secrets(), func(secret string) bool { return len(secret) >= 8 && bytes.Contains(a, []byte(secret)) })
 }
 
 // sharedRead lets concurrent callers with one credential share one request.
-func (c *Client) sharedRead(ctx context.Context, address, authorization string) ([]byte, error) {
+func (c *Client) sharedRead(ctx context.Context, address string, who Credential) (answer, error) {
 	for {
-		flight := c.flights.DoChan(authorization+"\n"+address, func() (_ any, err error) {
+		flight := c.flights.DoChan(who.Authorization+"\n"+address, func() (_ any, err error) {
 			// This runs in a goroutine of its own, where a panic would end the process.
 			defer func() {
 				if cause := recover(); cause != nil {
 					err = fmt.Errorf("internal error while reading %s: %v", Quotable(address), cause)
 				}
 			}()
-			data, err := c.readAll(ctx, address, authorization)
+			data, err := c.readAll(ctx, address, who)
 			if ctx.Err() != nil {
 				return nil, errAbandoned
 			}
@@ -76,7 +100,7 @@ func (c *Client) sharedRead(ctx context.Context, address, authorization string) 
 			return nil, ctx.Err()
 		case result := <-flight:
 			if result.Err != errAbandoned {
-				data, _ := result.Val.([]byte)
+				data, _ := result.Val.(answer)
 				return data, result.Err
 			}
 			if ctx.Err() != nil {
@@ -90,9 +114,9 @@ var errAbandoned = errors.New("the caller who started the request has gone")
 
 // readAll starts over when a body is cut short: unlike a file, the answer may
 // differ from one try to the next.
-func (c *Client) readAll(ctx context.Context, address, authorization string) ([]byte, error) {
+func (c *Client) readAll(ctx context.Context, address string, who Credential) (answer, error) {
 	for attempt := 0; ; attempt++ {
-		resp, err := c.get(ctx, address, authorization, http.Header{"Accept": {"application/json"}})
+		resp, err := c.get(ctx, address, who, http.Header{"Accept": {"application/json"}})
 		if err != nil {
 			return nil, err
 		}
@@ -105,8 +129,10 @@ func (c *Client) readAll(ctx context.Context, address, authorization string) ([]
 		switch {
 		case err == nil && bytes.HasPrefix(data, []byte("<")) && isHTML(resp):
 			return nil, c.signInPage(resp)
+		case err == nil && c.config.NextPage != nil:
+			return slices.Concat([]byte(c.config.NextPage(resp.Header)+"\n"), data), nil
 		case err == nil:
-			return data, nil
+			return slices.Concat([]byte("\n"), data), nil
 		case attempt == maxRetries || errors.Is(err, errStalled):
 			return nil, c.transportError(ctx, resp.Request.URL, err)
 		}

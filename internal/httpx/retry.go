@@ -44,6 +44,9 @@ func shouldRetry(ctx context.Context, resp *http.Response, err error) (bool, err
 	if callOf(ctx).action || ctx.Err() != nil || errors.Is(err, errStalled) {
 		return false, nil
 	}
+	if _, held := errors.AsType[*heldBack](err); held {
+		return false, nil
+	}
 	if lookup, ok := errors.AsType[*net.DNSError](err); ok && lookup.IsNotFound {
 		return false, nil
 	}

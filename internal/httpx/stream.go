@@ -1,6 +1,7 @@
 package httpx
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,8 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"path"
+	"slices"
 	"strings"
 )
 
@@ -18,7 +21,8 @@ const maxResumes = 20
 // Stream is a body being read. The caller closes it.
 type Stream struct {
 	io.ReadCloser
-	Size int64 // -1 when unknown
+	Size        int64  // -1 when unknown
+	ContentType string // empty for a stored body
 }
 
 // StreamOptions adjusts one download.
@@ -26,47 +30,81 @@ type StreamOptions struct {
 	// AllowHTML is for a file that may be a web page. Otherwise a page is
 	// taken as a request to sign in.
 	AllowHTML bool
+	// Packed keeps a body that is sent with Content-Encoding: gzip as it is.
+	Packed bool
+	Accept string
 	// OnRead is told of each n bytes that arrive from the network.
 	OnRead func(n int)
+}
+
+// FileOptions suits the download of a file with the given name.
+func FileOptions(name string, onRead func(n int)) StreamOptions {
+	extension := strings.ToLower(path.Ext(name))
+	return StreamOptions{
+		AllowHTML: slices.Contains([]string{".html", ".htm", ".xhtml"}, extension),
+		Packed:    extension == ".gz" || extension == ".tgz",
+		OnRead:    onRead,
+	}
 }
 
 // Open starts a download from the service or from its storage. If the body is
 // cut short, the stream carries on from where it broke.
 func (c *Client) Open(ctx context.Context, address string, opts StreamOptions) (*Stream, error) {
-	authorization, err := c.authorization(ctx)
+	who, err := c.credential(ctx)
 	if err != nil {
 		return nil, err
 	}
-	resp, err := c.get(ctx, address, authorization, http.Header{})
+	header := http.Header{}
+	if opts.Accept != "" {
+		header.Set("Accept", opts.Accept)
+	}
+	if opts.Packed {
+		header.Set("Accept-Encoding", "identity")
+	}
+	resp, err := c.get(ctx, address, who, header.Clone())
 	if err != nil {
 		return nil, err
 	}
-	if !opts.AllowHTML && isHTML(resp) {
+	if !opts.AllowHTML && isHTML(resp) && (c.isOwn(resp.Request.URL) || startsAsMarkup(resp)) {
 		resp.Body.Close()
 		return nil, c.signInPage(resp)
 	}
 	r := &resumingReader{
-		client: c, ctx: ctx, address: address, authorization: authorization, onRead: opts.OnRead,
+		client: c, ctx: ctx, address: address, who: who, header: header, onRead: opts.OnRead,
 		final: resp.Request.URL, body: resp.Body, checksum: crc32.NewIEEE(),
 	}
 	// Offsets into a body that net/http decompressed mean nothing to the server.
 	if etag := resp.Header.Get("ETag"); !resp.Uncompressed && !strings.HasPrefix(etag, "W/") {
 		r.etag = etag
 	}
-	return &Stream{ReadCloser: r, Size: resp.ContentLength}, nil
+	return &Stream{ReadCloser: r, Size: resp.ContentLength, ContentType: strings.ToLower(resp.Header.Get("Content-Type"))}, nil
 }
 
 func isHTML(resp *http.Response) bool {
 	return strings.HasPrefix(strings.ToLower(resp.Header.Get("Content-Type")), "text/html")
 }
 
+// startsAsMarkup looks at the body, since storage repeats whatever type an
+// uploader gave. It leaves the body whole.
+func startsAsMarkup(resp *http.Response) bool {
+	body := bufio.NewReader(resp.Body)
+	head, _ := body.Peek(512)
+	resp.Body = struct {
+		io.Reader
+		io.Closer
+	}{body, resp.Body}
+	return strings.HasPrefix(http.DetectContentType(withoutBOM(head)), "text/html")
+}
+
 type resumingReader struct {
-	client                 *Client
-	ctx                    context.Context
-	address, authorization string
-	onRead                 func(n int)
-	final                  *url.URL // after redirects, for errors
-	etag                   string
+	client  *Client
+	ctx     context.Context
+	address string
+	who     Credential
+	header  http.Header
+	onRead  func(n int)
+	final   *url.URL // after redirects, for errors
+	etag    string
 
 	body      io.ReadCloser
 	delivered int64
@@ -113,12 +151,12 @@ func (r *resumingReader) resume(cause error) error {
 		r.fruitless++
 		r.resumes++
 
-		header := http.Header{}
+		header := r.header.Clone()
 		if r.etag != "" {
 			header.Set("Range", fmt.Sprintf("bytes=%d-", r.delivered))
 			header.Set("If-Range", r.etag)
 		}
-		resp, err := r.client.get(r.ctx, r.address, r.authorization, header)
+		resp, err := r.client.get(r.ctx, r.address, r.who, header)
 		if err != nil {
 			return err
 		}

@@ -36,6 +36,7 @@ var secretShapes = []secretShape{
 	shape("key=", `(?i)((?:account|sharedaccess|secret_access_|api_?)key=)`+anyValue, ""),
 	shape("secret=", `(?i)(client_?secret=)`+anyValue, ""),
 	shape("password=", `(?i)(password=)`+anyValue, ""),
+	shape(`password"`, `(?i)(password"[ \t]*:[ \t]*")[^"\n]+`, ""),
 	shape("pwd=", `(?i)(; ?pwd=)`+anyValue, ""),
 	shape("authorization", `(?i)(authorization["']?[ \t]*[:=][ \t]*["'\[]?(?:bearer|basic|token|negotiate|ntlm|sharedkey)[ \t]+)[^\s"'\]]+`, ""),
 	shape("authorization", `(?i)(authorization["']?[ \t]*[:=][ \t]*["'\[]?)[\w+/=.~-]{16,}`, ""),

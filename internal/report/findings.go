@@ -24,27 +24,30 @@ func Findings(reports ...*trx.Report) []classify.Finding {
 	}
 	for _, r := range reports {
 		for _, text := range r.RunErrors {
-			add(classify.RunError(text))
+			add(classify.RunError(uncolored(text)))
 		}
 	}
 	for _, r := range reports {
 		for _, result := range r.Results {
 			if result.Outcome == trx.Failed {
-				add(classify.Test(result.TestName, result.ErrorMessage, result.StackTrace))
+				add(classify.Test(uncolored(result.TestName), uncolored(result.ErrorMessage), uncolored(result.StackTrace)))
 			}
 		}
 	}
 	return findings
 }
 
-// Merge joins the findings of one run's reports and of its log, so that a
+// Merge joins the findings of one process's reports and of its log, so that a
 // failure told by both is reported once. A report knows its tests best, and
 // the log knows best how the process ended.
-func Merge(reports []*trx.Report, fromLog []classify.Finding) []classify.Finding {
-	fromReports := slices.DeleteFunc(Findings(reports...), func(f classify.Finding) bool {
+func Merge(fromReports, fromLog []classify.Finding) []classify.Finding {
+	fromReports = slices.DeleteFunc(slices.Clone(fromReports), func(f classify.Finding) bool {
 		return f.Test == "" && slices.ContainsFunc(fromLog, func(logged classify.Finding) bool { return explains(logged, f) })
 	})
-	fromLog = Beyond(fromReports, fromLog)
+	// The reports explain why the process failed, where its log does not.
+	fromLog = slices.DeleteFunc(Beyond(fromReports, fromLog), func(f classify.Finding) bool {
+		return len(fromReports) > 0 && f.Category == classify.Unknown
+	})
 	// How the process ended comes before single tests.
 	merged := slices.Concat(fromLog, fromReports)
 	slices.SortStableFunc(merged, func(a, b classify.Finding) int { return lateness(a) - lateness(b) })
@@ -71,18 +74,18 @@ func Beyond(fromReports, fromLog []classify.Finding) []classify.Finding {
 	return slices.DeleteFunc(slices.Clone(fromLog), func(logged classify.Finding) bool {
 		return slices.ContainsFunc(fromReports, func(reported classify.Finding) bool {
 			switch {
-			case logged.Category == classify.Unknown, logged.Signature == reported.Signature:
+			case logged.Signature == reported.Signature:
 				return true
 			case logged.Category != classify.TestFailure || reported.Test == "":
 				return false
 			}
-			return logged.Test == "" || sameTest(logged.Test, reported.Test)
+			return logged.Test == "" || SameTest(logged.Test, reported.Test)
 		})
 	})
 }
 
-// sameTest allows for a console that prints a name without its class.
-func sameTest(logged, reported string) bool {
+// SameTest allows for a console that prints a name without its class.
+func SameTest(logged, reported string) bool {
 	logged, _, _ = strings.Cut(logged, "(")
 	reported, _, _ = strings.Cut(reported, "(")
 	logged, reported = strings.TrimSpace(logged), strings.TrimSpace(reported)

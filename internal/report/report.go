@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"regexp"
 
 	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/logtext"
@@ -48,8 +49,13 @@ func Clean(r *trx.Report) {
 }
 
 func clean(text *string, maxBytes int) {
-	*text = logtext.Cut(logtext.Clean(*text), maxBytes)
+	*text = logtext.Cut(logtext.Clean(uncolored(*text)), maxBytes)
 }
+
+// XML forbids the escape character, so a colour code arrives with it replaced.
+var colorRemains = regexp.MustCompile(`\x{FFFD}\[[0-9;]*m`)
+
+func uncolored(text string) string { return colorRemains.ReplaceAllString(text, "") }
 
 // Unlisted says how many failed tests a report counts but does not list, or is "".
 func Unlisted(r *trx.Report) string {

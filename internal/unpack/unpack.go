@@ -94,6 +94,8 @@ func (w *walker) localFile(name string) error {
 		return w.unreadable(shown, err)
 	}
 	defer file.Close()
+	// This ends a read that waits on a pipe.
+	defer context.AfterFunc(w.ctx, func() { file.Close() })()
 	size := int64(-1)
 	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
 		size = info.Size()

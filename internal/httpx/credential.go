@@ -1,0 +1,33 @@
+package httpx
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/hlx-ci/hlx/internal/fault"
+	"github.com/hlx-ci/hlx/internal/names"
+)
+
+// Credential is how a caller is signed in. The zero value is anonymous.
+type Credential struct {
+	Authorization string // the header's value
+	Token         string // the secret in it, which must never be shown or stored
+	// Account, if set, names the caller's part of the cache in place of
+	// Authorization, so that a new token for one account keeps its data.
+	Account string
+}
+
+// secrets returns the token as it was given and as it is sent.
+func (c Credential) secrets() []string {
+	_, sent, _ := strings.Cut(c.Authorization, " ")
+	return slices.DeleteFunc([]string{sent, c.Token}, func(secret string) bool { return secret == "" })
+}
+
+// CheckToken trims a pasted token, and refuses one that cannot be sent.
+func CheckToken(service, token string) (string, error) {
+	token = names.Trim(token)
+	if strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		return "", fault.New(fault.ErrUnauthorized, "the "+service+" token holds a space or another character that no token has: copy it again, with nothing around it")
+	}
+	return token, nil
+}

@@ -1,0 +1,62 @@
+package httpx
+
+import (
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+)
+
+// A service that is still answering may ask for this long a pause, and get it.
+const maxHoldBack = 30 * time.Second
+
+// throttle applies a pause that one answer asks for to all later requests.
+type throttle struct {
+	applies func(*url.URL) bool
+
+	mu       sync.Mutex
+	until    time.Time
+	patience time.Duration // a longer wait is an error
+}
+
+type heldBack struct{ wait time.Duration }
+
+func (h *heldBack) Error() string { return "held back for " + h.wait.String() }
+
+func (t *throttle) note(req *http.Request, resp *http.Response) {
+	wait, _ := retryAfter(resp)
+	if delay, err := strconv.ParseFloat(strings.TrimSpace(resp.Header.Get("X-RateLimit-Delay")), 64); err == nil && delay > 0 {
+		wait = max(wait, time.Duration(min(delay, maxHoldBack.Seconds())*float64(time.Second)))
+	}
+	if wait == 0 || !t.applies(req.URL) {
+		return
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if until := time.Now().Add(wait); until.After(t.until) {
+		t.until, t.patience = until, maxHoldBack
+		if resp.StatusCode >= 400 {
+			t.patience = maxRetryAfter
+		}
+	}
+}
+
+func (t *throttle) wait(req *http.Request) error {
+	t.mu.Lock()
+	wait, patience := time.Until(t.until), t.patience
+	t.mu.Unlock()
+	switch {
+	case wait <= 0 || !t.applies(req.URL):
+		return nil
+	case wait > patience:
+		return &heldBack{wait}
+	}
+	select {
+	case <-req.Context().Done():
+		return req.Context().Err()
+	case <-time.After(wait):
+		return nil
+	}
+}
