@@ -49,6 +49,15 @@ func (c *Scope) Body(ctx context.Context, key string, ttl time.Duration, fill fu
 	return body, err
 }
 
+// StoredBody returns the body for key, or nil. It never waits for a download, so
+// a fill may use it to build on the body that it replaces.
+func (c *Scope) StoredBody(ctx context.Context, key string) *Body {
+	if c.store.checkServing() != nil {
+		return nil
+	}
+	return c.storedBody(ctx, key)
+}
+
 func (c *Scope) storedBody(ctx context.Context, key string) *Body {
 	body := c.store.openRecordFile(ctx, c.keyPath(key, bodyExt), key)
 	if body == nil {

@@ -1,8 +1,8 @@
 // Package diagnose says why CI is red: it gathers a target's failures, groups
 // them into causes, and returns those with their evidence in a few kilobytes.
 //
-// [Client.Diagnose] takes a Helix job or work item. [Client.Path] and
-// [Client.Reader] take logs and test reports that are already at hand.
+// [Client.Diagnose] takes an Azure DevOps build, or a Helix job or work item.
+// [Client.Path] and [Client.Reader] take logs and test reports that are already at hand.
 package diagnose
 
 import (
@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/hlx-ci/hlx/azdo"
 	"github.com/hlx-ci/hlx/helix"
 	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/httpx"
@@ -33,8 +34,9 @@ var (
 
 // Options configures a [Client]. The zero value is ready to use.
 type Options struct {
-	// Helix is by default an anonymous client of the public service.
+	// Each client is by default an anonymous one of the public service.
 	Helix *helix.Client
+	AzDO  *azdo.Client
 	// DisableFileSearch keeps local files from being read, and is passed on to
 	// default clients. A client given here follows its own option.
 	DisableFileSearch bool
@@ -43,20 +45,33 @@ type Options struct {
 // Client diagnoses targets. It is safe for concurrent use.
 type Client struct {
 	helix          *helix.Client
+	azdo           *azdo.Client
 	searchDisabled bool
 }
 
 // New returns a client. It makes no request, and opts may be nil.
 func New(opts *Options) (*Client, error) {
 	opts = cmp.Or(opts, &Options{})
-	c := &Client{helix: opts.Helix, searchDisabled: opts.DisableFileSearch}
+	c := &Client{helix: opts.Helix, azdo: opts.AzDO, searchDisabled: opts.DisableFileSearch}
+	var err error
+	if c.azdo == nil {
+		if c.azdo, err = azdo.New(&azdo.Options{DisableFileSearch: opts.DisableFileSearch}); err != nil {
+			return nil, err
+		}
+	}
 	if c.helix == nil {
-		var err error
 		if c.helix, err = helix.New(&helix.Options{DisableFileSearch: opts.DisableFileSearch}); err != nil {
 			return nil, err
 		}
 	}
 	return c, nil
+}
+
+// In returns a client that looks up a bare build id as [azdo.Client.In] says.
+func (c *Client) In(org, project string) *Client {
+	other := *c
+	other.azdo = c.azdo.In(org, project)
+	return &other
 }
 
 // RunOptions adjusts one diagnosis.
@@ -77,25 +92,38 @@ func (o *RunOptions) resolved() (RunOptions, error) {
 	return opts, nil
 }
 
-var otherTargets = regexp.MustCompile(`(?i)^(\d+$|build:|subscription:|[\w.-]+/[\w.-]+#\d+$)`)
+var (
+	buildTarget  = regexp.MustCompile(`(?i)^build:|/_build\b|/_apis/`)
+	otherTargets = regexp.MustCompile(`(?i)^(subscription:|[\w.-]+/[\w.-]+#\d+$|https?://github\.com/)`)
+)
 
-// Diagnose explains a Helix job or work item, given by id or by any of its
-// URLs. The prefix "helix:" is optional. It never reads a local file.
+// Diagnose explains an Azure DevOps build, or a Helix job or work item, given
+// by id or by any of its URLs. All digits means a build, and a GUID a job; the
+// prefixes "build:" and "helix:" settle it outright. It never reads a local file.
 func (c *Client) Diagnose(ctx context.Context, target string, opts *RunOptions) (*Diagnosis, error) {
 	run, err := opts.resolved()
 	if err != nil {
 		return nil, err
 	}
-	const prefix = "helix:"
-	switch target = names.Trim(target); {
+	const helixPrefix, accepted = "helix:", "give an Azure DevOps build's id or URL, or a Helix job's GUID or URL"
+	target = names.Trim(target)
+	_, notBuild := azdo.ParseRef(target)
+	_, notJob := helix.ParseRef(target)
+	var d *Diagnosis
+	switch {
 	case target == "":
-		return nil, fault.Invalid("there is nothing to diagnose: give a Helix job's GUID, or the URL of a job or work item")
-	case strings.HasPrefix(strings.ToLower(target), prefix):
-		target = target[len(prefix):]
+		err = fault.Invalid("there is nothing to diagnose: " + accepted)
+	case strings.HasPrefix(strings.ToLower(target), helixPrefix):
+		d, err = c.diagnoseHelix(ctx, target[len(helixPrefix):], run)
+	case notJob != nil && (notBuild == nil || buildTarget.MatchString(target)):
+		d, err = c.diagnoseBuild(ctx, target, run)
 	case otherTargets.MatchString(target):
-		return nil, fault.Invalid(fmt.Sprintf("%s names a build, pull request or subscription, which hlx cannot read yet: give a Helix job's GUID or URL, or helix:<short id>", httpx.Quotable(target)))
+		err = fault.Invalid(fmt.Sprintf("hlx cannot read GitHub or Maestro yet, which %s names: %s", httpx.Quotable(target), accepted))
+	default:
+		if d, err = c.diagnoseHelix(ctx, target, run); notJob != nil && err != nil && err.Error() == notJob.Error() {
+			err = fault.Invalid(fmt.Sprintf("%q is no target: %s", httpx.Quotable(target), accepted))
+		}
 	}
-	d, err := c.diagnoseHelix(ctx, target, run)
 	if err != nil {
 		return nil, err
 	}

@@ -54,21 +54,20 @@ type Cause struct {
 // Attribution says whose doing a cause is.
 type Attribution string
 
-// The attributions that a Helix job or a local file can support: neither has a
-// change or a history to compare with. Expect further values.
+// The attributions that one run can support, with no change or history to
+// compare it with. Expect further values.
 const (
 	Infrastructure Attribution = "infrastructure"
 	Unexplained    Attribution = "unexplained"
 )
 
-// Place is a work item or a file in which a cause occurred.
+// Place is a step, a test run, a work item or a file in which a cause occurred.
 type Place struct {
 	Name string `json:"name"`
 	URL  string `json:"url,omitempty"`
 }
 
-// KnownIssue is an open issue that tracks a cause. Finding one takes a
-// repository, which a Helix job or a local file does not give.
+// KnownIssue is an open issue that tracks a cause. hlx does not look for any yet.
 type KnownIssue struct {
 	Title string `json:"title"`
 	URL   string `json:"url"`

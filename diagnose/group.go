@@ -118,6 +118,8 @@ func (g *group) tier() int {
 		return 2
 	case !g.main:
 		return 1
+	case g.finding.Category == classify.BuildFailure:
+		return -1 // nothing after it ran
 	}
 	return 0
 }

@@ -47,8 +47,7 @@ func (c *Client) diagnoseHelix(ctx context.Context, target string, run RunOption
 }
 
 func (g *grouping) addItem(name string, item helix.FailedItem) {
-	// Around a test with a message and a position, a console has only the runner's chatter.
-	if main := item.Findings[0]; main.Category == classify.TestFailure && main.Test != "" && main.File != "" {
+	if isSelfContained(item.Findings[0]) {
 		item.Excerpt = nil
 	}
 	if main := item.Findings[0]; item.Unread && main.Category == classify.Unknown {
@@ -57,6 +56,11 @@ func (g *grouping) addItem(name string, item helix.FailedItem) {
 		item.Findings = append([]classify.Finding{unread}, item.Findings[1:]...)
 	}
 	g.add(Place{Name: name, URL: item.ConsoleLogURL}, item.Findings, item.Excerpt)
+}
+
+// isSelfContained is true of a failed test with a position: around it, a log has only the runner's chatter.
+func isSelfContained(f classify.Finding) bool {
+	return f.Category == classify.TestFailure && f.Test != "" && f.File != ""
 }
 
 // jobFindings covers errors that belong to no work item, such as a queue that does not exist.

@@ -55,7 +55,7 @@ func TestFolderAndItsZipGiveTheSameCauses(t *testing.T) {
 		expect.Must(local.Path(t.Context(), run.folder(t), nil)),
 		expect.Must(local.Reader(t.Context(), "run.zip", &zipped, nil)),
 	} {
-		expect.Equal(t, outline(d), []string{"TestFailure 2 linux/testResults.xml,mac/console.log", "BuildFailure 1 windows/build.log"})
+		expect.Equal(t, outline(d), []string{"BuildFailure 1 windows/build.log", "TestFailure 2 linux/testResults.xml,mac/console.log"})
 		expect.Equal(t, d.Gaps, []string{"Not read: 1 binary file (windows/core.dmp)."})
 	}
 }

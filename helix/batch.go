@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/hlx-ci/hlx/classify"
+	"github.com/hlx-ci/hlx/internal/english"
 	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/parallel"
 )
@@ -93,7 +94,7 @@ func (c *Client) BatchStatus(ctx context.Context, jobs []string, opts *BatchStat
 	if batch.JobCount == 0 {
 		return nil, outcomes[0].Err
 	}
-	batch.Gaps = append(batch.Gaps, fewGaps(partial)...)
+	batch.Gaps = append(batch.Gaps, english.FewGaps(partial)...)
 	return batch, nil
 }
 

@@ -74,15 +74,6 @@ func (c *Client) openConsole(ctx context.Context, it item, onRead func(int)) (*h
 	return stream, err
 }
 
-// searchable refuses a stream over the limit before any of it is read.
-func searchable(stream *httpx.Stream, err error) (*httpx.Stream, error) {
-	if err == nil && stream.Size > logtext.MaxStreamBytes {
-		stream.Close()
-		return nil, logtext.ErrTooLarge
-	}
-	return stream, err
-}
-
 // ConsoleOptions adjusts [Client.Console].
 type ConsoleOptions struct {
 	TailLines int // default 500; negative for all
@@ -104,7 +95,7 @@ func (c *Client) Console(ctx context.Context, job, workItem string, opts *Consol
 	if err != nil {
 		return nil, err
 	}
-	stream, err := searchable(c.openConsole(ctx, it, nil))
+	stream, err := httpx.Searchable(c.openConsole(ctx, it, nil))
 	if err != nil {
 		return nil, err
 	}

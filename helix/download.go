@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/hlx-ci/hlx/internal/english"
 	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/httpx"
 	"github.com/hlx-ci/hlx/internal/names"
@@ -91,7 +92,7 @@ func (c *Client) Download(ctx context.Context, job, workItem, pattern string, op
 	if len(downloads.Paths) == 0 {
 		return nil, outcomes[0].Err
 	}
-	downloads.Gaps = fewGaps(downloads.Gaps)
+	downloads.Gaps = english.FewGaps(downloads.Gaps)
 	return downloads, nil
 }
 
@@ -148,7 +149,7 @@ var consoleRoute = regexp.MustCompile(`(?i)/workitems/[^/?#]+/console/?($|[?#])`
 
 func (c *Client) downloadRef(ctx context.Context, address string, ref Ref, opts *DownloadOptions) (*Download, error) {
 	if ref.File == "" {
-		if !consoleRoute.MatchString(trimPasted(address)) {
+		if !consoleRoute.MatchString(names.TrimPasted(address)) {
 			return nil, fault.Invalid("that names a job or a work item, not a file: download from the work item by pattern, or give one file's URL")
 		}
 		return c.DownloadConsole(ctx, address, "", opts)
@@ -174,7 +175,7 @@ func (c *Client) downloadRef(ctx context.Context, address string, ref Ref, opts 
 
 // parseLink reads a pasted link, and drops a token that was pasted with it.
 func parseLink(address string) (*url.URL, error) {
-	link, err := httpx.ParseURL(trimPasted(address))
+	link, err := httpx.ParseURL(names.TrimPasted(address))
 	if err != nil {
 		return nil, err
 	}

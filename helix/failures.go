@@ -10,6 +10,7 @@ import (
 	"github.com/hlx-ci/hlx/classify"
 	"github.com/hlx-ci/hlx/internal/english"
 	"github.com/hlx-ci/hlx/internal/fault"
+	"github.com/hlx-ci/hlx/internal/httpx"
 	"github.com/hlx-ci/hlx/internal/parallel"
 	"github.com/hlx-ci/hlx/internal/report"
 	"github.com/hlx-ci/hlx/trx"
@@ -32,7 +33,9 @@ type Failures struct {
 	// WorkItem is set when one item was asked for; the counts then cover only it.
 	WorkItem *Item `json:"workItem,omitempty"`
 	Counts
-	Items []FailedItem `json:"items"`
+	// WaitingCount is how many of the items in progress have not reached a machine.
+	WaitingCount int          `json:"waitingCount,omitempty"`
+	Items        []FailedItem `json:"items"`
 	// Superseded names the items that a later job ran again. They are in no count.
 	Superseded []string `json:"superseded,omitempty"`
 	Gaps       []string `json:"gaps,omitempty"` // what could not be read
@@ -114,7 +117,7 @@ func (c *Client) findSuspects(ctx context.Context, target string) (*Failures, []
 		if err != nil {
 			return nil, nil, err
 		}
-		return &Failures{Job: c.describeJob(j.details), Counts: j.counts(), Gaps: j.gaps}, j.with(failed), nil
+		return &Failures{Job: c.describeJob(j.details), Counts: j.counts(), WaitingCount: countWaiting(j.items), Gaps: j.gaps}, j.with(failed), nil
 	}
 	details, err := c.fetchJob(ctx, ref.Job)
 	if err != nil {
@@ -125,7 +128,7 @@ func (c *Client) findSuspects(ctx context.Context, target string) (*Failures, []
 		return nil, nil, err
 	}
 	items := []item{it}
-	failures := &Failures{Job: c.describeJob(details), WorkItem: new(c.describe(it)), Counts: countItems(items), Gaps: c.privateJobGap(ctx, items)}
+	failures := &Failures{Job: c.describeJob(details), WorkItem: new(c.describe(it)), Counts: countItems(items), WaitingCount: countWaiting(items), Gaps: c.privateJobGap(ctx, items)}
 	if failures.Gaps == nil && details.ended() && it.verdict == inProgress {
 		failures.Gaps = []string{unfinishedGap(1)}
 	}
@@ -152,7 +155,7 @@ func (c *Client) readingGaps(read []parallel.Outcome[[]string], total int) []str
 	for _, outcome := range read {
 		gaps = append(gaps, outcome.Value...)
 	}
-	gaps = fewGaps(gaps)
+	gaps = english.FewGaps(gaps)
 	switch {
 	case c.searchDisabled && total > 0:
 		gaps = append(gaps, searchDisabledGap)
@@ -228,7 +231,7 @@ func (c *Client) consoleFindings(ctx context.Context, it item) (findings []class
 }
 
 func (c *Client) classifyConsole(ctx context.Context, it item) (*classify.Result, error) {
-	stream, err := searchable(c.openConsole(ctx, it, nil))
+	stream, err := httpx.Searchable(c.openConsole(ctx, it, nil))
 	if err != nil {
 		return nil, err
 	}

@@ -91,7 +91,7 @@ func (c *Client) FindFiles(ctx context.Context, job string, opts *FindFilesOptio
 	if len(items) > 0 && result.ScannedItems == 0 {
 		return nil, outcomes[0].Err
 	}
-	result.Gaps = append(j.gaps, fewGaps(gaps)...)
+	result.Gaps = append(j.gaps, english.FewGaps(gaps)...)
 	if omitted > 0 {
 		result.Note = fmt.Sprintf("%s left out: narrow the pattern.", english.Count(omitted, "matching file"))
 	} else if len(items) < len(j.items) {

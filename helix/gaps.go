@@ -17,15 +17,6 @@ func gap(what string, it item, err error) string {
 	return fmt.Sprintf("The %s of %s could not be read: %v.", what, shown(it.Name), err)
 }
 
-// fewGaps keeps an outage, which gives a gap for every item, from drowning the answer.
-func fewGaps(gaps []string) []string {
-	const most = 5
-	if len(gaps) <= most+1 {
-		return gaps
-	}
-	return append(gaps[:most:most], fmt.Sprintf("%s not shown: ask for single work items to see theirs.", english.Count(len(gaps)-most, "more gap")))
-}
-
 func unfinishedGap(items int) string {
 	return fmt.Sprintf("The job has ended with no result for %s: it was cancelled, or Helix's list is behind.", english.Count(items, "work item"))
 }

@@ -55,7 +55,7 @@ func (c *Client) describeJob(w wireJob) Job {
 		ID: id, Name: id, URL: c.link("/" + httpx.Segment(id) + "/details"),
 		QueueID: shown(w.QueueID), QueueAlias: shown(w.QueueAlias), DockerTag: shown(w.DockerTag),
 		Creator: shown(w.Creator), Source: shown(w.Source), Type: shown(w.Type),
-		Created: parseTime(w.Created), Finished: parseTime(w.Finished),
+		Created: httpx.ParseTime(w.Created), Finished: httpx.ParseTime(w.Finished),
 		InitialWorkItemCount: w.InitialWorkItemCount, Properties: w.properties(), Errors: messages(w.Errors),
 	}
 }
@@ -97,7 +97,16 @@ func countItems(items []item) Counts {
 	return Counts{len(items), n[failed], n[passed], n[inProgress], len(items) > 0 && n[inProgress] == 0}
 }
 
-func (w wireJob) ended() bool { return !parseTime(w.Finished).IsZero() }
+func countWaiting(items []item) (n int) {
+	for _, it := range items {
+		if it.verdict == inProgress && it.stateIs("unscheduled", "waiting") {
+			n++
+		}
+	}
+	return n
+}
+
+func (w wireJob) ended() bool { return !httpx.ParseTime(w.Finished).IsZero() }
 
 func (c *Client) fetchJob(ctx context.Context, id string) (wireJob, error) {
 	details, err := httpx.GetJSON(ctx, c.api, c.route("/"+id+"/details", nil), func(w wireJob) time.Duration {

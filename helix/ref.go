@@ -25,17 +25,16 @@ type Ref struct {
 const guid = `([0-9a-f]{8})-?([0-9a-f]{4})-?([0-9a-f]{4})-?([0-9a-f]{4})-?([0-9a-f]{12})`
 
 var (
-	jobURL        = regexp.MustCompile(`(?is)^[^?#]*?/api/(?:\d{4}-\d\d-\d\d/)?jobs/` + guid + `(/[^?#]*)?(?:[?#]|$)`)
-	bareJob       = regexp.MustCompile(`(?i)^\{?` + guid + `\}?(?:/([^/]*))?$`)
-	jobPrefix     = regexp.MustCompile(`(?i)^[0-9a-f]{8}[0-9a-f-]{0,24}$`)
-	projectSuffix = regexp.MustCompile(`\s+\[[^\]]*\]$`) // added by MSBuild
+	jobURL    = regexp.MustCompile(`(?is)^[^?#]*?/api/(?:\d{4}-\d\d-\d\d/)?jobs/` + guid + `(/[^?#]*)?(?:[?#]|$)`)
+	bareJob   = regexp.MustCompile(`(?i)^\{?` + guid + `\}?(?:/([^/]*))?$`)
+	jobPrefix = regexp.MustCompile(`(?i)^[0-9a-f]{8}[0-9a-f-]{0,24}$`)
 )
 
 // ParseRef reads a job's GUID, "job/work item", or any Helix API URL of a job,
 // a work item, its console or one of its files. Punctuation that came along
 // from a log or a sentence is ignored, and so is the URL's host.
 func ParseRef(text string) (Ref, error) {
-	text = trimPasted(text)
+	text = names.TrimPasted(text)
 	if m := bareJob.FindStringSubmatch(text); m != nil {
 		return Ref{Job: dashed(m), WorkItem: names.Trim(m[6])}, nil
 	}
@@ -69,24 +68,10 @@ func unescape(segment string) string {
 	return segment
 }
 
-func trimPasted(text string) string {
-	text = projectSuffix.ReplaceAllString(names.Trim(text), "")
-	text = strings.TrimLeft(text, "<(\"'`")
-	// A name may end in a parenthesis of its own.
-	unopened := strings.Count(text, ")") - strings.Count(text, "(")
-	for {
-		text = names.Trim(strings.TrimRight(text, ".,;>\"'` "))
-		if unopened <= 0 || !strings.HasSuffix(text, ")") {
-			return text
-		}
-		text, unopened = text[:len(text)-1], unopened-1
-	}
-}
-
 // resolve is ParseRef, and also expands the start of a job id seen before.
 func (c *Client) resolve(ctx context.Context, text string) (Ref, error) {
 	ref, err := ParseRef(text)
-	prefix := strings.ToLower(trimPasted(text))
+	prefix := strings.ToLower(names.TrimPasted(text))
 	if err == nil || !jobPrefix.MatchString(prefix) {
 		return ref, err
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/hlx-ci/hlx/internal/english"
 	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/names"
 	"github.com/hlx-ci/hlx/internal/parallel"
@@ -70,7 +71,7 @@ func (c *Client) TestResults(ctx context.Context, job, workItem string, opts *Te
 			results.Gaps = append(results.Gaps, fmt.Sprintf("%s has %d more results: raise maxResults.", file.FileName, file.Omitted))
 		}
 	}
-	results.Gaps = fewGaps(results.Gaps)
+	results.Gaps = english.FewGaps(results.Gaps)
 	return results, nil
 }
 

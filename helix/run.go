@@ -8,7 +8,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hlx-ci/hlx/internal/english"
 	"github.com/hlx-ci/hlx/internal/fault"
+	"github.com/hlx-ci/hlx/internal/httpx"
 	"github.com/hlx-ci/hlx/internal/parallel"
 )
 
@@ -71,14 +73,14 @@ func (c *Client) RunFailures(ctx context.Context, jobs []Job, opts *RunFailuresO
 				items, owners = append(items, it), append(owners, len(run.Jobs))
 			}
 		}
-		failures.Counts = countItems(current)
+		failures.Counts, failures.WaitingCount = countItems(current), countWaiting(current)
 		failures.IsCompleted = j.counts().IsCompleted
 		run.Jobs = append(run.Jobs, failures)
 		for _, gap := range j.gaps {
 			run.Gaps = append(run.Gaps, fmt.Sprintf("Helix job %s: %s", j.id, gap))
 		}
 	}
-	run.Gaps = fewGaps(run.Gaps)
+	run.Gaps = english.FewGaps(run.Gaps)
 
 	if opts.ExitCodesOnly {
 		maxItems = 0
@@ -102,6 +104,11 @@ func (c *Client) RunFailures(ctx context.Context, jobs []Job, opts *RunFailuresO
 func (j Job) Previous() string {
 	ref, _ := ParseRef(j.Properties["PreviousHelixJobName"])
 	return ref.Job
+}
+
+// ConsoleURL returns the address to show for the console of one of the job's work items.
+func (j Job) ConsoleURL(workItem string) string {
+	return strings.TrimSuffix(j.URL, "/details") + "/workitems/" + httpx.Segment(workItem) + "/console"
 }
 
 // loadListed spares the request for details that the caller already has.

@@ -4,19 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/httpx"
 	"github.com/hlx-ci/hlx/internal/logtext"
 	"github.com/hlx-ci/hlx/internal/names"
-)
-
-const (
-	defaultContextLines = 2
-	maxContextLines     = 50
-	defaultMaxMatches   = 50
-	maxMatches          = 2000
+	"github.com/hlx-ci/hlx/internal/search"
 )
 
 // SearchOptions adjusts [Client.SearchLog] and [Client.SearchFile].
@@ -58,11 +51,11 @@ func (c *Client) SearchLog(ctx context.Context, job, workItem string, opts *Sear
 	if err != nil {
 		return nil, err
 	}
-	stream, err := searchable(c.openConsole(ctx, it, nil))
+	stream, err := httpx.Searchable(c.openConsole(ctx, it, nil))
 	if err != nil {
 		return nil, err
 	}
-	return search(ctx, stream, query, it, "")
+	return searchStream(ctx, stream, query, it, "")
 }
 
 // SearchFile finds text in an uploaded file. fileName may be "" when job is
@@ -83,11 +76,11 @@ func (c *Client) SearchFile(ctx context.Context, job, workItem, fileName string,
 	if err != nil {
 		return nil, err
 	}
-	stream, err := searchable(c.openFile(ctx, it, file, nil))
+	stream, err := httpx.Searchable(c.openFile(ctx, it, file, nil))
 	if err != nil {
 		return nil, err
 	}
-	return search(ctx, stream, query, it, shown(file.Name))
+	return searchStream(ctx, stream, query, it, shown(file.Name))
 }
 
 func (c *Client) query(opts *SearchOptions) (logtext.Query, error) {
@@ -95,41 +88,19 @@ func (c *Client) query(opts *SearchOptions) (logtext.Query, error) {
 		return logtext.Query{}, ErrSearchDisabled
 	}
 	opts = cmp.Or(opts, &SearchOptions{})
-	query := logtext.Query{Pattern: cmp.Or(strings.Trim(opts.Pattern, "\r\n"), "error"), ContextLines: defaultContextLines}
-	if strings.ContainsAny(query.Pattern, "\r\n") {
-		return query, fault.Invalid("the pattern holds a line break, and lines are searched one by one: give a part of one line")
-	}
-	if opts.ContextLines != nil {
-		if *opts.ContextLines < 0 {
-			return query, fault.Invalid(fmt.Sprintf("contextLines is %d: give a number from 0 to %d", *opts.ContextLines, maxContextLines))
-		}
-		query.ContextLines = min(*opts.ContextLines, maxContextLines)
-	}
-	var err error
-	query.MaxMatches, err = fault.Limit("maxMatches", opts.MaxMatches, defaultMaxMatches, maxMatches)
-	return query, err
+	return search.Query(opts.Pattern, opts.ContextLines, opts.MaxMatches)
 }
 
-// search closes the stream.
-func search(ctx context.Context, stream *httpx.Stream, query logtext.Query, it item, fileName string) (*Matches, error) {
+// searchStream closes the stream.
+func searchStream(ctx context.Context, stream *httpx.Stream, query logtext.Query, it item, fileName string) (*Matches, error) {
 	defer stream.Close()
-	found, err := logtext.Search(ctx, stream, query)
+	found, err := search.Run[Match](ctx, stream, query)
 	if err != nil {
 		return nil, fmt.Errorf("%s of %s: %w", cmp.Or(fileName, "the console"), shown(it.Name), err)
 	}
-	result := &Matches{
+	return &Matches{
 		WorkItem: shown(it.Name), FileName: fileName, Pattern: shown(query.Pattern),
 		TotalLines: found.TotalLines, MatchCount: len(found.Matches), TotalMatches: found.TotalMatches,
-		Truncated: found.TotalMatches > len(found.Matches), Matches: make([]Match, len(found.Matches)),
-	}
-	for i, m := range found.Matches {
-		result.Matches[i] = Match{LineNumber: m.LineNumber, Line: m.Line, Context: m.Context}
-		if len(m.Context) > 0 {
-			result.Matches[i].ContextStart = max(m.LineNumber-query.ContextLines, 1)
-		}
-	}
-	if result.Truncated {
-		result.Note = fmt.Sprintf("These are the first %d of %d matches: narrow the pattern, or raise maxMatches (up to %d).", result.MatchCount, result.TotalMatches, maxMatches)
-	}
-	return result, nil
+		Truncated: found.Note != "", Note: found.Note, Matches: found.Matches,
+	}, nil
 }

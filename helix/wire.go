@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/hlx-ci/hlx/internal/httpx"
 	"github.com/hlx-ci/hlx/internal/logtext"
 )
 
@@ -44,15 +45,6 @@ type wireFile struct{ Name, Link string }
 
 type wireResults struct{ ResultsURI, ResultsURIRSAS string }
 
-// parseTime gives the zero time for anything unreadable: no answer hangs on a date.
-func parseTime(text string) time.Time {
-	t, err := time.Parse(time.RFC3339, text)
-	if err != nil {
-		t, _ = time.Parse("2006-01-02T15:04:05", text)
-	}
-	return t.UTC()
-}
-
 var timeSpan = regexp.MustCompile(`^(?:(\d{1,4})\.)?(\d\d):(\d\d):(\d\d)`)
 
 func (w wireItem) duration() (time.Duration, bool) {
@@ -64,7 +56,7 @@ func (w wireItem) duration() (time.Duration, bool) {
 		}
 		return total, true
 	}
-	started, finished := parseTime(w.Started), parseTime(w.Finished)
+	started, finished := httpx.ParseTime(w.Started), httpx.ParseTime(w.Finished)
 	return finished.Sub(started), !started.IsZero() && !finished.Before(started)
 }
 
@@ -98,7 +90,4 @@ func messages(errs []wireError) []string {
 	return texts
 }
 
-// shown makes a field fit for a result.
-func shown(text string) string {
-	return logtext.Cut(logtext.Clean(text), 1000)
-}
+func shown(text string) string { return logtext.Field(text) }

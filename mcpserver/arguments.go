@@ -24,10 +24,17 @@ type tailLines int
 
 const allLines = -1
 
+// idOrURL is text that a caller may well send as a number.
+type idOrURL string
+
+// Names that mean the same. A tool lists one of a group, and takes any.
+var synonyms = [][]string{{"buildId", "buildIdOrUrl", "build_id", "buildUrl"}, {"resultFilter", "result"}}
+
 // schemaOf panics only on a mistake in a tool's own types, which any test finds.
 func schemaOf[T any]() *jsonschema.Schema {
 	schema, err := jsonschema.For[T](&jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
 		reflect.TypeFor[helix.Filter](): {Type: "string", Enum: []any{helix.FilterFailed, helix.FilterPassed, helix.FilterAll}},
+		reflect.TypeFor[idOrURL]():      {Types: []string{"string", "integer"}},
 		reflect.TypeFor[tailLines]():    {Types: []string{"integer", "null"}},
 	}})
 	if err != nil {
@@ -52,6 +59,9 @@ func decodeArguments[In any](data json.RawMessage, schema *jsonschema.Schema) (i
 	if len(data) > 0 && json.Unmarshal(data, &given) != nil {
 		return in, errors.New("the arguments must be a JSON object of named parameters")
 	}
+	if err := renameSynonyms(given, schema); err != nil {
+		return in, err
+	}
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		property := schema.Properties[name]
 		if property == nil {
@@ -70,6 +80,26 @@ func decodeArguments[In any](data json.RawMessage, schema *jsonschema.Schema) (i
 		err = json.Unmarshal(data, &in)
 	}
 	return in, err
+}
+
+func renameSynonyms(given map[string]json.RawMessage, schema *jsonschema.Schema) error {
+	for _, group := range synonyms {
+		at := slices.IndexFunc(group, func(name string) bool { return schema.Properties[name] != nil })
+		for i, name := range group {
+			value, ok := given[name]
+			if !ok || at < 0 || i == at {
+				continue
+			}
+			delete(given, name)
+			switch other, also := given[group[at]]; {
+			case !also || isNull(other):
+				given[group[at]] = value
+			case !isNull(value) && !bytes.Equal(bytes.Trim(other, `"`), bytes.Trim(value, `"`)):
+				return fmt.Errorf("%s and %s are one parameter, and differ: give only one", group[at], name)
+			}
+		}
+	}
+	return nil
 }
 
 func unknownParameter(name string, schema *jsonschema.Schema) error {

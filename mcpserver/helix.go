@@ -131,11 +131,7 @@ func addHelixTools(r registry, client *helix.Client) {
 		if err != nil {
 			return nil, err
 		}
-		// A block of its own keeps hlx's words apart from the log's.
-		if console.Note != "" {
-			return textResult(console.Text, console.Note), nil
-		}
-		return textResult(console.Text), nil
+		return logResult(console.Text, console.Note), nil
 	})
 
 	addTool(r, tool{
@@ -190,7 +186,7 @@ func addHelixTools(r registry, client *helix.Client) {
 	addTool(r, tool{
 		name: "helix_auth_status", title: "Helix sign-in",
 		description: "Whether hlx has a Helix token, where from, and whether Helix accepts it.",
-	}, func(ctx context.Context, _ struct{}, _ progressFunc) (*helix.AuthStatus, error) {
+	}, func(ctx context.Context, _ cacheArgs, _ progressFunc) (*helix.AuthStatus, error) {
 		return client.AuthStatus(ctx)
 	})
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/hlx-ci/hlx/azdo"
 	"github.com/hlx-ci/hlx/diagnose"
 	"github.com/hlx-ci/hlx/helix"
 	"github.com/hlx-ci/hlx/internal/version"
@@ -22,6 +23,7 @@ const instructions = `To learn why CI is red, call ci_diagnose first: one call g
 // Options configures the server. The zero value reads the public services anonymously.
 type Options struct {
 	Helix *helix.Client
+	AzDO  *azdo.Client
 	// Diagnose is by default built on the clients above.
 	Diagnose *diagnose.Client
 	// Logger receives the details of internal errors. Nil discards them.
@@ -37,8 +39,13 @@ func New(opts *Options) (*mcp.Server, error) {
 			return nil, err
 		}
 	}
+	if resolved.AzDO == nil {
+		if resolved.AzDO, err = azdo.New(nil); err != nil {
+			return nil, err
+		}
+	}
 	if resolved.Diagnose == nil {
-		if resolved.Diagnose, err = diagnose.New(&diagnose.Options{Helix: resolved.Helix}); err != nil {
+		if resolved.Diagnose, err = diagnose.New(&diagnose.Options{Helix: resolved.Helix, AzDO: resolved.AzDO}); err != nil {
 			return nil, err
 		}
 	}
@@ -50,5 +57,6 @@ func New(opts *Options) (*mcp.Server, error) {
 	tools := registry{server: server, logger: cmp.Or(resolved.Logger, slog.New(slog.DiscardHandler))}
 	addDiagnoseTools(tools, resolved.Diagnose)
 	addHelixTools(tools, resolved.Helix)
+	addAzDOTools(tools, resolved.AzDO, resolved.Diagnose)
 	return server, nil
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/hlx-ci/hlx/azdo"
 	"github.com/hlx-ci/hlx/cache"
 	"github.com/hlx-ci/hlx/helix"
 	"github.com/hlx-ci/hlx/internal/expect"
@@ -26,7 +27,11 @@ func newServer(t *testing.T, opts helix.Options) (*mcp.Server, *fake.Helix) {
 	service := fake.NewHelix(fake.SampleJobs()...)
 	t.Cleanup(service.Close)
 	opts.BaseURL, opts.StorageOrigins = service.URL, []string{service.StorageURL}
-	return expect.Must(mcpserver.New(&mcpserver.Options{Helix: expect.Must(helix.New(&opts))})), service
+	builds := fake.NewAzDO(fake.SampleBuilds()...)
+	t.Cleanup(builds.Close)
+	return expect.Must(mcpserver.New(&mcpserver.Options{
+		Helix: expect.Must(helix.New(&opts)), AzDO: expect.Must(azdo.New(&azdo.Options{BaseURL: builds.URL, TestsURL: builds.TestsURL})),
+	})), service
 }
 
 type client struct {
@@ -80,7 +85,7 @@ func TestToolsMatchTheirSnapshot(t *testing.T) {
 	var tools []string
 	for _, tool := range expect.Must(connect(t, helix.Options{}).ListTools(t.Context(), nil)).Tools {
 		tools = append(tools, expect.JSON(tool))
-		if writes := strings.Contains(tool.Name, "download"); tool.Annotations.ReadOnlyHint == writes {
+		if writes := strings.Contains(tool.Name, "download") || tool.Name == "helix_repro"; tool.Annotations.ReadOnlyHint == writes {
 			t.Errorf("%s has the wrong read-only hint", tool.Name)
 		}
 	}
@@ -110,6 +115,17 @@ func TestBadArgumentsSayHowToMendTheCall(t *testing.T) {
 		expect.Has(t, c.refusal("helix_status", arguments), says)
 	}
 	expect.Has(t, c.answer("helix_status", `{`+job+`,"filter":" ALL","maxItems":"1","noCache":"True"}`), `"passed":[{`, `"truncated":true`)
+}
+
+func TestBuildGoesByAnyOfItsNames(t *testing.T) {
+	c := connect(t, helix.Options{})
+	for _, build := range []string{`"buildId":900100`, `"buildIdOrUrl":"900100"`, `"build_id":900100`, `"buildUrl":900100,"buildId":"900100"`, `"buildId":null,"buildIdOrUrl":900100`} {
+		expect.Has(t, c.answer("azdo_build", "{"+build+"}"), `"id":900100`)
+		expect.Has(t, c.answer("azdo_search_timeline", "{"+build+`,"pattern":"checkout","result":"all"}`), `"matchCount":3`)
+	}
+	expect.Has(t, c.refusal("azdo_build", `{"buildId":1,"buildUrl":2}`), "give only one")
+	expect.Has(t, c.refusal("azdo_build", `{"buildId":900100,"org":"dnceng"}`), "/dnceng/internal/")
+	expect.Has(t, c.answer("ci_diagnose", `{"target":900100}`), "5 causes")
 }
 
 func TestNullTailMeansAll(t *testing.T) {

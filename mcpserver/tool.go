@@ -103,6 +103,14 @@ func textResult(texts ...string) *mcp.CallToolResult {
 	return result
 }
 
+// logResult gives a note a block of its own, apart from the log's words.
+func logResult(text, note string) *mcp.CallToolResult {
+	if note == "" {
+		return textResult(text)
+	}
+	return textResult(text, note)
+}
+
 func errorResult(err error) *mcp.CallToolResult {
 	result := textResult(logtext.Clean(err.Error()))
 	result.IsError = true

@@ -1,5 +1,5 @@
 // Command hlx-demo is the real hlx against sample services on loopback, with a
-// throwaway cache. With no arguments it diagnoses the sample job.
+// throwaway cache. With no arguments it diagnoses the sample build.
 package main
 
 import (
@@ -30,14 +30,17 @@ func run(args []string) int {
 	defer os.RemoveAll(cacheDir)
 	helix := fake.NewHelix(fake.SampleJobs()...)
 	defer helix.Close()
-	config.UseSample(helix.URL, helix.StorageURL, cacheDir)
+	azdo := fake.NewAzDO(fake.SampleBuilds()...)
+	defer azdo.Close()
+	config.Sample{HelixURL: helix.URL, HelixStorageURL: helix.StorageURL, AzDOURL: azdo.URL, AzDOTestsURL: azdo.TestsURL, CacheDir: cacheDir}.Use()
 
 	fmt.Fprintf(os.Stderr, "This is sample data, served on this machine.\n\n")
 	if len(args) > 0 {
 		return cli.Main("hlx-demo", args)
 	}
-	defer fmt.Fprintf(os.Stderr, "\nEvery command works on the sample. Try:\n  go run ./cmd/hlx-demo status %s\n  go run ./cmd/hlx-demo --help\n", fake.SampleJob)
-	return cli.Main("hlx-demo", []string{"diagnose", fake.SampleJob})
+	defer fmt.Fprintf(os.Stderr, "\nEvery command works on the sample. Try:\n"+
+		"  go run ./cmd/hlx-demo azdo timeline %d\n  go run ./cmd/hlx-demo status %s\n  go run ./cmd/hlx-demo --help\n", fake.SampleBuild, fake.SampleJob)
+	return cli.Main("hlx-demo", []string{"diagnose", fmt.Sprint(fake.SampleBuild)})
 }
 
 func changesSignIn(arg string) bool {

@@ -18,6 +18,7 @@ import (
 // spec describes a command.
 type spec struct {
 	name, category string
+	aliases        []string
 	args           string // for the usage line
 	summary, help  string
 	minArgs        int
@@ -39,7 +40,7 @@ func (c call) arg(i int) string { return c.Args().Get(i) }
 // action builds a command that prints for itself.
 func (p *program) action(s spec, run func(call) error) *cli.Command {
 	return &cli.Command{
-		Name: s.name, Category: s.category, Usage: s.summary, Description: s.help, Flags: s.flags,
+		Name: s.name, Aliases: s.aliases, Category: s.category, Usage: s.summary, Description: s.help, Flags: s.flags,
 		ArgsUsage: s.args, Args: s.args != "",
 		HideHelpCommand: true, // or an argument "help" would be taken for a command
 		OnUsageError: func(c *cli.Context, err error, _ bool) error {

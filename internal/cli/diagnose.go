@@ -8,6 +8,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/hlx-ci/hlx/azdo"
 	"github.com/hlx-ci/hlx/diagnose"
 	"github.com/hlx-ci/hlx/helix"
 	"github.com/hlx-ci/hlx/internal/fault"
@@ -18,15 +19,16 @@ func (p *program) diagnoseCommands() []*cli.Command {
 	return []*cli.Command{
 		query(p, spec{
 			name: "diagnose", args: "TARGET", minArgs: 1, maxArgs: 1, progress: "logs read",
-			summary: "say why a Helix job, a log or a test report is red",
-			help: "TARGET is a Helix job's GUID; the URL of a job, work item or console log; a\n" +
-				"local log, test report, folder, .zip, .gz or .tar; or - for standard input.",
-			flags: []cli.Flag{
+			summary: "say why a build, a Helix job, a log or a test report is red",
+			help: "TARGET is an Azure DevOps build's id or URL; a Helix job's GUID; the URL of a\n" +
+				"job, work item or console log; a local log, test report, folder, .zip, .gz or\n" +
+				".tar; or - for standard input.",
+			flags: append([]cli.Flag{
 				&cli.StringFlag{Name: "format", Usage: "`FORM` of the output: text, markdown or json", DefaultText: "text"},
 				number("budget", "most `BYTES` of output", "8192"),
-				toggle("no-history", "do not compare with earlier runs; Helix jobs and files have none"),
+				toggle("no-history", "do not compare with earlier runs, which hlx does not do yet"),
 				toggle("exit-status", "exit with 1 if failed or unknown, and 8 if still running"),
-			},
+			}, projectFlags()...),
 		}, p.diagnose, renderDiagnosis),
 
 		query(p, spec{
@@ -68,18 +70,22 @@ func (p *program) diagnose(c call) (*diagnose.Diagnosis, error) {
 	case isLocal(target):
 		return client.Path(c.ctx, localPath(target), opts)
 	default:
-		return client.Diagnose(c.ctx, target, opts)
+		return client.In(c.String("org"), c.String("project")).Diagnose(c.ctx, target, opts)
 	}
 }
 
 func (p *program) diagnoseClient() (*diagnose.Client, error) {
-	return diagnose.New(&diagnose.Options{Helix: p.Helix, DisableFileSearch: p.DisableFileSearch})
+	return diagnose.New(&diagnose.Options{Helix: p.Helix, AzDO: p.AzDO, DisableFileSearch: p.DisableFileSearch})
 }
 
 func outputFormat(c call) string { return strings.ToLower(strings.TrimSpace(c.String("format"))) }
 
 // isLocal is true of what exists, and of a missing file, so that the error speaks of one.
 func isLocal(target string) bool {
+	// All digits means a build, even beside a folder named after it: ./900100 is that folder.
+	if _, err := azdo.ParseRef(target); err == nil {
+		return false
+	}
 	if _, err := os.Stat(localPath(target)); err == nil {
 		return true
 	}

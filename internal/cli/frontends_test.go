@@ -30,6 +30,7 @@ func operations() []operation {
 		item    = job + " Widget.Net.Tests"
 		jobArg  = `"jobId":"` + job + `"`
 		itemArg = jobArg + `,"workItem":"Widget.Net.Tests"`
+		build   = `"buildId":"900100"`
 		file    = "https://helix.dot.net/api/jobs/" + job + "/workitems/Widget.Net.Tests/files/msbuild.binlog"
 	)
 	op := func(tool, arguments, command, says string) operation {
@@ -48,6 +49,23 @@ func operations() []operation {
 		op("helix_search_log", itemArg+`,"pattern":"actual"`, "search-log "+item+" actual", `"matchCount":1`),
 		op("helix_search_file", itemArg+`,"fileName":"testResults.xml","pattern":"ipv6"`, "search-file "+item+" testResults.xml ipv6", `"matchCount":1`),
 		op("helix_test_results", itemArg, "test-results "+item, `"totalTests":3`),
+		op("helix_repro", itemArg, "repro "+item, "repro.sh"),
+		op("helix_ci_guide", `"repo":"runtime"`, "ci-guide runtime", "dotnet/runtime"),
+		op("ci_diagnose", `"target":900100`, "diagnose 900100", "5 causes"),
+		op("azdo_build", build, "azdo build 900100", "widget-ci"),
+		op("azdo_builds", `"prNumber":42,"top":1`, "azdo builds --pr-number 42 --top 1", `"pr.number":"42"`),
+		op("azdo_timeline", build+`,"filter":"all"`, "azdo timeline 900100 --filter all", "skipped"),
+		op("azdo_log", build+`,"logId":302,"tailLines":null`, "azdo log 900100 302 --tail-lines 0", "CS0103"),
+		op("azdo_changes", build, "azdo changes 900100", "Octo Cat"),
+		op("azdo_test_runs", build, "azdo test-runs 900100", `"failedTests":6`),
+		op("azdo_test_results", build+`,"runId":7001`, "azdo test-results 900100 7001", "Expected: 3"),
+		op("azdo_test_attachments", `"runId":7001,"resultId":100000`, "azdo test-attachments 7001 100000", "Console_Output.log"),
+		op("azdo_artifacts", build+`,"pattern":"logs"`, "azdo artifacts 900100 --pattern logs", "Logs_macos_arm64"),
+		op("azdo_search_log", build+`,"logId":302,"pattern":"backoff"`, "azdo search-log 900100 302 backoff", `"matchCount":1`),
+		op("azdo_search_log_across_steps", build+`,"pattern":"backoff"`, "azdo search-log-all 900100 --pattern backoff", `"parentName":"macos arm64"`),
+		op("azdo_search_timeline", build+`,"pattern":"backoff"`, "azdo search-timeline 900100 backoff", `"logId":302`),
+		op("azdo_helix_jobs", build, "azdo helix-jobs 900100", `"totalHelixJobs":2,"failedHelixJobs":1`),
+		op("azdo_auth_status", "", "azdo auth-status", `"source":"AZDO_TOKEN"`),
 		op("helix_auth_status", "", "auth-status", `"isAuthenticated":true`),
 	}
 }
@@ -58,7 +76,7 @@ func assertEveryTool(t *testing.T, listed []string) {
 	for _, op := range operations() {
 		covered = append(covered, op.Name)
 	}
-	expect.Equal(t, slices.Sorted(slices.Values(covered)), slices.Sorted(slices.Values(listed)))
+	expect.Equal(t, slices.Compact(slices.Sorted(slices.Values(covered))), slices.Sorted(slices.Values(listed)))
 }
 
 func (m *machine) startServer(t *testing.T) *mcp.ClientSession {

@@ -11,7 +11,10 @@ import (
 	"github.com/hlx-ci/hlx/internal/fault"
 )
 
-const helixCategory = "Helix"
+const (
+	helixCategory = "Helix"
+	allLines      = -1
+)
 
 func (p *program) helixCommands() []*cli.Command {
 	commands := []*cli.Command{
@@ -151,7 +154,6 @@ func (p *program) logs(c call) (log consoleLog, err error) {
 		log.Download, err = p.Helix.DownloadConsole(c.ctx, c.arg(0), c.arg(1), downloadOptions(c))
 		return log, err
 	}
-	const allLines = -1
 	log.Console, err = p.Helix.Console(c.ctx, c.arg(0), c.arg(1), &helix.ConsoleOptions{TailLines: cmp.Or(c.Int("tail"), allLines)})
 	return log, err
 }

@@ -189,12 +189,20 @@ func renderLog(v *view, log consoleLog) {
 	v.note(log.Note)
 }
 
-// renderMatches prints as grep does: overlapping context once, and ":" after a match's number.
 func renderMatches(v *view, m *helix.Matches) {
 	v.linef("%s for %s in %s of %s", english.Count(m.TotalMatches, "match"), v.Bold(strconv.Quote(m.Pattern)),
 		english.Count(m.TotalLines, "line"), cell(cmp.Or(m.FileName, m.WorkItem)))
+	if len(m.Matches) > 0 {
+		v.line("")
+	}
+	renderMatchLines(v, m.Matches, m.TotalLines)
+	v.note(m.Note)
+}
+
+// renderMatchLines prints as grep does: overlapping context once, and ":" after a match's number.
+func renderMatchLines(v *view, matches []helix.Match, totalLines int) {
 	lines, matched := map[int]string{}, map[int]bool{}
-	for _, match := range m.Matches {
+	for _, match := range matches {
 		for i, line := range match.Context {
 			if number := match.ContextStart + i; !matched[number] {
 				lines[number] = line
@@ -202,9 +210,9 @@ func renderMatches(v *view, m *helix.Matches) {
 		}
 		lines[match.LineNumber], matched[match.LineNumber] = match.Line, true
 	}
-	width, previous := len(strconv.Itoa(m.TotalLines)), -1
+	width, previous := len(strconv.Itoa(totalLines)), -1
 	for _, number := range slices.Sorted(maps.Keys(lines)) {
-		if number != previous+1 && (previous < 0 || len(lines) > len(matched)) {
+		if previous > 0 && number != previous+1 && len(lines) > len(matched) {
 			v.line("")
 		}
 		if previous = number; matched[number] {
@@ -213,7 +221,6 @@ func renderMatches(v *view, m *helix.Matches) {
 			v.line(strings.TrimRight(v.Dim(fmt.Sprintf("%*d ", width, number))+" "+lines[number], " "))
 		}
 	}
-	v.note(m.Note)
 }
 
 func renderTestResults(v *view, t *helix.TestResults) {

@@ -25,18 +25,22 @@ func TestMain(m *testing.M) {
 // machine is the sample services, and an environment that knows only them.
 type machine struct {
 	helix *fake.Helix
+	azdo  *fake.AzDO
 	env   []string
 }
 
 func newMachine(home string, cleanup func(func())) *machine {
-	m := &machine{helix: fake.NewHelix(fake.SampleJobs()...)}
+	m := &machine{helix: fake.NewHelix(fake.SampleJobs()...), azdo: fake.NewAzDO(fake.SampleBuilds()...)}
 	cleanup(m.helix.Close)
+	cleanup(m.azdo.Close)
 	m.env = []string{
 		"PATH=" + os.Getenv("PATH"), "SYSTEMROOT=" + os.Getenv("SYSTEMROOT"), "GORACE=atexit_sleep_ms=0",
 		"HOME=" + home, "TMPDIR=" + home, "TMP=" + home, "GIT_CONFIG_NOSYSTEM=1",
 		"HLX_CACHE_DIR=" + filepath.Join(home, "cache"), "HLX_STORAGE_ORIGINS=" + m.helix.StorageURL,
+		"HLX_AZDO_URL=" + m.azdo.URL, "HLX_AZDO_TESTS_URL=" + m.azdo.TestsURL,
+		"AZDO_TOKEN=good-token", // or the machine's own az would be asked
 	}
-	for _, base := range []string{"HLX_HELIX_URL", "HLX_AZDO_URL", "HLX_AZDO_TESTS_URL", "HLX_MAESTRO_URL", "GITHUB_API_URL", "HLX_AKA_URL", "AZURE_AUTHORITY_HOST"} {
+	for _, base := range []string{"HLX_HELIX_URL", "HLX_MAESTRO_URL", "GITHUB_API_URL", "HLX_AKA_URL", "AZURE_AUTHORITY_HOST"} {
 		m.env = append(m.env, base+"="+m.helix.URL)
 	}
 	return m
@@ -62,7 +66,7 @@ func output(t *testing.T, cmd *exec.Cmd) string {
 
 // portless replaces the addresses that differ from run to run.
 func (m *machine) portless(text string) string {
-	return strings.NewReplacer(m.helix.URL, "https://helix.example", m.helix.StorageURL, "https://storage.example").Replace(text)
+	return strings.NewReplacer(m.azdo.URL, "https://azdo.example", m.helix.URL, "https://helix.example", m.helix.StorageURL, "https://storage.example").Replace(text)
 }
 
 func TestScripts(t *testing.T) {
@@ -95,7 +99,8 @@ func TestScripts(t *testing.T) {
 			},
 			// requested wants some request since the last time it was asked.
 			"requested": func(ts *testscript.TestScript, negated bool, _ []string) {
-				if requests := ts.Value(key{}).(*machine).helix.Requests(); (len(requests) == 0) != negated {
+				m := ts.Value(key{}).(*machine)
+				if requests := append(m.helix.Requests(), m.azdo.Requests()...); (len(requests) == 0) != negated {
 					ts.Fatalf("%d requests", len(requests))
 				}
 			},

@@ -107,7 +107,8 @@ func (v *view) note(text string) {
 // asFlags turns the parameters that the SDK's messages name into this front end's flags.
 var asFlags = strings.NewReplacer(
 	"maxItems", "--max-items", "maxFiles", "--max-files", "maxMatches", "--max-matches",
-	"maxResults", "--max-results", "contextLines", "--context",
+	"maxResults", "--max-results", "contextLines", "--context", "maxRecords", "--max-records",
+	"maxLogsToSearch", "--max-logs", "raise top", "raise --top", "minTime is", "--min-time is", "maxTime is", "--max-time is",
 ).Replace
 
 // cell makes text safe to show on one line.

@@ -54,7 +54,7 @@ func renderReport(v *view, r *trx.Report) {
 
 // tally colours a count only when there is something to count.
 func tally(n int, what string, paint func(string) string) string {
-	text := fmt.Sprintf("%d %s", n, what)
+	text := strings.TrimSpace(fmt.Sprintf("%d %s", n, what))
 	if n == 0 {
 		return text
 	}

@@ -17,7 +17,7 @@ func (p *program) serverCommands() []*cli.Command {
 			if err != nil {
 				return err
 			}
-			server, err := mcpserver.New(&mcpserver.Options{Helix: p.Helix, Diagnose: diagnoser, Logger: p.logger()})
+			server, err := mcpserver.New(&mcpserver.Options{Helix: p.Helix, AzDO: p.AzDO, Diagnose: diagnoser, Logger: p.logger()})
 			if err != nil {
 				return err
 			}

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/hlx-ci/hlx/azdo"
 	"github.com/hlx-ci/hlx/cache"
 	"github.com/hlx-ci/hlx/helix"
 	"github.com/hlx-ci/hlx/internal/fault"
@@ -18,6 +19,7 @@ import (
 // Config is the clients and settings that the environment describes.
 type Config struct {
 	Helix             *helix.Client
+	AzDO              *azdo.Client
 	Cache             *cache.Store // the caller closes it
 	DisableFileSearch bool
 }
@@ -42,18 +44,35 @@ func Load(logger *slog.Logger) (*Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w (see HLX_HELIX_URL and HLX_STORAGE_ORIGINS)", err)
 	}
-	return &Config{Helix: helixClient, Cache: store, DisableFileSearch: disableSearch}, nil
+	azdoClient, err := azdo.New(&azdo.Options{
+		BaseURL:           variable("HLX_AZDO_URL"),
+		TestsURL:          variable("HLX_AZDO_TESTS_URL"),
+		Token:             azdo.DefaultToken(),
+		Cache:             store,
+		DisableFileSearch: disableSearch,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("%w (see HLX_AZDO_URL and HLX_AZDO_TESTS_URL)", err)
+	}
+	return &Config{Helix: helixClient, AzDO: azdoClient, Cache: store, DisableFileSearch: disableSearch}, nil
 }
 
-// UseSample points every service at one base URL and the cache at dir, so that
-// nothing of the user's is read or changed.
-func UseSample(baseURL, storageOrigin, dir string) {
-	for _, name := range []string{"HLX_HELIX_URL", "HLX_AZDO_URL", "HLX_AZDO_TESTS_URL", "HLX_MAESTRO_URL", "GITHUB_API_URL", "HLX_AKA_URL", "AZURE_AUTHORITY_HOST"} {
-		os.Setenv(name, baseURL)
+// Sample is where the sample services and a throwaway cache are.
+type Sample struct {
+	HelixURL, HelixStorageURL string
+	AzDOURL, AzDOTestsURL     string
+	CacheDir                  string
+}
+
+// Use sets the environment so that nothing of the user's is read or changed.
+func (s Sample) Use() {
+	for name, value := range map[string]string{
+		"HLX_HELIX_URL": s.HelixURL, "HLX_STORAGE_ORIGINS": s.HelixStorageURL, "HELIX_ACCESS_TOKEN": "sample-token",
+		"HLX_AZDO_URL": s.AzDOURL, "HLX_AZDO_TESTS_URL": s.AzDOTestsURL, "AZDO_TOKEN": "sample-token", "AZDO_TOKEN_TYPE": "",
+		"HLX_CACHE_DIR": s.CacheDir,
+	} {
+		os.Setenv(name, value)
 	}
-	os.Setenv("HLX_STORAGE_ORIGINS", storageOrigin)
-	os.Setenv("HLX_CACHE_DIR", dir)
-	os.Setenv("HELIX_ACCESS_TOKEN", "sample-token")
 }
 
 func openCache(logger *slog.Logger) (*cache.Store, error) {

@@ -37,3 +37,20 @@ func Duration(d time.Duration) string {
 		return fmt.Sprintf("%dh %dm", seconds/3600, seconds/60%60)
 	}
 }
+
+// Between is Duration for two times, or "" unless both are set and in order.
+func Between(start, end time.Time) string {
+	if start.IsZero() || end.Before(start) {
+		return ""
+	}
+	return Duration(end.Sub(start))
+}
+
+// FewGaps keeps an outage, which gives a gap for every part, from drowning the answer.
+func FewGaps(gaps []string) []string {
+	const most = 5
+	if len(gaps) <= most+1 {
+		return gaps
+	}
+	return append(gaps[:most:most], Count(len(gaps)-most, "more gap")+" not shown.")
+}

@@ -29,7 +29,7 @@ func (h *Helix) jobFields(j Job) string {
 		fields += `,"Errors":` + errorsJSON(j.Errors) +
 			`,"FailureReason":{"Issue":{"Display":"Queue trouble","Link":null},"Owner":{"Display":"Operations","Link":null}}`
 	}
-	properties := []string{`"System.JobAttempt":1`} // not always a string
+	properties := []string{`"System.StageAttempt":1`} // not always a string
 	for _, key := range slices.Sorted(maps.Keys(j.Properties)) {
 		properties = append(properties, quote(key)+":"+quote(j.Properties[key]))
 	}

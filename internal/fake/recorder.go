@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 )
 
 // Request is one that a fake received.
@@ -30,6 +31,7 @@ type recorder struct {
 	mu         sync.Mutex
 	requests   []Request
 	intercepts []intercept
+	delay      time.Duration
 }
 
 type intercept struct {
@@ -41,13 +43,14 @@ func (r *recorder) serve(storage bool, handler http.Handler) string {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		r.mu.Lock()
 		r.requests = append(r.requests, Request{Storage: storage, Path: req.URL.Path, URI: req.RequestURI, Header: req.Header})
-		chosen := handler
+		chosen, delay := handler, r.delay
 		for _, i := range r.intercepts {
 			if strings.HasSuffix(req.URL.Path, i.pathEnd) {
 				chosen = i.handler
 			}
 		}
 		r.mu.Unlock()
+		time.Sleep(delay)
 		chosen.ServeHTTP(w, req)
 	}))
 	r.servers = append(r.servers, server)
@@ -60,6 +63,13 @@ func (r *recorder) Close() {
 		server.CloseClientConnections()
 		server.Close()
 	}
+}
+
+// Delay makes every answer wait, as over a network.
+func (r *recorder) Delay(d time.Duration) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.delay = d
 }
 
 // Requests returns those received since the last call.

@@ -13,12 +13,8 @@ const (
 
 // SampleJobs returns invented jobs that show the usual kinds of failure.
 func SampleJobs() []Job {
-	red := Job{
-		ID: SampleJob, Queue: "ubuntu.2204.amd64.open",
-		Source: "pr/public/acme/widget/refs/pull/42/merge", Properties: map[string]string{"BuildId": "900100"},
-	}
-	green := red
-	green.ID, green.Queue, green.Created = SampleGreenJob, "windows.11.amd64.open", "2026-03-04T10:01:30.4560000+00:00"
+	red := Job{ID: SampleJob, Queue: "ubuntu.2204.amd64.open"}.SentBy(SampleBuild, 0, 1)
+	green := Job{ID: SampleGreenJob, Queue: "windows.11.amd64.open", Created: "2026-03-04T10:01:30.4560000+00:00"}.SentBy(SampleBuild, 1, 1)
 	for _, area := range strings.Fields("Buffers Config Core Crypto Formats Hosting Linq Logging Numerics Text Threading Xml") {
 		name := "Widget." + area + ".Tests"
 		body := fmt.Sprintf("=== TEST EXECUTION SUMMARY ===\n   %s  Total: 212, Errors: 0, Failed: 0, Skipped: 1, Time: 9.4s\n", name)

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/hlx-ci/hlx/cache"
-	"github.com/hlx-ci/hlx/internal/fault"
 )
 
 // A larger body, such as a crash dump, would push out everything else.
@@ -56,9 +55,16 @@ func (c *Client) Cached(ctx context.Context, name string, lifetime time.Duration
 // Stored returns the body stored under name, or nil. The caller is going to
 // fetch what has changed since, so this does not count as served from the cache.
 func (c *Client) Stored(ctx context.Context, name string) *Stream {
+	scope, _ := c.scope(ctx)
+	if scope == nil {
+		return nil
+	}
 	ctx, _ = cache.WithTrace(ctx)
-	stream, _ := c.Cached(ctx, name, time.Hour, func() (*Stream, error) { return nil, fault.ErrNotFound })
-	return stream
+	body := scope.StoredBody(ctx, c.key("body", name))
+	if body == nil {
+		return nil
+	}
+	return &Stream{ReadCloser: body, Size: body.Size}
 }
 
 // Remember notes a fact, such as that a job exists, for the caller's credential.

@@ -18,7 +18,6 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/singleflight"
@@ -72,9 +71,9 @@ type Client struct {
 
 // New checks the configuration. It makes no request.
 func New(config Config) (*Client, error) {
-	base, err := ParseURL(strings.TrimRight(strings.TrimSpace(config.BaseURL), "/"))
-	if err != nil || base.RawQuery != "" || base.Fragment != "" || base.User != nil {
-		return nil, fault.Invalid(fmt.Sprintf("the %s base URL must look like https://host or https://host/path, with no query or password", config.Service))
+	base, err := ParseBase(config.Service, config.BaseURL)
+	if err != nil {
+		return nil, err
 	}
 	config.StallTimeout = cmp.Or(config.StallTimeout, defaultStallTimeout)
 	config.RetryWait = cmp.Or(config.RetryWait, defaultRetryWait)

@@ -145,3 +145,14 @@ func (c *Client) readAll(ctx context.Context, address string, who Credential) (a
 func withoutBOM(data []byte) []byte {
 	return bytes.TrimPrefix(data, []byte("\uFEFF"))
 }
+
+// ParseTime reads a date or a time in the form of RFC 3339, as UTC if it has no
+// zone. Anything else gives the zero time: no answer should hang on a date.
+func ParseTime(text string) time.Time {
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", time.DateTime, time.DateOnly} {
+		if t, err := time.Parse(layout, text); err == nil {
+			return t.UTC()
+		}
+	}
+	return time.Time{}
+}

@@ -13,6 +13,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/hlx-ci/hlx/internal/logtext"
 )
 
 // A transfer that keeps breaking is given up even if each try gains a little.
@@ -35,6 +37,16 @@ type StreamOptions struct {
 	Accept string
 	// OnRead is told of each n bytes that arrive from the network.
 	OnRead func(n int)
+}
+
+// Searchable passes on a stream and its error, but refuses one over the limit
+// for text before any of it is read.
+func Searchable(stream *Stream, err error) (*Stream, error) {
+	if err == nil && stream.Size > logtext.MaxStreamBytes {
+		stream.Close()
+		return nil, logtext.ErrTooLarge
+	}
+	return stream, err
 }
 
 // FileOptions suits the download of a file with the given name.

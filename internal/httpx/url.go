@@ -21,6 +21,15 @@ func ParseURL(text string) (*url.URL, error) {
 	return u, nil
 }
 
+// ParseBase reads a service's base URL, and drops a slash at its end.
+func ParseBase(service, text string) (*url.URL, error) {
+	base, err := ParseURL(strings.TrimRight(strings.TrimSpace(text), "/"))
+	if err != nil || base.RawQuery != "" || base.Fragment != "" || base.User != nil {
+		return nil, fault.Invalid("the " + service + " base URL must look like https://host or https://host/path, with no query or password")
+	}
+	return base, nil
+}
+
 // Origin returns scheme, host and port in one comparable spelling.
 func Origin(u *url.URL) string {
 	port := "443"

@@ -16,9 +16,9 @@ const module = "github.com/hlx-ci/hlx/"
 // A package may import only from earlier layers, so backends never import each other.
 var layers = [][]string{
 	{"trx", "cache", "internal/fake", "internal/logtext", "internal/fault", "internal/english", "internal/names", "internal/parallel", "internal/style", "internal/unpack", "internal/version"},
-	{"classify", "internal/httpx", "internal/credential", "internal/save"},
+	{"classify", "internal/httpx", "internal/credential", "internal/guide", "internal/search", "internal/save"},
 	{"internal/report"},
-	{"helix"},
+	{"helix", "azdo"},
 	{"diagnose", "internal/config"},
 	{"mcpserver"},
 	{"internal/cli"},

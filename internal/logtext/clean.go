@@ -35,6 +35,9 @@ func Clean(s string) string {
 	return maskSecrets(s)
 }
 
+// Field makes a name or a short message fit for a result.
+func Field(s string) string { return Cut(Clean(s), 1000) }
+
 // Cut shortens s to at most maxBytes, at a rune boundary and ending in "…".
 // Clean first: a secret that was cut in half may no longer be recognised.
 func Cut(s string, maxBytes int) string {

@@ -15,6 +15,23 @@ func Trim(text string) string {
 	return strings.TrimFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) })
 }
 
+var projectSuffix = regexp.MustCompile(`\s+\[[^\]]*\]$`) // added by MSBuild
+
+// TrimPasted also removes the punctuation that comes along from a log or a sentence.
+func TrimPasted(text string) string {
+	text = projectSuffix.ReplaceAllString(Trim(text), "")
+	text = strings.TrimLeft(text, "<(\"'`")
+	// A name may end in a parenthesis of its own.
+	unopened := strings.Count(text, ")") - strings.Count(text, "(")
+	for {
+		text = Trim(strings.TrimRight(text, ".,;>\"'` "))
+		if unopened <= 0 || !strings.HasSuffix(text, ")") {
+			return text
+		}
+		text, unopened = text[:len(text)-1], unopened-1
+	}
+}
+
 // Base returns the last element of a name with either kind of slash.
 func Base(name string) string {
 	return path.Base(strings.ReplaceAll(name, `\`, "/"))

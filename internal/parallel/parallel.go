@@ -16,6 +16,15 @@ type Outcome[T any] struct {
 	Err   error
 }
 
+// Do runs the parts at once, and contains a panic as [Map] does.
+func Do(ctx context.Context, parts ...func()) error {
+	_, err := Map(ctx, parts, len(parts), nil, func(part func()) (struct{}, error) {
+		part()
+		return struct{}{}, nil
+	})
+	return err
+}
+
 // Map calls work on each input, at most limit at a time and starting them in
 // order. One part's error does not stop the others; the only error returned
 // is the context's. progress may be nil, and is never called concurrently.

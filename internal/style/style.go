@@ -40,6 +40,9 @@ func (s Style) Hang(label, text string) string {
 	return s.wrap(label, strings.Repeat(" ", ansi.StringWidth(label)), text)
 }
 
+// Indent returns text with the prefix before each of its lines, wrapped ones too.
+func (s Style) Indent(prefix, text string) string { return s.wrap(prefix, prefix+"  ", text) }
+
 // Quote returns a line of CI output, set off by a bar.
 func (s Style) Quote(indent, line string) string {
 	bar := indent + s.Dim("│ ")

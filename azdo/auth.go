@@ -1,0 +1,194 @@
+package azdo
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/hlx-ci/hlx/internal/credential"
+	"github.com/hlx-ci/hlx/internal/fault"
+	"github.com/hlx-ci/hlx/internal/httpx"
+	"github.com/hlx-ci/hlx/internal/names"
+)
+
+const (
+	tokenVariable = "AZDO_TOKEN"
+	typeVariable  = "AZDO_TOKEN_TYPE"
+
+	entraResource = "499b84ac-1321-427f-aa17-267ca6975798" // Azure DevOps
+	renewEarly    = 5 * time.Minute
+	// Asking az costs a second or more, yet a server should notice a login.
+	azRecheck = time.Minute
+)
+
+// TokenType says how a token is sent.
+type TokenType string
+
+// The types. With none, a token of three dotted parts is Bearer and any other a PAT.
+const (
+	PAT    TokenType = "pat"
+	Bearer TokenType = "bearer"
+)
+
+// Token is a personal access token or an Entra token. The zero value is anonymous.
+type Token struct {
+	Value  string
+	Type   TokenType
+	Source string // where it came from, for [AuthStatus]
+
+	// account is set only for a token that hlx itself got from az. Anyone can
+	// write claims into a token that they supply, and so reach another's cache.
+	account string
+	absence string // why az gave none
+}
+
+// String keeps the value out of logs.
+func (t Token) String() string {
+	if t.Value == "" {
+		return "no Azure DevOps token"
+	}
+	return "an Azure DevOps token"
+}
+
+// DefaultToken returns the usual source for [Options.Token]: the variable
+// AZDO_TOKEN, with AZDO_TOKEN_TYPE, then the Azure CLI, then none.
+func DefaultToken() func(context.Context) (Token, error) {
+	var (
+		mu    sync.Mutex
+		held  Token
+		renew time.Time
+	)
+	return func(ctx context.Context) (Token, error) {
+		if value := names.Trim(os.Getenv(tokenVariable)); value != "" {
+			return Token{Value: value, Type: TokenType(os.Getenv(typeVariable)), Source: tokenVariable}, nil
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		if time.Now().Before(renew) {
+			return held, nil
+		}
+		value, err := credential.AzureCLI(ctx, entraResource)
+		if ctx.Err() != nil {
+			return Token{}, ctx.Err()
+		}
+		claims := claimsOf(value)
+		renew = time.Now().Add(max(time.Until(claims.expiry().Add(-renewEarly)), azRecheck))
+		switch {
+		case err == nil:
+			held = Token{Value: value, Type: Bearer, Source: "az CLI", account: claims.account()}
+		case time.Now().After(claimsOf(held.Value).expiry()):
+			held = Token{absence: err.Error()}
+		}
+		return held, nil
+	}
+}
+
+// claims are unverified.
+type claims struct {
+	Exp      float64
+	Tid, Oid string
+}
+
+func claimsOf(token string) (c claims) {
+	parts := strings.Split(token, ".")
+	if len(parts) != 3 {
+		return c
+	}
+	payload, err := base64.RawURLEncoding.DecodeString(strings.TrimRight(parts[1], "="))
+	if err != nil || json.Unmarshal(payload, &c) != nil {
+		return claims{}
+	}
+	return c
+}
+
+func (c claims) expiry() time.Time {
+	const year9999 = 253402300799 // JSON has no later time
+	if c.Exp <= 0 {
+		return time.Time{}
+	}
+	return time.Unix(int64(min(c.Exp, year9999)), 0).UTC()
+}
+
+// account holds a line break, so that it can never equal a supplied token's header.
+func (c claims) account() string {
+	if c.Oid == "" {
+		return ""
+	}
+	return "az\n" + c.Tid + "\n" + c.Oid
+}
+
+func (c *Client) token(ctx context.Context) (token Token, err error) {
+	if c.tokenSource != nil {
+		if token, err = c.tokenSource(ctx); err != nil {
+			return Token{}, fmt.Errorf("getting the Azure DevOps token: %w", err)
+		}
+	}
+	if token.Value, err = httpx.CheckToken("Azure DevOps", token.Value); err != nil {
+		return Token{}, err
+	}
+	switch token.Type = TokenType(strings.ToLower(names.Trim(string(token.Type)))); {
+	case token.Type == "" && strings.Count(token.Value, ".") == 2:
+		token.Type = Bearer
+	case token.Type == "":
+		token.Type = PAT
+	case token.Type != PAT && token.Type != Bearer:
+		return Token{}, fault.Invalid("the token's type (" + typeVariable + ") must be pat or bearer, or be left out")
+	}
+	return token, nil
+}
+
+func (c *Client) credential(ctx context.Context) (httpx.Credential, error) {
+	token, err := c.token(ctx)
+	switch {
+	case token.Value == "":
+		return httpx.Credential{}, err
+	case token.Type == Bearer:
+		return httpx.Credential{Authorization: "Bearer " + token.Value, Token: token.Value, Account: token.account}, nil
+	}
+	return httpx.Credential{Authorization: "Basic " + base64.StdEncoding.EncodeToString([]byte(":"+token.Value)), Token: token.Value}, nil
+}
+
+// AuthStatus says how the client is signed in. It never holds the token.
+type AuthStatus struct {
+	// IsAuthenticated is true when there is a token. Only a request for a
+	// private project shows whether it is accepted.
+	IsAuthenticated bool `json:"isAuthenticated"`
+	// Path is "environment variable", "az CLI", "caller" or "anonymous".
+	Path   string    `json:"path"`
+	Source string    `json:"source"`
+	Type   TokenType `json:"type,omitempty"`
+	// The expiry is what an Entra token says of itself. A PAT does not tell.
+	LooksExpired bool      `json:"looksExpired"`
+	ExpiresOn    time.Time `json:"expiresOnUtc,omitzero"`
+	Warnings     []string  `json:"warnings"`
+}
+
+// AuthStatus describes the token in use. It makes no request.
+func (c *Client) AuthStatus(ctx context.Context) (*AuthStatus, error) {
+	token, err := c.token(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if token.Value == "" {
+		warning := "Only public projects can be read, and maybe not their tests. " + signInRemedy + "."
+		if token.absence != "" {
+			warning = tokenVariable + " is not set, and " + token.absence + ". " + warning
+		}
+		return &AuthStatus{Path: "anonymous", Source: "none", Warnings: []string{warning}}, nil
+	}
+	status := &AuthStatus{
+		IsAuthenticated: true, Source: cmp.Or(token.Source, "caller"), Type: token.Type,
+		Path:      cmp.Or(map[string]string{tokenVariable: "environment variable", "az CLI": "az CLI"}[token.Source], "caller"),
+		ExpiresOn: claimsOf(token.Value).expiry(), Warnings: []string{},
+	}
+	if status.LooksExpired = !status.ExpiresOn.IsZero() && time.Now().After(status.ExpiresOn); status.LooksExpired {
+		status.Warnings = append(status.Warnings, "The token has expired. "+signInRemedy+".")
+	}
+	return status, nil
+}

@@ -1,0 +1,75 @@
+package azdo
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"regexp"
+	"time"
+)
+
+// Snapshot is a build as it stood at one moment. It is for a program that
+// reads many parts of one build: each method of [Client] asks for the build anew.
+type Snapshot struct {
+	Build Build
+
+	project
+	ref Ref
+	// version changes when a finished build is retried.
+	version string
+}
+
+var guid = regexp.MustCompile(`(?i)^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
+
+// Snapshot fetches a build.
+func (c *Client) Snapshot(ctx context.Context, build string) (*Snapshot, error) {
+	ref, err := ParseRef(build)
+	if err != nil {
+		return nil, err
+	}
+	p, err := c.projectOf(ref)
+	if err != nil {
+		return nil, err
+	}
+	w, err := p.fetchBuild(ctx, ref.Build)
+	if err != nil {
+		return nil, err
+	}
+	// One name for the project means one set of cache keys.
+	if named, err := c.projectOf(Ref{Org: p.org, Project: w.Project.Name}); err == nil && w.Project.Name != "" && guid.MatchString(p.name) {
+		p = named
+	}
+	s := &Snapshot{Build: p.describeBuild(w), project: p, ref: ref, version: "running"}
+	if w.completed() {
+		s.version = fmt.Sprintf("%d-%d", w.FinishTime.UnixMilli(), w.LastChangedDate.UnixMilli())
+	}
+	return s, nil
+}
+
+// address returns a route whose answer is stored under the build's version.
+func (s *Snapshot) address(path string) func(url.Values) string {
+	return func(query url.Values) string { return s.route(path, query) + "#" + s.version }
+}
+
+func (s *Snapshot) testsAddress(path string) func(url.Values) string {
+	return func(query url.Values) string { return s.testsRoute(path, query) + "#" + s.version }
+}
+
+// part is the path of one of the build's own routes.
+func (s *Snapshot) part(name string) string {
+	return fmt.Sprintf("build/builds/%d/%s", s.ref.Build, name)
+}
+
+// lifetime is short while the build runs, and for a while after: logs and test
+// results can arrive a little behind its end.
+func (s *Snapshot) lifetime() time.Duration {
+	const settling = time.Minute
+	if !s.Build.Completed() || time.Since(s.Build.FinishTime).Abs() < settling {
+		return whileRunning
+	}
+	return onceFinished
+}
+
+func followsBuild[T any](s *Snapshot) func(T) time.Duration {
+	return func(T) time.Duration { return s.lifetime() }
+}

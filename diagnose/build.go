@@ -1,0 +1,219 @@
+package diagnose
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/hlx-ci/hlx/azdo"
+	"github.com/hlx-ci/hlx/helix"
+	"github.com/hlx-ci/hlx/internal/english"
+	"github.com/hlx-ci/hlx/internal/parallel"
+)
+
+// build gathers what the services know of one Azure DevOps build. A part that
+// cannot be read costs only itself, and leaves a gap.
+type build struct {
+	*azdo.Snapshot
+	helix    *helix.Client
+	progress func(done, total int64)
+
+	*timeline
+	timelineErr error
+	steps       []*step // the deepest failed records
+	senders     []*step // other records that speak of Helix jobs
+	tests       azdo.FailedTests
+	listed      []helix.Job // as Helix lists them for the build
+	searched    bool        // Helix was asked for that list
+	jobs        []*helixJob
+	jobsByID    map[string]*helixJob
+
+	mu   sync.Mutex
+	gaps []string
+	read int64
+}
+
+func (c *Client) openBuild(ctx context.Context, target string, progress func(done, total int64)) (*build, error) {
+	snapshot, err := c.azdo.Snapshot(ctx, target)
+	if err != nil {
+		return nil, err
+	}
+	return &build{Snapshot: snapshot, helix: c.helix, progress: progress, timeline: indexTimeline(nil)}, nil
+}
+
+func (b *build) gap(gaps ...string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, gap := range gaps {
+		if !slices.Contains(b.gaps, gap) {
+			b.gaps = append(b.gaps, gap)
+		}
+	}
+}
+
+// countLog joins the progress of several stages into one count.
+func (b *build) countLog(_, _ int64) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.read++; b.progress != nil {
+		b.progress(b.read, 0)
+	}
+}
+
+func (c *Client) diagnoseBuild(ctx context.Context, target string, run RunOptions) (*Diagnosis, error) {
+	b, err := c.openBuild(ctx, target, run.Progress)
+	if err != nil {
+		return nil, err
+	}
+	if b.Build.Result == "succeeded" {
+		return b.passed(ctx)
+	}
+	if err := b.gather(ctx, true); err != nil {
+		return nil, err
+	}
+	return b.diagnosis(), nil
+}
+
+// gather reads the build. Without causes wanted, it reads logs only to find Helix jobs.
+func (b *build) gather(ctx context.Context, causes bool) error {
+	var testGaps []string
+	err := parallel.Do(ctx,
+		func() { testGaps = b.readTests(ctx) },
+		func() {
+			b.readTimeline(ctx)
+			b.listHelixJobs(ctx)
+			if causes || len(b.listed) == 0 {
+				b.readLogs(ctx, slices.DeleteFunc(slices.Clone(b.steps), func(s *step) bool { return len(b.listed) > 0 && s.onlyRelays() }))
+			}
+		})
+	if err != nil {
+		return err
+	}
+	// A build that never started has no tests to miss.
+	if len(b.records) > 0 || b.timelineErr != nil {
+		b.gap(testGaps...)
+	}
+	return b.readHelix(ctx, causes)
+}
+
+func (b *build) readTests(ctx context.Context) (gaps []string) {
+	tests, err := b.FailedTests(ctx)
+	switch {
+	case errors.Is(err, azdo.ErrUnauthorized):
+		return []string{"The test results need sign-in, so a failed test shows only if a log names it. Run `az login`, or set AZDO_TOKEN."}
+	case err != nil:
+		return []string{fmt.Sprintf("The test results could not be read: %v.", err)}
+	}
+	b.tests = *tests
+	return tests.Gaps
+}
+
+func (b *build) readTimeline(ctx context.Context) {
+	records, err := b.Records(ctx)
+	// A build that never started may have no such route at all.
+	if err != nil && !(errors.Is(err, azdo.ErrNotFound) && len(b.Build.ValidationErrors) > 0) {
+		b.timelineErr = err
+		b.gap(fmt.Sprintf("The timeline could not be read: %v.", err))
+	}
+	b.timeline = indexTimeline(records)
+	failed := map[*azdo.Record]bool{}
+	for _, r := range b.deepestFailures() {
+		b.steps, failed[r] = append(b.steps, stepFromIssues(ctx, r)), true
+	}
+	for i := range b.records {
+		if r := &b.records[i]; !failed[r] {
+			if mentions := mentionsIn(r); len(mentions) > 0 {
+				b.senders = append(b.senders, &step{Record: r, mentions: mentions})
+			}
+		}
+	}
+}
+
+func (b *build) placeOf(r *azdo.Record) Place {
+	leg := b.legAbove(r)
+	place := Place{Name: cmp.Or(leg.Name, leg.Type), URL: b.Build.WebURL + "&view=logs&j=" + url.QueryEscape(leg.ID)}
+	if leg != r {
+		place.Name, place.URL = place.Name+" / "+r.Name, place.URL+"&t="+url.QueryEscape(r.ID)
+	}
+	return place
+}
+
+func (b *build) name() string {
+	return strings.TrimSpace(fmt.Sprintf("%s build %d", b.Build.DefinitionName, b.Build.ID))
+}
+
+// passed trusts the build's own result, and only remarks on failed tests that it let through.
+func (b *build) passed(ctx context.Context) (*Diagnosis, error) {
+	d := &Diagnosis{Target: b.Build.WebURL, Status: Passed, Summary: b.name() + " succeeded."}
+	if b.readTests(ctx); len(b.tests.Results) > 0 {
+		d.Summary += fmt.Sprintf(" Its test runs hold %s, of an earlier attempt or of a step that may fail.", english.Count(len(b.tests.Results), "failed result"))
+	}
+	return d, ctx.Err()
+}
+
+func (b *build) diagnosis() *Diagnosis {
+	j := join(b)
+	d := &Diagnosis{Target: b.Build.WebURL, Causes: j.causes(), Gaps: b.gaps}
+	if len(j.canceled) > 0 {
+		d.Gaps = append(d.Gaps, fmt.Sprintf("No result, because they were canceled: %s.", english.Some(j.canceled, 3)))
+	}
+	canceled := b.Build.Result == "canceled" || b.Build.Status == "cancelling"
+	switch {
+	case len(d.Causes) > 0 && len(j.failingLegs) > 0:
+		d.Status, d.Summary = Failed, causeSummary(d.Causes, fmt.Sprintf("%d of %s", len(j.failingLegs), english.Count(len(b.legs), "job")))
+	case len(d.Causes) > 0:
+		d.Status, d.Summary = Failed, causeSummary(d.Causes, b.name())
+	case canceled && len(b.records) == 0 && b.timelineErr == nil:
+		d.Status, d.Summary = Unknown, b.name()+" was canceled before it started."
+		d.Gaps = append(d.Gaps, "Nothing ran. A newer push may have replaced this build.")
+	case canceled:
+		d.Status, d.Summary = Unknown, b.name()+" was canceled, and nothing had failed. A newer push may have replaced it."
+	case !b.Build.Completed() && b.timelineErr == nil:
+		d.Status, d.Summary = Running, b.progressSummary()
+	case b.Build.Result == "partiallySucceeded" && len(d.Gaps) == 0:
+		d.Status, d.Summary = Passed, b.partialSummary()
+	default:
+		d.Status, d.Summary = Unknown, "No failure was seen in "+b.name()+", but the picture is incomplete."
+	}
+	if d.Status == Failed {
+		switch {
+		case !b.Build.Completed():
+			d.Summary += " The build is still running."
+		case canceled:
+			d.Summary += " The build was canceled."
+		case b.Build.Result == "partiallySucceeded":
+			d.Summary += " The build itself only counts as partially succeeded."
+		}
+	}
+	if j.outdated {
+		d.Summary += " Earlier attempts are left out."
+	}
+	return d
+}
+
+func (b *build) progressSummary() string {
+	if len(b.records) == 0 {
+		return b.name() + " has not started."
+	}
+	ended := slices.DeleteFunc(slices.Clone(b.legs), func(leg *azdo.Record) bool { return leg.State != "completed" })
+	return fmt.Sprintf("Nothing has failed yet: %d of %s ended, and the build is still running.", len(ended), english.Count(len(b.legs), "job"))
+}
+
+func (b *build) partialSummary() string {
+	var tolerated []string
+	for i, r := range b.records {
+		if r.Type == "Task" && r.Result == "succeededWithIssues" {
+			tolerated = append(tolerated, b.placeOf(&b.records[i]).Name)
+		}
+	}
+	summary := b.name() + " partially succeeded, and no test failed."
+	if len(tolerated) > 0 {
+		summary += " Allowed to go on despite issues: " + english.Some(tolerated, 3) + "."
+	}
+	return summary
+}

@@ -1,0 +1,218 @@
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/hlx-ci/hlx/azdo"
+	"github.com/hlx-ci/hlx/classify"
+	"github.com/hlx-ci/hlx/helix"
+	"github.com/hlx-ci/hlx/internal/report"
+)
+
+// joiner turns what was gathered of a build into one set of causes. One failure
+// is often told by a console, a test result, a stand-in result and a step's
+// errors; the closest witness is kept, and the others fold into it.
+type joiner struct {
+	*build
+	grouping
+
+	// Failed tests of the latest attempts: by Helix work item, and the rest.
+	onHelix   map[helix.Ref][]classify.Finding
+	elsewhere []*publishedTest
+	standIns  []azdo.TestResult
+
+	// What already has a cause.
+	explainedItems map[helix.Ref]bool
+	explainedNames map[string]bool // of work items
+	explainedTests []string
+	toldOnHelix    map[string]bool // signatures
+	failedJobs     map[string]bool
+	failingLegs    map[*azdo.Record]bool
+
+	canceled []string
+	outdated bool // a failure of an earlier attempt may have been left out
+}
+
+// publishedTest is a failed test that is not known to have run on Helix.
+type publishedTest struct {
+	classify.Finding
+	azdo.TestResult
+	legs    []*azdo.Record // that may have run it
+	claimed bool           // by a step whose log shows it
+}
+
+func join(b *build) *joiner {
+	j := &joiner{
+		build: b, onHelix: map[helix.Ref][]classify.Finding{},
+		explainedItems: map[helix.Ref]bool{}, explainedNames: map[string]bool{}, failingLegs: map[*azdo.Record]bool{},
+		toldOnHelix: map[string]bool{}, failedJobs: map[string]bool{},
+	}
+	for _, message := range b.Build.ValidationErrors {
+		finding := j.declare(classify.BuildFailure, "The pipeline is not valid: "+oneLine(message), remark{next: "Fix the pipeline's YAML. The build never started."})
+		finding.Evidence = []string{oneLine(message)}
+		j.add(Place{Name: b.name(), URL: b.Build.WebURL}, []classify.Finding{finding}, nil)
+	}
+	j.sortTests()
+	j.addHelixJobs()
+	j.addLegs()
+	j.addPublishedTests()
+	j.addHearsay()
+	if len(j.groups) == 0 && b.Build.Result == "failed" {
+		finding := j.declare(classify.Unknown, "The build failed, and nothing that was read says why", remark{next: "See the gaps, or open the build's page."})
+		j.add(Place{Name: b.name(), URL: b.Build.WebURL}, []classify.Finding{finding}, nil)
+	}
+	return j
+}
+
+func (j *joiner) sortTests() {
+	legsOfRun, retried := map[int][]*azdo.Record{}, map[int]bool{}
+	for id, run := range j.tests.Runs {
+		legsOfRun[id], retried[id] = j.legsOfRun(run), j.runWasRetried(run)
+	}
+	for _, result := range j.tests.Results {
+		ref, job := itemOfResult(result), j.jobsByID[result.HelixJobID]
+		// Where Helix knows the job, only Helix can say that an item was run again.
+		if (job != nil && job.superseded(ref.WorkItem)) || (job == nil && retried[result.RunID]) {
+			j.outdated = true
+			continue
+		}
+		if _, standIn := itemOfStandIn(testName(result)); standIn {
+			j.standIns = append(j.standIns, result)
+			continue
+		}
+		finding := classify.Test(testName(result), result.ErrorMessage, result.StackTrace)
+		if job != nil && ref.WorkItem != "" && result.ErrorMessage != "" {
+			j.onHelix[ref] = append(j.onHelix[ref], finding)
+		} else {
+			j.elsewhere = append(j.elsewhere, &publishedTest{Finding: finding, TestResult: result, legs: legsOfRun[result.RunID]})
+		}
+	}
+}
+
+func (j *joiner) addHelixJobs() {
+	for _, job := range j.jobs {
+		failures := cmp.Or(job.failures, &helix.Failures{})
+		if j.outdated = j.outdated || job.outdated || len(failures.Superseded) > 0; job.outdated {
+			continue
+		}
+		if findings := j.jobFindings(job.Job); len(findings) > 0 {
+			j.add(Place{Name: job.legName() + " / Helix job " + job.ID, URL: job.URL}, findings, nil)
+			j.blame(job.leg)
+			j.failedJobs[job.ID] = true
+		}
+		for _, item := range failures.Items {
+			j.addHelixItem(job, item)
+		}
+	}
+	// These exited with 0 despite their failed tests.
+	for _, result := range j.tests.Results {
+		if ref := itemOfResult(result); len(j.onHelix[ref]) > 0 && !j.explainedItems[ref] {
+			job := j.jobsByID[ref.Job]
+			j.addHelixItem(job, helix.FailedItem{Item: helix.Item{Name: ref.WorkItem, ConsoleLogURL: job.ConsoleURL(ref.WorkItem)}})
+		}
+	}
+}
+
+func (j *joiner) addHelixItem(job *helixJob, item helix.FailedItem) {
+	ref := helix.Ref{Job: job.ID, WorkItem: item.Name}
+	item.Findings = report.Merge(j.onHelix[ref], item.Findings)
+	j.addItem(job.legName()+" / "+item.Name, item)
+	j.explainedItems[ref], j.explainedNames[item.Name], j.failedJobs[job.ID] = true, true, true
+	for _, finding := range item.Findings {
+		j.toldOnHelix[finding.Signature] = true
+	}
+	j.noteTests(item.Findings)
+	j.blame(job.leg)
+}
+
+func (j *joiner) blame(leg *azdo.Record) {
+	if leg != nil && leg.Type == "Job" {
+		j.failingLegs[leg] = true
+	}
+}
+
+func (j *joiner) noteTests(findings []classify.Finding) {
+	for _, finding := range findings {
+		if finding.Test != "" {
+			j.explainedTests = append(j.explainedTests, finding.Test)
+		}
+	}
+}
+
+func (j *joiner) explainsTest(name string) bool {
+	return slices.ContainsFunc(j.explainedTests, func(known string) bool { return report.SameTest(known, name) || report.SameTest(name, known) })
+}
+
+// addPublishedTests adds those that no step's log has shown.
+func (j *joiner) addPublishedTests() {
+	j.explainedTests = distinct(j.explainedTests)
+	// A result with no word of where it ran may be of a work item whose console has told it.
+	toldByHelix := func(test *publishedTest) bool {
+		return (test.ErrorMessage == "" || test.HelixJobID == "" && j.toldOnHelix[test.Signature]) && j.explainsTest(test.Test)
+	}
+	for _, withMessage := range []bool{true, false} {
+		var added []classify.Finding
+		for _, test := range j.elsewhere {
+			if test.claimed || (test.ErrorMessage != "") != withMessage || toldByHelix(test) {
+				continue
+			}
+			name := cmp.Or(j.tests.Runs[test.RunID].Name, fmt.Sprint("test run ", test.RunID))
+			if test.HelixWorkItem != "" {
+				name += " / " + test.HelixWorkItem
+			}
+			if len(test.legs) == 1 {
+				j.blame(test.legs[0])
+			}
+			place := Place{Name: name, URL: fmt.Sprintf("%s&view=ms.vss-test-web.build-test-results-tab&runId=%d", j.Build.WebURL, test.RunID)}
+			j.add(place, []classify.Finding{test.Finding}, nil)
+			j.explainedItems[itemOfResult(test.TestResult)], added = true, append(added, test.Finding)
+		}
+		j.noteTests(added)
+		j.explainedTests = distinct(j.explainedTests)
+	}
+}
+
+// addHearsay keeps a failure that was only relayed, where its source could not be read.
+func (j *joiner) addHearsay() {
+	unreadItem := func(name, evidence string) []classify.Finding {
+		finding := j.declare(classify.Unknown, "The Helix work item "+name+" failed", remark{next: "Its console was not read, or does not say why: see the gaps, or open it."})
+		finding.Evidence = []string{evidence}
+		return []classify.Finding{finding}
+	}
+	isKnown := func(ref helix.Ref) bool {
+		job := j.jobsByID[ref.Job]
+		return ref.WorkItem != "" && (j.explainedItems[ref] || (job != nil && job.superseded(ref.WorkItem)))
+	}
+	// Tests first: a named test explains its work item.
+	for _, tests := range []bool{true, false} {
+		for _, s := range slices.Concat(j.steps, j.senders) {
+			told := map[string]bool{}
+			for _, m := range s.mentions {
+				var findings []classify.Finding
+				switch job := j.jobsByID[m.Job]; {
+				case !m.failed || (m.test != "") != tests || succeeded(s.Record):
+				case tests && !told[m.test] && !j.explainsTest(m.test) && (job == nil || !job.superseded(m.WorkItem)):
+					findings, told[m.test] = []classify.Finding{classify.Test(m.test, "", "")}, true
+					findings[0].Evidence = []string{m.line}
+				case !tests && m.WorkItem != "" && !isKnown(m.Ref):
+					findings = unreadItem(m.WorkItem, m.line)
+				}
+				if len(findings) > 0 {
+					j.add(j.placeOf(s.Record), findings, nil)
+					j.explainedItems[m.Ref], j.explainedNames[m.WorkItem] = true, true
+					j.blame(j.legAbove(s.Record))
+				}
+			}
+		}
+	}
+	for _, result := range j.standIns {
+		name, _ := itemOfStandIn(testName(result))
+		if ref := itemOfResult(result); !isKnown(ref) && (ref.Job != "" || !j.explainedNames[name]) {
+			place := Place{Name: cmp.Or(j.tests.Runs[result.RunID].Name, "tests") + " / " + name, URL: j.Build.WebURL}
+			j.add(place, unreadItem(name, "The test results mark this work item as failed."), nil)
+			j.explainedItems[ref] = true
+		}
+	}
+}
