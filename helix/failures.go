@@ -135,15 +135,19 @@ func (c *Client) findSuspects(ctx context.Context, target string) (*Failures, []
 	return failures, items, nil
 }
 
-// sample picks the indexes of at most limit items, taking each exit code in
-// turn, so that a flood of one failure cannot crowd out a different one.
+// sample picks the indexes of at most limit items, taking each job's exit codes
+// in turn, so that a flood of one failure cannot crowd out a different one.
 func sample(items []item, limit int) []int {
 	indexes, turn := make([]int, len(items)), make([]int, len(items))
-	seen := map[int64]int{}
+	type kind struct {
+		job  string
+		code int64
+	}
+	seen := map[kind]int{}
 	for i, it := range items {
-		code := *cmp.Or(it.ExitCode, new(int64))
-		indexes[i], turn[i] = i, seen[code]
-		seen[code]++
+		k := kind{it.job, *cmp.Or(it.ExitCode, new(int64))}
+		indexes[i], turn[i] = i, seen[k]
+		seen[k]++
 	}
 	slices.SortStableFunc(indexes, func(a, b int) int { return cmp.Compare(turn[a], turn[b]) })
 	return indexes[:min(len(indexes), limit)]

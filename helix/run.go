@@ -18,7 +18,8 @@ import (
 type RunFailuresOptions struct {
 	// Suspects are work items to read even if they exited with 0.
 	Suspects []Ref
-	// MaxItems is as in [FailuresOptions], for all the jobs together.
+	// MaxItems is as in [FailuresOptions], for all the jobs together. The
+	// default is 5 for each job, but at least 100 and at most 500.
 	MaxItems int
 	// ExitCodesOnly reads no console or report.
 	ExitCodesOnly bool
@@ -40,7 +41,7 @@ type RunFailures struct {
 // again, and its results replace theirs. Nothing else lets a pass hide a failure.
 func (c *Client) RunFailures(ctx context.Context, jobs []Job, opts *RunFailuresOptions) (*RunFailures, error) {
 	opts = cmp.Or(opts, &RunFailuresOptions{})
-	maxItems, err := fault.Limit("maxItems", opts.MaxItems, defaultReadItems, maxScannedItems)
+	maxItems, err := fault.Limit("maxItems", opts.MaxItems, min(max(5*len(jobs), defaultReadItems), 5*defaultReadItems), maxScannedItems)
 	if err != nil {
 		return nil, err
 	}
