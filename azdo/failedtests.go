@@ -66,7 +66,7 @@ func (s *Snapshot) FailedTests(ctx context.Context) (*FailedTests, error) {
 func (s *Snapshot) failuresByRun(ctx context.Context, runs []wireRun) (results []wireResult, gaps []string, err error) {
 	chosen, unread := s.chooseRuns(ctx, runs)
 	if unread > 0 {
-		gaps = append(gaps, fmt.Sprintf("%s with failures were not read: ask for their results.", english.Count(unread, "more test run")))
+		gaps = append(gaps, fmt.Sprintf("Not read, though there may be failures in them: %s.", english.Count(unread, "more test run")))
 	}
 	outcomes, err := parallel.Map(ctx, chosen, requestsAtOnce, nil, func(run wireRun) ([]wireResult, error) {
 		return s.listResults(ctx, run, failedOutcomes, maxFailuresPerRun)
@@ -117,5 +117,8 @@ func (s *Snapshot) chooseRuns(ctx context.Context, runs []wireRun) (chosen []wir
 		}
 	}
 	checked := append(unaccounted, clean...)
-	return append(chosen[:min(len(chosen), maxRunsRead)], checked[:min(len(checked), maxRunsChecked)]...), max(len(chosen)-maxRunsRead, 0)
+	if unread = max(len(chosen)-maxRunsRead, 0); !known {
+		unread += max(len(unaccounted)-maxRunsChecked, 0)
+	}
+	return append(chosen[:min(len(chosen), maxRunsRead)], checked[:min(len(checked), maxRunsChecked)]...), unread
 }

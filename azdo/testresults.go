@@ -195,8 +195,11 @@ func (s *Snapshot) addDetails(ctx context.Context, results []wireResult) (note s
 		}
 		return httpx.GetJSON(ctx, s.client.api, s.testsAddress(path)(nil), followsBuild[wireResult](s))
 	})
-	left := len(lacking)
+	left, why := len(lacking), fmt.Sprintf("each costs a request, and at most %d are made", maxDetailed)
 	for i, outcome := range fetched {
+		if outcome.Err != nil {
+			why = outcome.Err.Error()
+		}
 		if full := outcome.Value; outcome.Err == nil && full.Outcome != "" {
 			full.ID, full.RunID = lacking[i].ID, wireNumber(lacking[i].runID())
 			*lacking[i] = full
@@ -204,7 +207,7 @@ func (s *Snapshot) addDetails(ctx context.Context, results []wireResult) (note s
 		}
 	}
 	if left > 0 {
-		note = fmt.Sprintf("The message of %s was not read: each costs a request, and at most %d are made.", english.Count(left, "failed test"), maxDetailed)
+		note = fmt.Sprintf("The message of %s was not read: %s.", english.Count(left, "failed test"), why)
 	}
 	return note, err
 }

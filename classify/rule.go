@@ -93,7 +93,7 @@ func (f *form) fields(text string) map[string]string {
 	if f.regexp == nil || f.regexp().NumSubexp() == 0 {
 		return nil
 	}
-	return groups(f.regexp(), text)
+	return groups(f.regexp(), withoutTelemetry(text))
 }
 
 // A ruleSet finds the first of its rules that matches a line.

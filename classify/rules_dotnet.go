@@ -1,10 +1,22 @@
 package classify
 
+import "strings"
+
 // MSBuild's canonical form: an optional node, then a file or a tool, then the error.
 const (
 	msbuildOrigin = `^\s*(?:\d+(?::\d+)?>)?(?:(?P<file>\S.*?)\((?P<line>\d+)(?:[,-]\d+)*\) ?: |\S.*? ?: )?`
 	msbuildTail   = `.*?)(?: \[[^\]]*proj(?:::.*)?\]| \[[^\]]*\.slnx?\])?$`
 )
+
+var telemetryTag = lazyRegexp(`\(NETCORE_ENGINEERING_TELEMETRY=\w+\) `)
+
+// withoutTelemetry drops the tag that Arcade adds to the second printing of an error.
+func withoutTelemetry(text string) string {
+	if !strings.Contains(text, "(NETCORE_") {
+		return text
+	}
+	return telemetryTag().ReplaceAllString(text, "")
+}
 
 func dotnetRules() []rule {
 	return []rule{
@@ -34,7 +46,7 @@ func dotnetRules() []rule {
 			example: "Helix.targets(44,5): error : Test Widget.Tests.Dial has failed. Check the Test tab"},
 		{role: clue, category: TestFailure, pattern: `(?P<message>Work item \S.*? in job .* (?:has failed|failed \())`,
 			example: "Helix.targets(89,5): error : Work item Widget.Tests in job 1 has failed."},
-		{role: echo, category: TestFailure, pattern: `error : (?:Tests failed: |Failure log: )|error (?:run failed|TESTERROR|MSB4181: The "VSTestTask")|^END EXECUTION - FAILED`,
+		{role: echo, category: TestFailure, pattern: `error : (?:\(\S+\) )?(?:Tests failed: |Failure log: |Test run \d+ has one or more failing tests)|error (?:run failed|TESTERROR|MSB4181: The "VSTestTask")|^END EXECUTION - FAILED`,
 			example: "XUnit : error : Tests failed: /log/Widget.Tests.html [net10.0|x64]"},
 
 		// The runtime dies.

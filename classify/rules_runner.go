@@ -38,6 +38,10 @@ func runnerRules() []rule {
 		{role: echo, pattern: `^exit code ` + exitCode + ` means |^Exit Code: ?` + exitCode + `$`,
 			example: "exit code 3 means Unknown"},
 
+		{role: verdict, category: Timeout, aftermath: true, failsStep: true, title: "The Helix job monitor ran out of time",
+			pattern: `Helix Job Monitor timed out after`,
+			example: "##[error]Helix Job Monitor timed out after 355 minute(s)."},
+
 		// A shell's trace quotes commands, not their results.
 		{role: harmless, pattern: `^\++ ?(?:echo|printf|grep|export) `,
 			example: "+ grep 'Segmentation fault' out.txt"},

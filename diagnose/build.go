@@ -28,6 +28,7 @@ type build struct {
 	steps       []*step // the deepest failed records
 	senders     []*step // other records that speak of Helix jobs
 	tests       azdo.FailedTests
+	testsUnread bool
 	listed      []helix.Job // as Helix lists them for the build
 	searched    bool        // Helix was asked for that list
 	jobs        []*helixJob
@@ -103,7 +104,7 @@ func (b *build) gather(ctx context.Context, causes bool) error {
 
 func (b *build) readTests(ctx context.Context) (gaps []string) {
 	tests, err := b.FailedTests(ctx)
-	switch {
+	switch b.testsUnread = err != nil; {
 	case errors.Is(err, azdo.ErrUnauthorized):
 		return []string{"The test results need sign-in, so a failed test shows only if a log names it. Run `az login`, or set AZDO_TOKEN."}
 	case err != nil:

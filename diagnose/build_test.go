@@ -141,10 +141,12 @@ func TestOneFailureIsReportedOnce(t *testing.T) {
 	publish := fake.Step{Name: "Publish", Errors: []string{"There are one or more test failures detected in result files."}}
 	compile := fake.Step{Name: "Build", Output: compileError, Errors: []string{strings.TrimSpace(compileError), bashExit}}
 	oldSDK := fake.Step{Name: "Run Unit Tests", Errors: []string{"Work item " + jobID + "/A in job " + jobID + " has failed.", "Failure log: https://helix.dot.net/api/2019-06-17/jobs/" + jobID + "/workitems/A/console [/src/helix.proj]"}}
+	const tag = "(NETCORE_ENGINEERING_TELEMETRY=Test) "
+	testsFailed := fake.Step{Name: "Build", Errors: []string{"XUnit(0,0): error : " + tag + "Tests failed: artifacts/A.html [net9.0|x64]", bashExit}}
 	mixed := fake.SendToHelix(job)
 	mixed.Errors = append([]string{strings.TrimSpace(compileError)}, mixed.Errors...)
 	timedOutMonitor := monitor(job, "Finished, exit code 1", "A")
-	timedOutMonitor.Steps[0].Errors[1] = "The task has timed out."
+	timedOutMonitor.Steps[0].Errors[1] = "Helix Job Monitor timed out after 355 minute(s)."
 
 	check(t, map[string]scenario{
 		"console, result, stand-in and wrapper": {
@@ -186,6 +188,40 @@ func TestOneFailureIsReportedOnce(t *testing.T) {
 		"another leg's failure is not an echo": {
 			world:  world{build: withRuns(red(leg("linux", publish), leg("docs", fake.Step{Name: "Test links", Output: "two links are dead\n", Errors: []string{bashExit}})), run(result("", "")))},
 			causes: []string{"TestFailure 1 run1", "Unknown 1 docs / Test links"},
+		},
+		"error printed again with a tag": {
+			world:  world{build: red(leg("linux", fake.Step{Name: "Build", Output: compileError, Errors: []string{strings.Replace(strings.TrimSpace(compileError), "CS0103: ", "CS0103: "+tag, 1)}}))},
+			causes: []string{"BuildFailure 1 linux / Build"}, lacks: []string{`"title":"Dial.cs: error CS0103: (`},
+		},
+		"Arcade's word of failed tests": {
+			world:  world{build: withRuns(red(leg("linux", testsFailed), leg("mac")), run(result("", "")))},
+			causes: []string{"TestFailure 1 run1"}, says: []string{"1 of 2 jobs"},
+		},
+		"one run explains one leg": {
+			world:  world{build: withRuns(red(leg("linux", testsFailed), leg("mac", testsFailed)), run(result("", "")))},
+			causes: []string{"TestFailure 1 mac / Build", "TestFailure 1 run1"},
+		},
+		"job monitor's word of another leg": {
+			world:  world{build: red(leg("linux", compile), leg("Monitor Helix Jobs", fake.Step{Name: "Monitor Helix Jobs", Errors: []string{"One or more non-monitor pipeline jobs failed.", bashExit}}))},
+			causes: []string{"BuildFailure 1 linux / Build"},
+		},
+		"later step with an error of its own": {
+			world:  world{build: red(leg("linux", fake.SendToHelix(job), fake.Step{Name: "Verify", Errors: []string{"Widget.nupkg is not signed"}})), jobs: []fake.Job{job}},
+			causes: []string{once, "Unknown 1 linux / Verify"},
+		},
+		"result that does not say where it ran": {
+			world:  world{build: withRuns(red(leg("linux", fake.SendToHelix(job))), run(fake.Result{Name: "A.B.Adds", Message: "Worded otherwise"})), jobs: []fake.Job{job}},
+			causes: []string{once},
+		},
+		"result with no message": {
+			world:  world{build: withRuns(red(leg("linux", fake.SendToHelix(job))), run(fake.Result{Name: "A.B.Adds", Job: jobID, Item: "A"})), jobs: []fake.Job{sent(jobID, fake.Item{Name: "A", Exit: 1})}},
+			causes: []string{once},
+		},
+		"theory that fails in two ways": {
+			world: world{build: withRuns(red(leg("linux", fake.SendToHelix(job))), run(result(jobID, "A"))), jobs: []fake.Job{sent(jobID, fake.Item{
+				Name: "A", Exit: 1, Console: failedTest("A.B.Adds(n: 1)", notEqual) + failedTest("A.B.Adds(n: 2)", "System.NullReferenceException"),
+			})}},
+			causes: []string{once, once},
 		},
 		"step that may fail": {
 			world:  world{build: red(leg("linux", fake.Step{Name: "Lint", Result: "succeededWithIssues", Errors: []string{"a.c:1:1: error: untidy"}}, compile))},
@@ -232,6 +268,11 @@ func TestHelixSituations(t *testing.T) {
 		"timed out, work waiting": {world: timedOut(unfinished("Waiting")), causes: []string{timeout}, says: []string{"waited for a machine", `"attribution":"infrastructure"`}},
 		"timed out, work hanging": {world: timedOut(unfinished("Running")), causes: []string{timeout}, says: []string{"still running"}, lacks: []string{"infrastructure"}},
 		"timed out, work failed":  {world: timedOut(sent(jobID, failing("A", 1))), causes: []string{once, timeout}, lacks: []string{"infrastructure"}},
+
+		"timed out in a later step": {
+			world:  world{build: red(fake.Leg{Name: "linux", Errors: []string{outOfTime}, Steps: []fake.Step{fake.SendToHelix(green), {Name: "Test", Result: "canceled"}}}), jobs: []fake.Job{green}},
+			causes: []string{"Timeout 1 linux / Test"}, lacks: []string{"infrastructure"},
+		},
 
 		"running, all well":       {world: waitingFor(unfinished("Running")), status: diagnose.Running, says: []string{"0 of 1 job"}},
 		"running, already failed": {world: waitingFor(unfinished("Running", failing("A", 1))), causes: []string{once}, says: []string{"still running"}},

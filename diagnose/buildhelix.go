@@ -183,6 +183,14 @@ func (b *build) placeJobs() {
 			}
 		}
 	}
+	// What a step that fails now blames is no thing of the past.
+	for _, s := range b.steps {
+		for _, m := range s.mentions {
+			if job := b.jobsByID[m.Job]; job != nil && m.failed {
+				job.outdated = false
+			}
+		}
+	}
 	first, current := map[*helixJob]*helixJob{}, map[*helixJob]bool{}
 	for _, job := range b.jobs {
 		root := job

@@ -1,8 +1,9 @@
 // Package diagnose says why CI is red: it gathers a target's failures, groups
 // them into causes, and returns those with their evidence in a few kilobytes.
 //
-// [Client.Diagnose] takes an Azure DevOps build, or a Helix job or work item.
-// [Client.Path] and [Client.Reader] take logs and test reports that are already at hand.
+// [Client.Diagnose] takes a GitHub Actions run or job, an Azure DevOps build, or
+// a Helix job or work item. [Client.Path] and [Client.Reader] take logs and
+// test reports that are already at hand.
 package diagnose
 
 import (
@@ -13,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/hlx-ci/hlx/azdo"
+	"github.com/hlx-ci/hlx/ghactions"
 	"github.com/hlx-ci/hlx/helix"
 	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/httpx"
@@ -35,8 +37,9 @@ var (
 // Options configures a [Client]. The zero value is ready to use.
 type Options struct {
 	// Each client is by default an anonymous one of the public service.
-	Helix *helix.Client
-	AzDO  *azdo.Client
+	Helix  *helix.Client
+	AzDO   *azdo.Client
+	GitHub *ghactions.Client
 	// DisableFileSearch keeps local files from being read, and is passed on to
 	// default clients. A client given here follows its own option.
 	DisableFileSearch bool
@@ -46,16 +49,22 @@ type Options struct {
 type Client struct {
 	helix          *helix.Client
 	azdo           *azdo.Client
+	github         *ghactions.Client
 	searchDisabled bool
 }
 
 // New returns a client. It makes no request, and opts may be nil.
 func New(opts *Options) (*Client, error) {
 	opts = cmp.Or(opts, &Options{})
-	c := &Client{helix: opts.Helix, azdo: opts.AzDO, searchDisabled: opts.DisableFileSearch}
+	c := &Client{helix: opts.Helix, azdo: opts.AzDO, github: opts.GitHub, searchDisabled: opts.DisableFileSearch}
 	var err error
 	if c.azdo == nil {
 		if c.azdo, err = azdo.New(&azdo.Options{DisableFileSearch: opts.DisableFileSearch}); err != nil {
+			return nil, err
+		}
+	}
+	if c.github == nil {
+		if c.github, err = ghactions.New(&ghactions.Options{DisableFileSearch: opts.DisableFileSearch}); err != nil {
 			return nil, err
 		}
 	}
@@ -97,28 +106,32 @@ var (
 	otherTargets = regexp.MustCompile(`(?i)^(subscription:|[\w.-]+/[\w.-]+#\d+$|https?://github\.com/)`)
 )
 
-// Diagnose explains an Azure DevOps build, or a Helix job or work item, given
-// by id or by any of its URLs. All digits means a build, and a GUID a job; the
+// Diagnose explains a GitHub Actions run or job, an Azure DevOps build, or a Helix
+// job or work item, given by any of its URLs or by id.
+// All digits means a build, and a GUID a job; the
 // prefixes "build:" and "helix:" settle it outright. It never reads a local file.
 func (c *Client) Diagnose(ctx context.Context, target string, opts *RunOptions) (*Diagnosis, error) {
 	run, err := opts.resolved()
 	if err != nil {
 		return nil, err
 	}
-	const helixPrefix, accepted = "helix:", "give an Azure DevOps build's id or URL, or a Helix job's GUID or URL"
+	const helixPrefix, accepted = "helix:", "give the URL of an Actions run or job, an Azure DevOps build's id or URL, or a Helix job's GUID or URL"
 	target = names.Trim(target)
 	_, notBuild := azdo.ParseRef(target)
 	_, notJob := helix.ParseRef(target)
+	onGitHub, _ := ghactions.ParseRef(target)
 	var d *Diagnosis
 	switch {
 	case target == "":
 		err = fault.Invalid("there is nothing to diagnose: " + accepted)
 	case strings.HasPrefix(strings.ToLower(target), helixPrefix):
 		d, err = c.diagnoseHelix(ctx, target[len(helixPrefix):], run)
+	case onGitHub.Run > 0 || onGitHub.Job > 0:
+		d, err = c.diagnoseActions(ctx, target, run)
 	case notJob != nil && (notBuild == nil || buildTarget.MatchString(target)):
 		d, err = c.diagnoseBuild(ctx, target, run)
 	case otherTargets.MatchString(target):
-		err = fault.Invalid(fmt.Sprintf("hlx cannot read GitHub or Maestro yet, which %s names: %s", httpx.Quotable(target), accepted))
+		err = fault.Invalid(fmt.Sprintf("hlx cannot diagnose a repository, pull request, commit or subscription yet, as %s is: %s", httpx.Quotable(target), accepted))
 	default:
 		if d, err = c.diagnoseHelix(ctx, target, run); notJob != nil && err != nil && err.Error() == notJob.Error() {
 			err = fault.Invalid(fmt.Sprintf("%q is no target: %s", httpx.Quotable(target), accepted))

@@ -19,33 +19,36 @@ type joiner struct {
 	grouping
 
 	// Failed tests of the latest attempts: by Helix work item, and the rest.
-	onHelix   map[helix.Ref][]classify.Finding
+	onHelix   map[helix.Ref][]*publishedTest
 	elsewhere []*publishedTest
 	standIns  []azdo.TestResult
 
 	// What already has a cause.
 	explainedItems map[helix.Ref]bool
-	explainedNames map[string]bool // of work items
-	explainedTests []string
-	toldOnHelix    map[string]bool // signatures
+	explainedNames map[string]bool     // of work items
+	explainedTests map[string][]string // by report.TestKey
+	toldOnHelix    map[string]bool     // signatures
 	failedJobs     map[string]bool
 	failingLegs    map[*azdo.Record]bool
+
+	// ranBy is the leg that a test run has been found to explain.
+	ranBy map[int]*azdo.Record
 
 	canceled []string
 	outdated bool // a failure of an earlier attempt may have been left out
 }
 
-// publishedTest is a failed test that is not known to have run on Helix.
+// publishedTest is a failed test from the test results.
 type publishedTest struct {
 	classify.Finding
 	azdo.TestResult
 	legs    []*azdo.Record // that may have run it
-	claimed bool           // by a step whose log shows it
+	claimed bool           // by a log that shows it
 }
 
 func join(b *build) *joiner {
 	j := &joiner{
-		build: b, onHelix: map[helix.Ref][]classify.Finding{},
+		build: b, onHelix: map[helix.Ref][]*publishedTest{}, explainedTests: map[string][]string{}, ranBy: map[int]*azdo.Record{},
 		explainedItems: map[helix.Ref]bool{}, explainedNames: map[string]bool{}, failingLegs: map[*azdo.Record]bool{},
 		toldOnHelix: map[string]bool{}, failedJobs: map[string]bool{},
 	}
@@ -56,6 +59,7 @@ func join(b *build) *joiner {
 	}
 	j.sortTests()
 	j.addHelixJobs()
+	j.markToldOnHelix()
 	j.addLegs()
 	j.addPublishedTests()
 	j.addHearsay()
@@ -69,7 +73,11 @@ func join(b *build) *joiner {
 func (j *joiner) sortTests() {
 	legsOfRun, retried := map[int][]*azdo.Record{}, map[int]bool{}
 	for id, run := range j.tests.Runs {
-		legsOfRun[id], retried[id] = j.legsOfRun(run), j.runWasRetried(run)
+		legs := j.legsOfRun(run)
+		if len(legs) > 1 {
+			legs = slices.DeleteFunc(legs, succeeded)
+		}
+		legsOfRun[id], retried[id] = legs, j.runWasRetried(run)
 	}
 	for _, result := range j.tests.Results {
 		ref, job := itemOfResult(result), j.jobsByID[result.HelixJobID]
@@ -82,11 +90,11 @@ func (j *joiner) sortTests() {
 			j.standIns = append(j.standIns, result)
 			continue
 		}
-		finding := classify.Test(testName(result), result.ErrorMessage, result.StackTrace)
-		if job != nil && ref.WorkItem != "" && result.ErrorMessage != "" {
-			j.onHelix[ref] = append(j.onHelix[ref], finding)
+		test := &publishedTest{Finding: classify.Test(testName(result), result.ErrorMessage, result.StackTrace), TestResult: result, legs: legsOfRun[result.RunID]}
+		if job != nil && ref.WorkItem != "" {
+			j.onHelix[ref] = append(j.onHelix[ref], test)
 		} else {
-			j.elsewhere = append(j.elsewhere, &publishedTest{Finding: finding, TestResult: result, legs: legsOfRun[result.RunID]})
+			j.elsewhere = append(j.elsewhere, test)
 		}
 	}
 }
@@ -117,7 +125,7 @@ func (j *joiner) addHelixJobs() {
 
 func (j *joiner) addHelixItem(job *helixJob, item helix.FailedItem) {
 	ref := helix.Ref{Job: job.ID, WorkItem: item.Name}
-	item.Findings = report.Merge(j.onHelix[ref], item.Findings)
+	item.Findings = report.Merge(beyondConsole(j.onHelix[ref], item.Findings), item.Findings)
 	j.addItem(job.legName()+" / "+item.Name, item)
 	j.explainedItems[ref], j.explainedNames[item.Name], j.failedJobs[job.ID] = true, true, true
 	for _, finding := range item.Findings {
@@ -125,6 +133,21 @@ func (j *joiner) addHelixItem(job *helixJob, item helix.FailedItem) {
 	}
 	j.noteTests(item.Findings)
 	j.blame(job.leg)
+}
+
+// beyondConsole leaves out the results of which the console says more: one with
+// no message, or a theory that failed in several ways and is one result.
+func beyondConsole(tests []*publishedTest, console []classify.Finding) []classify.Finding {
+	ended := slices.ContainsFunc(console, func(f classify.Finding) bool { return f.Category == classify.Timeout || f.Category == classify.Crash })
+	var findings []classify.Finding
+	for _, test := range tests {
+		logged := slices.DeleteFunc(slices.Clone(console), func(f classify.Finding) bool { return !report.SameTest(f.Test, test.Test) })
+		interrupted := ended && test.Outcome != "Failed"
+		if len(logged) < 2 && (test.ErrorMessage != "" || (len(logged) == 0 && !interrupted)) {
+			findings = append(findings, test.Finding)
+		}
+	}
+	return findings
 }
 
 func (j *joiner) blame(leg *azdo.Record) {
@@ -135,27 +158,29 @@ func (j *joiner) blame(leg *azdo.Record) {
 
 func (j *joiner) noteTests(findings []classify.Finding) {
 	for _, finding := range findings {
-		if finding.Test != "" {
-			j.explainedTests = append(j.explainedTests, finding.Test)
+		if key := report.TestKey(finding.Test); key != "" && !slices.Contains(j.explainedTests[key], finding.Test) {
+			j.explainedTests[key] = append(j.explainedTests[key], finding.Test)
 		}
 	}
 }
 
 func (j *joiner) explainsTest(name string) bool {
-	return slices.ContainsFunc(j.explainedTests, func(known string) bool { return report.SameTest(known, name) || report.SameTest(name, known) })
+	return slices.ContainsFunc(j.explainedTests[report.TestKey(name)], func(known string) bool { return report.SameTest(known, name) || report.SameTest(name, known) })
 }
 
-// addPublishedTests adds those that no step's log has shown.
-func (j *joiner) addPublishedTests() {
-	j.explainedTests = distinct(j.explainedTests)
-	// A result with no word of where it ran may be of a work item whose console has told it.
-	toldByHelix := func(test *publishedTest) bool {
-		return (test.ErrorMessage == "" || test.HelixJobID == "" && j.toldOnHelix[test.Signature]) && j.explainsTest(test.Test)
+// markToldOnHelix takes a result with no word of where it ran to be of a work item whose console has told it.
+func (j *joiner) markToldOnHelix() {
+	for _, test := range j.elsewhere {
+		test.claimed = test.HelixJobID == "" && j.explainsTest(test.Test)
 	}
+}
+
+// addPublishedTests adds those that no log has shown.
+func (j *joiner) addPublishedTests() {
 	for _, withMessage := range []bool{true, false} {
 		var added []classify.Finding
 		for _, test := range j.elsewhere {
-			if test.claimed || (test.ErrorMessage != "") != withMessage || toldByHelix(test) {
+			if test.claimed || (test.ErrorMessage != "") != withMessage || (!withMessage && j.explainsTest(test.Test)) {
 				continue
 			}
 			name := cmp.Or(j.tests.Runs[test.RunID].Name, fmt.Sprint("test run ", test.RunID))
@@ -170,7 +195,6 @@ func (j *joiner) addPublishedTests() {
 			j.explainedItems[itemOfResult(test.TestResult)], added = true, append(added, test.Finding)
 		}
 		j.noteTests(added)
-		j.explainedTests = distinct(j.explainedTests)
 	}
 }
 

@@ -14,10 +14,15 @@ import (
 
 // What the agent itself says of a step that it ended.
 var (
-	agentTimeout = regexp.MustCompile(`(?i)ran longer than the maximum time|task has timed out`)
+	agentTimeout = regexp.MustCompile(`(?i)ran longer than the maximum time|task has timed out|Helix Job Monitor timed out`)
 	agentCancel  = regexp.MustCompile(`(?i)operation (?:was|will be) canceled`)
 	// What a step that runs or publishes tests says when some failed.
 	testsEcho = regexp.MustCompile(`(?i)test failures? detected|tests? (?:run )?(?:have |has )?failed|failed tests`)
+	// The job monitor's word of the other legs, and of its own trouble.
+	legsEcho = regexp.MustCompile(`(?i)non-monitor pipeline jobs failed`)
+	noJobs   = regexp.MustCompile(`(?i)no Helix jobs were`)
+	// What a step says that needed an earlier one's output.
+	missingInput = regexp.MustCompile(`(?i)not found|does not exist|no such file|no (?:\w+ ){0,3}files? |cannot find|could not find`)
 )
 
 func says(f classify.Finding, pattern *regexp.Regexp) bool {
@@ -25,6 +30,10 @@ func says(f classify.Finding, pattern *regexp.Regexp) bool {
 }
 
 func (j *joiner) addLegs() {
+	// First for all legs, since a run that one of them has claimed explains no other.
+	for _, s := range j.steps {
+		s.findings = j.claimTests(s, j.legAbove(s.Record))
+	}
 	for rest := j.steps; len(rest) > 0; {
 		leg := j.legAbove(rest[0].Record)
 		n := 1
@@ -48,7 +57,7 @@ func (j *joiner) addLeg(leg *azdo.Record, steps []*step) {
 	explained := false
 	for i, s := range steps {
 		interrupted := s.Result != "failed"
-		findings := slices.DeleteFunc(j.claimTests(s, leg), func(f classify.Finding) bool {
+		findings := slices.DeleteFunc(slices.Clone(s.findings), func(f classify.Finding) bool {
 			switch {
 			case len(ending) > 0 && (f.Signature == ending[0].Signature || says(f, agentTimeout) || says(f, agentCancel)):
 				return true
@@ -57,8 +66,8 @@ func (j *joiner) addLeg(leg *azdo.Record, steps []*step) {
 			case interrupted:
 				return f.Guessed || says(f, agentCancel)
 			}
-			// After a failure, later steps mostly fail for want of its output.
-			return j.echoes(s, leg, f) || (f.Guessed && (explained || len(ending) > 0 && s.Record == leg))
+			follows := (explained && (len(f.Evidence) == 0 || says(f, missingInput))) || (len(ending) > 0 && s.Record == leg)
+			return j.echoes(s, leg, f) || (f.Guessed && follows)
 		})
 		if i == len(steps)-1 {
 			findings = append(ending, findings...)
@@ -101,6 +110,7 @@ func (j *joiner) claimTests(s *step, leg *azdo.Record) []classify.Finding {
 		// Of several legs' results, this leg's is the one with the same error.
 		at := max(slices.IndexFunc(same, func(test *publishedTest) bool { return test.Signature == f.Signature }), 0)
 		if len(same) > 0 {
+			j.ranBy[same[at].RunID] = leg
 			for _, test := range same {
 				test.claimed = test.RunID == same[at].RunID && (test == same[at] || test.Signature == same[at].Signature)
 			}
@@ -122,17 +132,34 @@ func (j *joiner) echoes(s *step, leg *azdo.Record, f classify.Finding) bool {
 		// Some steps print the failed tests of the work that they sent.
 		return onHelix && j.toldOnHelix[f.Signature]
 	}
-	if f.Category != classify.TestFailure && (isProven(f) || f.Category == classify.Timeout || f.Category == classify.InfrastructureError) {
+	if says(f, noJobs) || (f.Category != classify.TestFailure && (isProven(f) || f.Category == classify.Timeout || f.Category == classify.InfrastructureError)) {
 		return false
 	}
-	namesItem := slices.ContainsFunc(s.mentions, func(m mention) bool { return m.failed && (m.WorkItem != "" || m.test != "") })
-	if namesItem || (onHelix && (len(s.mentions) > 0 || namesHelix(*s.Record) || f.Category == classify.TestFailure)) {
+	if slices.ContainsFunc(s.Errors(), legsEcho.MatchString) && slices.ContainsFunc(j.steps, func(other *step) bool { return !isMonitor(other.Record) }) {
 		return true
 	}
+	namesItem := slices.ContainsFunc(s.mentions, func(m mention) bool { return m.failed && (m.WorkItem != "" || m.test != "") })
 	aboutTests := f.Category == classify.TestFailure || says(f, testsEcho)
-	return (aboutTests && onHelix) || slices.ContainsFunc(j.elsewhere, func(test *publishedTest) bool {
-		return slices.Contains(test.legs, leg) && (aboutTests || (len(test.legs) == 1 && strings.Contains(strings.ToLower(s.Name), "test")))
+	if namesItem || (onHelix && (len(s.mentions) > 0 || namesHelix(*s.Record) || aboutTests)) {
+		return true
+	}
+	return j.takeRun(leg, func(test *publishedTest) bool {
+		return aboutTests || (len(test.legs) == 1 && strings.Contains(strings.ToLower(s.Name), "test"))
 	})
+}
+
+// takeRun reports whether a leg has a test run with failures. One that may be of several legs goes to the first that asks.
+func (j *joiner) takeRun(leg *azdo.Record, fits func(*publishedTest) bool) bool {
+	for _, owner := range []*azdo.Record{leg, nil} {
+		for _, test := range j.elsewhere {
+			if j.ranBy[test.RunID] == owner && slices.Contains(test.legs, leg) && fits(test) {
+				j.ranBy[test.RunID] = leg
+				j.blame(leg)
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // jobsOf returns the Helix jobs that a leg's steps sent or watched.
@@ -145,7 +172,8 @@ func (j *joiner) jobsOf(leg *azdo.Record, steps ...*step) []*helixJob {
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(j.jobs), func(job *helixJob) bool {
-		return job.outdated || !(job.leg == leg || watched[job.ID] || watchesAll)
+		inStage := watchesAll && (job.leg == nil || j.stageOf(leg).Type != "Stage" || j.stageOf(job.leg) == j.stageOf(leg))
+		return job.outdated || !(job.leg == leg || watched[job.ID] || inStage)
 	})
 }
 
@@ -153,6 +181,13 @@ func (j *joiner) hasFailures(job *helixJob) bool { return j.failedJobs[job.ID] }
 
 // explainTimeout says what became of the Helix work of a leg that ran out of time.
 func (j *joiner) explainTimeout(timeout classify.Finding, leg *azdo.Record, steps []*step) classify.Finding {
+	last := steps[len(steps)-1]
+	waitedForHelix := last.Record == leg || len(last.mentions) > 0 || namesHelix(*last.Record)
+	unread := slices.ContainsFunc(last.mentions, func(m mention) bool { return m.Job != "" && j.jobsByID[m.Job] == nil })
+	testFailed := slices.ContainsFunc(j.elsewhere, func(test *publishedTest) bool { return slices.Contains(test.legs, leg) })
+	if !waitedForHelix || unread || testFailed {
+		return timeout
+	}
 	var passed, unfinished, waiting int
 	for _, job := range j.jobsOf(leg, steps...) {
 		if job.failures == nil || j.hasFailures(job) || (!job.failures.IsCompleted && job.failures.InProgressCount == 0) {
@@ -171,6 +206,9 @@ func (j *joiner) explainTimeout(timeout classify.Finding, leg *azdo.Record, step
 			next: "Run it again.", infrastructure: "No work item failed or hung; the queue was short of machines.",
 		})
 		note = fmt.Sprintf("(%s never started.)", english.Count(waiting, "Helix work item"))
+	case passed > 0 && j.testsUnread:
+		explained = j.declare(classify.Timeout, "The job ran out of time, although its Helix work passed as far as exit codes tell", remark{next: "Run it again: the steps after it never ran."})
+		note = fmt.Sprintf("(All exited with 0: %s.)", english.Count(passed, "Helix work item"))
 	case passed > 0:
 		explained = j.declare(classify.Timeout, "The job ran out of time, although its Helix work passed", remark{
 			next: "Run it again: the steps after it never ran.", infrastructure: "Every work item that the job sent passed.",

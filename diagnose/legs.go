@@ -16,11 +16,12 @@ type timeline struct {
 	byID    map[string]*azdo.Record
 	legs    []*azdo.Record
 	// legsByKey finds a leg by the id of any of its attempts, or by its identifier.
-	legsByKey map[string]*azdo.Record
+	legsByKey  map[string]*azdo.Record
+	legsByName map[string]*azdo.Record // nil for a name that several have
 }
 
 func indexTimeline(records []azdo.Record) *timeline {
-	t := &timeline{records: records, byID: map[string]*azdo.Record{}, legsByKey: map[string]*azdo.Record{}}
+	t := &timeline{records: records, byID: map[string]*azdo.Record{}, legsByKey: map[string]*azdo.Record{}, legsByName: map[string]*azdo.Record{}}
 	for i := range records {
 		r := &records[i]
 		if r.ID != "" && t.byID[r.ID] == nil {
@@ -31,6 +32,12 @@ func indexTimeline(records []azdo.Record) *timeline {
 		}
 		t.legs = append(t.legs, r)
 		t.legsByKey[r.ID], t.legsByKey[strings.ToLower(r.Identifier)] = r, r
+		name := strings.ToLower(r.Name)
+		if _, taken := t.legsByName[name]; taken || name == "" {
+			t.legsByName[name] = nil
+		} else {
+			t.legsByName[name] = r
+		}
 		for _, earlier := range r.PreviousAttempts {
 			t.legsByKey[earlier.RecordID] = r
 		}
@@ -43,6 +50,17 @@ func indexTimeline(records []azdo.Record) *timeline {
 func (t *timeline) legAbove(r *azdo.Record) *azdo.Record {
 	if parent := t.byID[r.ParentID]; parent != nil && r.Type == "Task" {
 		return parent
+	}
+	return r
+}
+
+// stageOf returns the record at the top of a leg's branch.
+func (t *timeline) stageOf(r *azdo.Record) *azdo.Record {
+	for range t.records { // bounded, in case of a repeated id
+		if t.byID[r.ParentID] == nil {
+			break
+		}
+		r = t.byID[r.ParentID]
 	}
 	return r
 }
@@ -70,7 +88,7 @@ func succeeded(r *azdo.Record) bool {
 func (t *timeline) legOfJob(job helix.Job) (leg *azdo.Record, retried bool) {
 	property := func(name string) string { return strings.ToLower(job.Properties["System."+name]) }
 	id := property("JobId")
-	leg = cmp.Or(t.legsByKey[id], t.legsByKey[property("StageName")+"."+property("PhaseName")+"."+property("JobName")])
+	leg = cmp.Or(t.legsByKey[id], t.legsByKey[property("StageName")+"."+property("PhaseName")+"."+property("JobName")], t.legsByName[property("JobDisplayName")])
 	if leg == nil {
 		return nil, false
 	}

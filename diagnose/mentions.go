@@ -2,9 +2,6 @@ package diagnose
 
 import (
 	"bytes"
-	"context"
-	"io"
-	"iter"
 	"regexp"
 	"slices"
 	"strings"
@@ -84,45 +81,4 @@ func itemOfStandIn(test string) (item string, ok bool) {
 		return item, true
 	}
 	return strings.CutSuffix(test, " Work Item")
-}
-
-// mentionFilter passes a log on without the lines that relay Helix's failures,
-// so that what is left to classify is the step's own. It gathers all mentions.
-type mentionFilter struct {
-	mentions []mention
-
-	next    func() ([]byte, error, bool)
-	stop    func()
-	pending bytes.Buffer
-}
-
-func filterMentions(ctx context.Context, r io.Reader) *mentionFilter {
-	f := &mentionFilter{}
-	f.next, f.stop = iter.Pull2(logtext.Blocks(ctx, r))
-	return f
-}
-
-func (f *mentionFilter) Read(p []byte) (int, error) {
-	for f.pending.Len() == 0 {
-		block, err, more := f.next()
-		switch {
-		case !more:
-			return 0, io.EOF
-		case err != nil:
-			return 0, err
-		case !mayMention(block):
-			f.pending.Write(block)
-			continue
-		}
-		for line := range bytes.Lines(block) {
-			m, ok := parseMention(line)
-			if ok && len(f.mentions) < maxMentions {
-				f.mentions = append(f.mentions, m)
-			}
-			if !m.failed {
-				f.pending.Write(line)
-			}
-		}
-	}
-	return f.pending.Read(p)
 }

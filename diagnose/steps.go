@@ -12,12 +12,15 @@ import (
 	"github.com/hlx-ci/hlx/azdo"
 	"github.com/hlx-ci/hlx/classify"
 	"github.com/hlx-ci/hlx/internal/english"
+	"github.com/hlx-ci/hlx/internal/logtext"
 	"github.com/hlx-ci/hlx/internal/parallel"
 )
 
 const (
 	maxStepLogs = 50
 	logsAtOnce  = 16
+	// A record keeps only this many errors.
+	maxIssues = 10
 )
 
 // step is a record, and what its issues or its log say.
@@ -37,7 +40,7 @@ func (s *step) relays() bool {
 
 // onlyRelays is true if the issues are all there is to know. The job monitor's may be cut short.
 func (s *step) onlyRelays() bool {
-	return s.Result == "failed" && s.relays() && s.ErrorCount <= len(s.Errors()) && !slices.ContainsFunc(s.findings, isProven) && !isMonitor(s.Record)
+	return s.Result == "failed" && s.relays() && max(s.ErrorCount, len(s.Errors())) < maxIssues && s.ErrorCount <= len(s.Errors()) && !slices.ContainsFunc(s.findings, isProven) && !isMonitor(s.Record)
 }
 
 func isMonitor(r *azdo.Record) bool {
@@ -69,11 +72,19 @@ func stepFromIssues(ctx context.Context, r *azdo.Record) *step {
 	return s
 }
 
-func classifyOwn(ctx context.Context, log io.Reader) (*classify.Result, []mention, error) {
-	own := filterMentions(ctx, log)
-	defer own.stop()
-	result, err := classify.Log(ctx, own, nil)
-	return result, own.mentions, err
+// classifyOwn leaves out the lines that relay Helix's failures, so that what it
+// finds is the step's own. It gathers all mentions.
+func classifyOwn(ctx context.Context, log io.Reader) (result *classify.Result, mentions []mention, err error) {
+	own := logtext.Filter(ctx, log, func(line []byte) bool {
+		m, ok := parseMention(line)
+		if ok && len(mentions) < maxMentions {
+			mentions = append(mentions, m)
+		}
+		return !m.failed
+	})
+	defer own.Close()
+	result, err = classify.Log(ctx, own, nil)
+	return result, mentions, err
 }
 
 // readLogs reads a bounded number of logs, one of each kind of step before a second of any.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
+	"github.com/hlx-ci/hlx/ghactions"
 	"github.com/hlx-ci/hlx/helix"
 	"github.com/hlx-ci/hlx/internal/logtext"
 	"github.com/hlx-ci/hlx/internal/names"
@@ -33,9 +34,10 @@ var synonyms = [][]string{{"buildId", "buildIdOrUrl", "build_id", "buildUrl"}, {
 // schemaOf panics only on a mistake in a tool's own types, which any test finds.
 func schemaOf[T any]() *jsonschema.Schema {
 	schema, err := jsonschema.For[T](&jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
-		reflect.TypeFor[helix.Filter](): {Type: "string", Enum: []any{helix.FilterFailed, helix.FilterPassed, helix.FilterAll}},
-		reflect.TypeFor[idOrURL]():      {Types: []string{"string", "integer"}},
-		reflect.TypeFor[tailLines]():    {Types: []string{"integer", "null"}},
+		reflect.TypeFor[helix.Filter]():       {Type: "string", Enum: []any{helix.FilterFailed, helix.FilterPassed, helix.FilterAll}},
+		reflect.TypeFor[idOrURL]():            {Types: []string{"string", "integer"}},
+		reflect.TypeFor[ghactions.Nullable](): {Types: []string{"string", "null"}},
+		reflect.TypeFor[tailLines]():          {Types: []string{"integer", "null"}},
 	}})
 	if err != nil {
 		panic(err)
@@ -132,7 +134,9 @@ func coerce(value json.RawMessage, schema *jsonschema.Schema) (json.RawMessage, 
 		if numberErr != nil || number != math.Trunc(number) {
 			return nil, errors.New("must be a whole number")
 		}
-		return json.Marshal(int32(max(min(number, math.MaxInt32), math.MinInt32)))
+		// Exact for every id that GitHub has, and far from overflowing.
+		const largest = 1 << 53
+		return json.Marshal(int64(max(min(number, largest), -largest)))
 	case is("boolean"):
 		if text = strings.ToLower(strings.TrimSpace(text)); text != "true" && text != "false" {
 			return nil, errors.New("must be true or false")

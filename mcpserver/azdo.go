@@ -2,6 +2,7 @@ package mcpserver
 
 import (
 	"context"
+	"maps"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -183,11 +184,27 @@ func addAzDOTools(r registry, client *azdo.Client, diagnoser *diagnose.Client) {
 		return in.in(client).Artifacts(ctx, string(in.Build), &azdo.ArtifactsOptions{Pattern: in.Pattern, Top: in.Top})
 	})
 
-	addTool(r, tool{
+	// Later releases of helix.mcp search all logs when none is named.
+	either := schemaOf[azdo.Matches]()
+	maps.Copy(either.Properties, schemaOf[azdo.StepMatches]().Properties)
+	either.Required = []string{"build", "pattern"}
+	register(r, tool{
 		name: "azdo_search_log", title: "Search a build log",
-		description: "Find text in one of a build's logs." + untrusted,
-	}, func(ctx context.Context, in searchBuildLogArgs, _ progressFunc) (*azdo.Matches, error) {
-		return in.in(client).SearchLog(ctx, string(in.Build), in.LogID, new(azdo.SearchOptions(in.searchArgs)))
+		description: "Find text in one of a build's logs; with none named, in all." + untrusted,
+	}, either, func(ctx context.Context, in searchBuildLogArgs, _ progressFunc) (*mcp.CallToolResult, error) {
+		opts := azdo.SearchOptions(in.searchArgs)
+		if ref, _ := azdo.ParseRef(string(in.Build)); in.LogID == 0 && ref.Log == 0 && ref.Record == "" {
+			all, err := in.in(client).SearchLogs(ctx, string(in.Build), &azdo.SearchLogsOptions{SearchOptions: opts})
+			if err != nil {
+				return nil, err
+			}
+			return structuredResult(all)
+		}
+		one, err := in.in(client).SearchLog(ctx, string(in.Build), in.LogID, &opts)
+		if err != nil {
+			return nil, err
+		}
+		return structuredResult(one)
 	})
 
 	addTool(r, tool{

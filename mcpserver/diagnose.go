@@ -7,7 +7,7 @@ import (
 )
 
 type diagnoseArgs struct {
-	Target  idOrURL `json:"target" jsonschema:"An Azure DevOps build (URL, or id in dnceng-public), a Helix job (GUID or URL), or a work item's URL"`
+	Target  idOrURL `json:"target" jsonschema:"URL of an Actions run or job, Azure DevOps build, or Helix job or work item; a build id in dnceng-public; a Helix GUID"`
 	Budget  int     `json:"budget,omitempty" jsonschema:"Most bytes to return (8192)"`
 	History bool    `json:"history,omitempty" jsonschema:"No effect yet: earlier runs are not compared"`
 	cacheArgs

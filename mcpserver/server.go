@@ -12,6 +12,7 @@ import (
 
 	"github.com/hlx-ci/hlx/azdo"
 	"github.com/hlx-ci/hlx/diagnose"
+	"github.com/hlx-ci/hlx/ghactions"
 	"github.com/hlx-ci/hlx/helix"
 	"github.com/hlx-ci/hlx/internal/version"
 )
@@ -24,6 +25,8 @@ const instructions = `To learn why CI is red, call ci_diagnose first: one call g
 type Options struct {
 	Helix *helix.Client
 	AzDO  *azdo.Client
+	// GitHub, if it has a token, should have an allowlist or be PublicOnly too.
+	GitHub *ghactions.Client
 	// Diagnose is by default built on the clients above.
 	Diagnose *diagnose.Client
 	// Logger receives the details of internal errors. Nil discards them.
@@ -44,8 +47,13 @@ func New(opts *Options) (*mcp.Server, error) {
 			return nil, err
 		}
 	}
+	if resolved.GitHub == nil {
+		if resolved.GitHub, err = ghactions.New(nil); err != nil {
+			return nil, err
+		}
+	}
 	if resolved.Diagnose == nil {
-		if resolved.Diagnose, err = diagnose.New(&diagnose.Options{Helix: resolved.Helix, AzDO: resolved.AzDO}); err != nil {
+		if resolved.Diagnose, err = diagnose.New(&diagnose.Options{Helix: resolved.Helix, AzDO: resolved.AzDO, GitHub: resolved.GitHub}); err != nil {
 			return nil, err
 		}
 	}
@@ -58,5 +66,6 @@ func New(opts *Options) (*mcp.Server, error) {
 	addDiagnoseTools(tools, resolved.Diagnose)
 	addHelixTools(tools, resolved.Helix)
 	addAzDOTools(tools, resolved.AzDO, resolved.Diagnose)
+	addGitHubTools(tools, resolved.GitHub)
 	return server, nil
 }

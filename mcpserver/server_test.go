@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"flag"
+	"log/slog"
 	"net/http"
 	"os"
 	"strings"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/hlx-ci/hlx/azdo"
 	"github.com/hlx-ci/hlx/cache"
+	"github.com/hlx-ci/hlx/ghactions"
 	"github.com/hlx-ci/hlx/helix"
 	"github.com/hlx-ci/hlx/internal/expect"
 	"github.com/hlx-ci/hlx/internal/fake"
@@ -43,7 +45,13 @@ type client struct {
 
 func connect(t *testing.T, opts helix.Options) *client {
 	server, service := newServer(t, opts)
-	c := &client{t: t, service: service, progress: make(chan *mcp.ProgressNotificationParams, 100)}
+	c := connectTo(t, server)
+	c.service = service
+	return c
+}
+
+func connectTo(t *testing.T, server *mcp.Server) *client {
+	c := &client{t: t, progress: make(chan *mcp.ProgressNotificationParams, 100)}
 	near, far := mcp.NewInMemoryTransports()
 	expect.Must(server.Connect(t.Context(), far, nil))
 	c.ClientSession = expect.Must(mcp.NewClient(&mcp.Implementation{Name: "test"}, &mcp.ClientOptions{
@@ -176,6 +184,20 @@ func TestResultTellsWhetherItWasCached(t *testing.T) {
 		expect.Equal(t, result.Meta["cached"] == true, call.cached)
 		expect.Equal(t, len(c.service.Requests()) == 0, call.cached)
 	}
+}
+
+func TestUnexpectedGitHubErrorGoesOnlyToTheLog(t *testing.T) {
+	service := fake.NewGitHub(fake.SampleRepos()...)
+	defer service.Close()
+	service.Intercept("/runs", fake.Body("application/json", `{"workflow_runs":"unvetted"}`))
+	var log strings.Builder
+	c := connectTo(t, expect.Must(mcpserver.New(&mcpserver.Options{
+		GitHub: expect.Must(ghactions.New(&ghactions.Options{BaseURL: service.URL})), Logger: slog.New(slog.NewTextHandler(&log, nil)),
+	})))
+	expect.Equal(t, c.refusal("list_runs", `{"repo":"acme/widget"}`), "unexpected error in list_runs; the server's log has the details")
+	expect.Has(t, log.String(), "expected JSON")
+	expect.Has(t, c.refusal("get_run", `{"repo":"acme/widget","run_id":7}`), "404")
+	expect.Has(t, c.refusal("job_log", `{"repo":"acme/widget","job_id":7,"pattern":"("}`), "regular expression")
 }
 
 func TestNoToolReadsALocalFile(t *testing.T) {

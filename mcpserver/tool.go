@@ -14,12 +14,15 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/hlx-ci/hlx/cache"
+	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/logtext"
 )
 
 type registry struct {
 	server *mcp.Server
 	logger *slog.Logger
+	// hideUnexpected sends the text of an unforeseen error to the log, and not to the model.
+	hideUnexpected bool
 }
 
 // tool describes one tool. Its parameters and result are the types of its handler.
@@ -40,18 +43,22 @@ func addTool[In, Out any](r registry, t tool, run func(context.Context, In, prog
 		if err != nil {
 			return nil, err
 		}
-		// go-sdk's own text form would sort the keys and escape < > &.
-		var text bytes.Buffer
-		encoder := json.NewEncoder(&text)
-		encoder.SetEscapeHTML(false)
-		if err := encoder.Encode(out); err != nil {
-			return nil, err
-		}
-		encoded := bytes.TrimSpace(text.Bytes())
-		result := textResult(string(encoded))
-		result.StructuredContent = json.RawMessage(encoded)
-		return result, nil
+		return structuredResult(out)
 	})
+}
+
+// structuredResult writes the text form itself: go-sdk's would sort the keys and escape < > &.
+func structuredResult[Out any](out *Out) (*mcp.CallToolResult, error) {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(out); err != nil {
+		return nil, err
+	}
+	encoded := bytes.TrimSpace(text.Bytes())
+	result := textResult(string(encoded))
+	result.StructuredContent = json.RawMessage(encoded)
+	return result, nil
 }
 
 // register is for a tool that builds its result itself. output is nil for plain text.
@@ -59,7 +66,7 @@ func register[In any](r registry, t tool, output *jsonschema.Schema, run func(co
 	input := schemaOf[In]()
 	listed := &mcp.Tool{
 		Name: t.name, Title: t.title, Description: t.description, InputSchema: input,
-		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: !t.writesFile, IdempotentHint: true, DestructiveHint: new(false)},
+		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: !t.writesFile, IdempotentHint: true, DestructiveHint: new(false), OpenWorldHint: new(true)},
 	}
 	if output != nil {
 		listed.OutputSchema = output
@@ -80,6 +87,10 @@ func register[In any](r registry, t tool, output *jsonschema.Schema, run func(co
 		}
 		ctx, trace := cache.WithTrace(ctx)
 		if result, err = run(ctx, in, notifier(ctx, req, t.progress)); err != nil {
+			if r.hideUnexpected && !fault.IsExpected(err) {
+				r.logger.Error("tool failed", "tool", t.name, "error", logtext.Clean(err.Error()))
+				err = errors.New("unexpected error in " + t.name + "; the server's log has the details")
+			}
 			return errorResult(err), nil
 		}
 		fetched, cached := trace.Fetched()

@@ -32,14 +32,18 @@ func run(args []string) int {
 	defer helix.Close()
 	azdo := fake.NewAzDO(fake.SampleBuilds()...)
 	defer azdo.Close()
-	config.Sample{HelixURL: helix.URL, HelixStorageURL: helix.StorageURL, AzDOURL: azdo.URL, AzDOTestsURL: azdo.TestsURL, CacheDir: cacheDir}.Use()
+	github := fake.NewGitHub(fake.SampleRepos()...)
+	defer github.Close()
+	config.Sample{HelixURL: helix.URL, HelixStorageURL: helix.StorageURL, AzDOURL: azdo.URL, AzDOTestsURL: azdo.TestsURL, GitHubURL: github.URL, CacheDir: cacheDir}.Use()
 
 	fmt.Fprintf(os.Stderr, "This is sample data, served on this machine.\n\n")
 	if len(args) > 0 {
 		return cli.Main("hlx-demo", args)
 	}
 	defer fmt.Fprintf(os.Stderr, "\nEvery command works on the sample. Try:\n"+
-		"  go run ./cmd/hlx-demo azdo timeline %d\n  go run ./cmd/hlx-demo status %s\n  go run ./cmd/hlx-demo --help\n", fake.SampleBuild, fake.SampleJob)
+		"  go run ./cmd/hlx-demo azdo timeline %d\n  go run ./cmd/hlx-demo status %s\n"+
+		"  go run ./cmd/hlx-demo diagnose https://github.com/%s/actions/runs/%d\n  go run ./cmd/hlx-demo --help\n",
+		fake.SampleBuild, fake.SampleJob, fake.SampleRepo, int64(fake.SampleRun))
 	return cli.Main("hlx-demo", []string{"diagnose", fmt.Sprint(fake.SampleBuild)})
 }
 

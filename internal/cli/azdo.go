@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
@@ -13,6 +14,8 @@ import (
 	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/names"
 )
+
+const servicesCategory = "Other services"
 
 // azdoQuery is query for a command that reads one project.
 func azdoQuery[T any](p *program, s spec, run func(call, *azdo.Client) (T, error), render func(*view, T)) *cli.Command {
@@ -48,7 +51,7 @@ func ids(c call, from int, nouns ...string) ([]int, error) {
 
 func (p *program) azdoCommands() []*cli.Command {
 	return []*cli.Command{{
-		Name: "azdo", Category: "Azure DevOps", Usage: "builds, timelines, logs, tests and artifacts", HideHelpCommand: true,
+		Name: "azdo", Category: servicesCategory, Usage: "Azure DevOps builds, timelines, logs, tests and artifacts", HideHelpCommand: true,
 		Description: "A BUILD is an id or any of the build's URLs.",
 		Subcommands: slices.Concat(p.buildCommands(), p.buildLogCommands(), p.buildTestCommands(), p.buildFileCommands(), []*cli.Command{
 			query(p, spec{name: "auth-status", offline: true, summary: "say which token is in use", help: "Exits with 1 unless there is a token that has not expired."},
@@ -140,32 +143,64 @@ func (p *program) buildLogCommands() []*cli.Command {
 			v.note(log.Note)
 		}),
 
-		azdoQuery(p, spec{name: "search-log", args: "BUILD LOG PATTERN", minArgs: 1, maxArgs: 3, summary: "find text in a log", help: logHelp + "\n" + patternHelp,
-			flags: append(searchFlags(), number("log-id", "the log's `ID`, in place of the argument", "none")),
-		}, func(c call, client *azdo.Client) (*azdo.Matches, error) {
-			ref, _ := azdo.ParseRef(c.arg(0))
-			id, err := ids(c, 1, "log")
-			pattern := c.arg(2)
-			// Where the log is named otherwise, a lone further argument is the pattern.
-			if c.NArg() < 3 && (c.IsSet("log-id") || ref.Log > 0 || (ref.Record != "" && err != nil)) {
-				id, err, pattern = []int{c.Int("log-id")}, nil, c.arg(1)
+		azdoQuery(p, spec{name: "search-log", args: "BUILD LOG PATTERN", minArgs: 1, maxArgs: 3, progress: "logs searched",
+			summary: "find text in a log or, with none named, in all", help: logHelp + "\n" + patternHelp,
+			flags: append(searchAllFlags(), number("log-id", "the log's `ID`, in place of the argument", "none")),
+		}, searchBuildLog, func(v *view, found logSearch) {
+			if found.all != nil {
+				renderStepMatches(v, found.all)
+			} else {
+				renderLogMatches(v, found.one)
 			}
-			if err != nil {
-				return nil, fmt.Errorf("%w, or use `%s azdo search-log-all`", err, p.name)
-			}
-			return client.SearchLog(c.ctx, c.arg(0), id[0], (*azdo.SearchOptions)(searchOptions(c, pattern)))
-		}, renderLogMatches),
+		}),
 
 		azdoQuery(p, spec{name: "search-log-all", aliases: []string{"search-log-across-steps"}, args: "BUILD PATTERN", minArgs: 1, maxArgs: 2, progress: "logs searched",
 			summary: "find text in all logs, failed steps first", help: patternHelp, flags: searchAllFlags(),
 		}, func(c call, client *azdo.Client) (*azdo.StepMatches, error) {
-			opts := &azdo.SearchLogsOptions{SearchOptions: azdo.SearchOptions(*searchOptions(c, c.arg(1))), MaxLogs: c.Int("max-logs"), Progress: c.progress}
-			if c.IsSet("min-lines") {
-				opts.MinLogLines = new(c.Int("min-lines"))
-			}
-			return client.SearchLogs(c.ctx, c.arg(0), opts)
+			return client.SearchLogs(c.ctx, c.arg(0), searchAllOptions(c, c.arg(1)))
 		}, renderStepMatches),
 	}
+}
+
+func searchAllOptions(c call, pattern string) *azdo.SearchLogsOptions {
+	opts := &azdo.SearchLogsOptions{SearchOptions: azdo.SearchOptions(*searchOptions(c, pattern)), MaxLogs: c.Int("max-logs"), Progress: c.progress}
+	if c.IsSet("min-lines") {
+		opts.MinLogLines = new(c.Int("min-lines"))
+	}
+	return opts
+}
+
+// logSearch is a search of one log or of all.
+type logSearch struct {
+	one *azdo.Matches
+	all *azdo.StepMatches
+}
+
+func (s logSearch) MarshalJSON() ([]byte, error) {
+	if s.all != nil {
+		return json.Marshal(s.all)
+	}
+	return json.Marshal(s.one)
+}
+
+// searchBuildLog takes the arguments of every release of helix.mcp, and of its README.
+func searchBuildLog(c call, client *azdo.Client) (found logSearch, err error) {
+	ref, _ := azdo.ParseRef(c.arg(0))
+	id, err := ids(c, 1, "log")
+	pattern := c.arg(2)
+	// A lone further argument is the pattern, unless it is a number and no log is named otherwise.
+	if c.NArg() < 3 && (c.IsSet("log-id") || ref.Log > 0 || err != nil) {
+		id, pattern = []int{c.Int("log-id")}, c.arg(1)
+	} else if err != nil {
+		return found, err
+	}
+	opts := searchAllOptions(c, pattern)
+	if id[0] == 0 && ref.Log == 0 && ref.Record == "" {
+		found.all, err = client.SearchLogs(c.ctx, c.arg(0), opts)
+	} else {
+		found.one, err = client.SearchLog(c.ctx, c.arg(0), id[0], &opts.SearchOptions)
+	}
+	return found, err
 }
 
 const logHelp = "LOG is an id from the timeline. Leave it out when BUILD is the URL of a task or a log."

@@ -14,39 +14,6 @@ import (
 	"github.com/hlx-ci/hlx/internal/english"
 )
 
-// outcome colours a result, or else the state that stands for it.
-func outcome(v *view, result, state string) string {
-	switch text := cell(cmp.Or(result, state)); strings.ToLower(text) {
-	case "succeeded", "passed":
-		return v.Green(text)
-	case "failed", "canceled", "abandoned", "aborted", "timeout", "error":
-		return v.Red(text)
-	case "skipped", "superseded", "notexecuted":
-		return v.Dim(text)
-	default:
-		return v.Yellow(text)
-	}
-}
-
-// renderList prints a table under its headings, or a note if there are no rows.
-func renderList[T any](v *view, list *azdo.List[T], noun, headings string, row func(T) []string) {
-	defer v.note(list.Note)
-	if len(list.Results) == 0 {
-		if list.Note == "" {
-			v.note("There are no " + noun + ".")
-		}
-		return
-	}
-	rows := [][]string{nil}
-	for heading := range strings.FieldsSeq(headings) {
-		rows[0] = append(rows[0], v.Dim(heading))
-	}
-	for _, entry := range list.Results {
-		rows = append(rows, row(entry))
-	}
-	v.table("", rows)
-}
-
 func renderBuild(v *view, b *azdo.Build) {
 	v.linef("%s %s  %s", v.Bold(cell(b.DefinitionName)), cell(b.BuildNumber), outcome(v, b.Result, b.Status))
 	v.line("")
@@ -62,20 +29,20 @@ func renderBuild(v *view, b *azdo.Build) {
 }
 
 func renderBuilds(v *view, list *azdo.List[azdo.BuildSummary]) {
-	renderList(v, list, "builds", "BUILD RESULT QUEUED PIPELINE BRANCH", func(b azdo.BuildSummary) []string {
+	renderRows(v, list.Results, list.Note, "builds", "BUILD RESULT QUEUED PIPELINE BRANCH", func(b azdo.BuildSummary) []string {
 		return []string{strconv.Itoa(b.ID), outcome(v, b.Result, b.Status), timestamp(b.QueueTime), cell(b.Definition.Name), cell(strings.TrimPrefix(b.SourceBranch, "refs/heads/"))}
 	})
 }
 
 func renderChanges(v *view, list *azdo.List[azdo.Change]) {
-	renderList(v, list, "changes", "COMMIT AUTHOR MESSAGE", func(c azdo.Change) []string {
+	renderRows(v, list.Results, list.Note, "changes", "COMMIT AUTHOR MESSAGE", func(c azdo.Change) []string {
 		subject, _, _ := strings.Cut(c.Message, "\n")
 		return []string{cell(fmt.Sprintf("%.10s", c.ID)), cell(c.Author.DisplayName), cell(subject)}
 	})
 }
 
 func renderTestRuns(v *view, list *azdo.List[azdo.TestRun]) {
-	renderList(v, list, "test runs", "RUN FAILED PASSED TOTAL NAME", func(r azdo.TestRun) []string {
+	renderRows(v, list.Results, list.Note, "test runs", "RUN FAILED PASSED TOTAL NAME", func(r azdo.TestRun) []string {
 		name := cell(r.Name)
 		if r.Attempt > 1 {
 			name += v.Dim(fmt.Sprintf(" (attempt %d)", r.Attempt))
@@ -107,13 +74,13 @@ func size(bytes int64) string {
 }
 
 func renderAttachments(v *view, list *azdo.List[azdo.Attachment]) {
-	renderList(v, list, "attachments", "ID SIZE NAME", func(a azdo.Attachment) []string {
+	renderRows(v, list.Results, list.Note, "attachments", "ID SIZE NAME", func(a azdo.Attachment) []string {
 		return []string{strconv.Itoa(a.ID), size(a.Size), cell(a.FileName)}
 	})
 }
 
 func renderArtifacts(v *view, list *azdo.List[azdo.Artifact]) {
-	renderList(v, list, "artifacts", "NAME SIZE KIND", func(a azdo.Artifact) []string {
+	renderRows(v, list.Results, list.Note, "artifacts", "NAME SIZE KIND", func(a azdo.Artifact) []string {
 		return []string{cell(a.Name), size(a.Size), cell(a.Resource.Type)}
 	})
 }

@@ -25,6 +25,7 @@ type spec struct {
 	maxArgs        int // -1 for any number
 	flags          []cli.Flag
 	progress       string // what its progress counts, such as "jobs read"
+	server         bool   // it acts for a model, not for the user
 	offline        bool   // it reads no service
 }
 
@@ -53,7 +54,7 @@ func (p *program) action(s spec, run func(call) error) *cli.Command {
 			case s.maxArgs >= 0 && c.NArg() > s.maxArgs:
 				return usageError(c.Command.HelpName, s.args, "there are too many arguments; quote a name or pattern that holds spaces or *")
 			}
-			if p.Config, err = config.Load(p.logger()); err != nil {
+			if p.Config, err = config.Load(p.logger(), s.server); err != nil {
 				return err
 			}
 			defer p.Cache.Close() // a write that is lost is only a later miss

@@ -19,10 +19,10 @@ func (p *program) diagnoseCommands() []*cli.Command {
 	return []*cli.Command{
 		query(p, spec{
 			name: "diagnose", args: "TARGET", minArgs: 1, maxArgs: 1, progress: "logs read",
-			summary: "say why a build, a Helix job, a log or a test report is red",
-			help: "TARGET is an Azure DevOps build's id or URL; a Helix job's GUID; the URL of a\n" +
-				"job, work item or console log; a local log, test report, folder, .zip, .gz or\n" +
-				".tar; or - for standard input.",
+			summary: "say why a run, a build, a Helix job, a log or a test report is red",
+			help: "TARGET is the URL of a GitHub Actions run or job, of an Azure DevOps build, or of\n" +
+				"a Helix job, work item or console log; a build's id; a Helix job's GUID; a local\n" +
+				"log, test report, folder, .zip, .gz or .tar; or - for standard input.",
 			flags: append([]cli.Flag{
 				&cli.StringFlag{Name: "format", Usage: "`FORM` of the output: text, markdown or json", DefaultText: "text"},
 				number("budget", "most `BYTES` of output", "8192"),
@@ -75,7 +75,7 @@ func (p *program) diagnose(c call) (*diagnose.Diagnosis, error) {
 }
 
 func (p *program) diagnoseClient() (*diagnose.Client, error) {
-	return diagnose.New(&diagnose.Options{Helix: p.Helix, AzDO: p.AzDO, DisableFileSearch: p.DisableFileSearch})
+	return diagnose.New(&diagnose.Options{Helix: p.Helix, AzDO: p.AzDO, GitHub: p.GitHub, DisableFileSearch: p.DisableFileSearch})
 }
 
 func outputFormat(c call) string { return strings.ToLower(strings.TrimSpace(c.String("format"))) }
@@ -89,7 +89,7 @@ func isLocal(target string) bool {
 	if _, err := os.Stat(localPath(target)); err == nil {
 		return true
 	}
-	if _, err := helix.ParseRef(target); err == nil || strings.Contains(target, "://") || strings.Contains(target, "#") {
+	if _, err := helix.ParseRef(target); err == nil || strings.HasPrefix(target, "github.com/") || strings.Contains(target, "://") || strings.Contains(target, "#") {
 		return false
 	}
 	return strings.ContainsAny(target, `./\`) && !strings.HasPrefix(strings.ToLower(names.Trim(target)), "helix:")

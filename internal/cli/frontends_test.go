@@ -31,6 +31,9 @@ func operations() []operation {
 		jobArg  = `"jobId":"` + job + `"`
 		itemArg = jobArg + `,"workItem":"Widget.Net.Tests"`
 		build   = `"buildId":"900100"`
+		repo    = `"repo":"acme/widget"`
+		run     = repo + `,"run_id":41000000001`
+		runURL  = "https://github.com/acme/widget/actions/runs/41000000001"
 		file    = "https://helix.dot.net/api/jobs/" + job + "/workitems/Widget.Net.Tests/files/msbuild.binlog"
 	)
 	op := func(tool, arguments, command, says string) operation {
@@ -63,9 +66,18 @@ func operations() []operation {
 		op("azdo_artifacts", build+`,"pattern":"logs"`, "azdo artifacts 900100 --pattern logs", "Logs_macos_arm64"),
 		op("azdo_search_log", build+`,"logId":302,"pattern":"backoff"`, "azdo search-log 900100 302 backoff", `"matchCount":1`),
 		op("azdo_search_log_across_steps", build+`,"pattern":"backoff"`, "azdo search-log-all 900100 --pattern backoff", `"parentName":"macos arm64"`),
+		op("azdo_search_log", build+`,"pattern":"backoff"`, "azdo search-log 900100 backoff", `"steps":[{`),
 		op("azdo_search_timeline", build+`,"pattern":"backoff"`, "azdo search-timeline 900100 backoff", `"logId":302`),
 		op("azdo_helix_jobs", build, "azdo helix-jobs 900100", `"totalHelixJobs":2,"failedHelixJobs":1`),
 		op("azdo_auth_status", "", "azdo auth-status", `"source":"AZDO_TOKEN"`),
+		op("ci_diagnose", `"target":"`+runURL+`"`, "diagnose "+runURL, "1 cause in 3 of 5 jobs"),
+		op("list_runs", repo+`,"branch":null,"limit":0`, "github list-runs acme/widget --limit 0", `"truncated":true`),
+		op("get_run", run, "github get-run acme/widget 41000000001", `"id":118000010001`),
+		op("failure_summary", run, "github failure-summary "+runURL, "want 3"),
+		op("job_log", repo+`,"job_id":118000010001,"pattern":"FAIL","step":5`, "github job-log acme/widget 118000010001 --pattern FAIL --step 5", `{"result":["--- FAIL`),
+		op("coverage", run, "github coverage "+runURL, `"percent":null`),
+		op("pr_checks", repo+`,"pr":"42"`, "github pr-checks acme/widget#42", "license/cla"),
+		op("test_results", run, "github test-results "+runURL, `"total_tests":6`),
 		op("helix_auth_status", "", "auth-status", `"isAuthenticated":true`),
 	}
 }
@@ -134,4 +146,16 @@ func TestTypeScriptClientCallsEveryTool(t *testing.T) {
 		expect.Equal(t, got.Results[i].IsError, false)
 		expect.Has(t, got.Results[i].Content[0].Text, op.says)
 	}
+}
+
+func TestOnlyAServerIsKeptToPublicRepositories(t *testing.T) {
+	m := newMachine(t.TempDir(), t.Cleanup)
+	m.github.Put(fake.Repo{Name: "acme/secret", Private: true})
+	served := func() string {
+		return expect.JSON(expect.Must(m.startServer(t).CallTool(t.Context(), &mcp.CallToolParams{Name: "list_runs", Arguments: json.RawMessage(`{"repo":"acme/secret"}`)})))
+	}
+	expect.Has(t, output(t, m.command(t, "hlx", "github", "list-runs", "acme/secret", "--json")), `"result":[]`)
+	expect.Has(t, served(), "allowlist", `"isError":true`)
+	m.env = append(m.env, "CI_CONTEXT_REPOS=other/app, ACME/*")
+	expect.Has(t, served(), `"result":[]`)
 }

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -24,23 +25,26 @@ func TestMain(m *testing.M) {
 
 // machine is the sample services, and an environment that knows only them.
 type machine struct {
-	helix *fake.Helix
-	azdo  *fake.AzDO
-	env   []string
+	helix  *fake.Helix
+	azdo   *fake.AzDO
+	github *fake.GitHub
+	env    []string
 }
 
 func newMachine(home string, cleanup func(func())) *machine {
-	m := &machine{helix: fake.NewHelix(fake.SampleJobs()...), azdo: fake.NewAzDO(fake.SampleBuilds()...)}
+	m := &machine{helix: fake.NewHelix(fake.SampleJobs()...), azdo: fake.NewAzDO(fake.SampleBuilds()...), github: fake.NewGitHub(fake.SampleRepos()...)}
 	cleanup(m.helix.Close)
 	cleanup(m.azdo.Close)
+	cleanup(m.github.Close)
 	m.env = []string{
 		"PATH=" + os.Getenv("PATH"), "SYSTEMROOT=" + os.Getenv("SYSTEMROOT"), "GORACE=atexit_sleep_ms=0",
 		"HOME=" + home, "TMPDIR=" + home, "TMP=" + home, "GIT_CONFIG_NOSYSTEM=1",
 		"HLX_CACHE_DIR=" + filepath.Join(home, "cache"), "HLX_STORAGE_ORIGINS=" + m.helix.StorageURL,
 		"HLX_AZDO_URL=" + m.azdo.URL, "HLX_AZDO_TESTS_URL=" + m.azdo.TestsURL,
-		"AZDO_TOKEN=good-token", // or the machine's own az would be asked
+		"GITHUB_API_URL=" + m.github.URL,
+		"AZDO_TOKEN=good-token", "GITHUB_TOKEN=good-token", // or the machine's own az and gh would be asked
 	}
-	for _, base := range []string{"HLX_HELIX_URL", "HLX_MAESTRO_URL", "GITHUB_API_URL", "HLX_AKA_URL", "AZURE_AUTHORITY_HOST"} {
+	for _, base := range []string{"HLX_HELIX_URL", "HLX_MAESTRO_URL", "HLX_AKA_URL", "AZURE_AUTHORITY_HOST"} {
 		m.env = append(m.env, base+"="+m.helix.URL)
 	}
 	return m
@@ -100,7 +104,7 @@ func TestScripts(t *testing.T) {
 			// requested wants some request since the last time it was asked.
 			"requested": func(ts *testscript.TestScript, negated bool, _ []string) {
 				m := ts.Value(key{}).(*machine)
-				if requests := append(m.helix.Requests(), m.azdo.Requests()...); (len(requests) == 0) != negated {
+				if requests := slices.Concat(m.helix.Requests(), m.azdo.Requests(), m.github.Requests()); (len(requests) == 0) != negated {
 					ts.Fatalf("%d requests", len(requests))
 				}
 			},

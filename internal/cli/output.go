@@ -108,10 +108,41 @@ func (v *view) note(text string) {
 var asFlags = strings.NewReplacer(
 	"maxItems", "--max-items", "maxFiles", "--max-files", "maxMatches", "--max-matches",
 	"maxResults", "--max-results", "contextLines", "--context", "maxRecords", "--max-records",
-	"maxLogsToSearch", "--max-logs", "raise top", "raise --top", "minTime is", "--min-time is", "maxTime is", "--max-time is",
+	"maxLogsToSearch", "--max-logs", "max_results", "--max-results", "raise top", "raise --top", "minTime is", "--min-time is", "maxTime is", "--max-time is",
 ).Replace
 
 // cell makes text safe to show on one line.
 func cell(text string) string {
 	return strings.NewReplacer("\n", " ", "\t", " ").Replace(logtext.Clean(text))
+}
+
+// outcome colours a result, or else the state that stands for it.
+func outcome(v *view, result, state string) string {
+	switch text := cell(cmp.Or(result, state)); strings.ToLower(text) {
+	case "succeeded", "passed", "success":
+		return v.Green(text)
+	case "failed", "canceled", "abandoned", "aborted", "timeout", "error", "failure", "timed_out", "startup_failure":
+		return v.Red(text)
+	case "skipped", "superseded", "notexecuted":
+		return v.Dim(text)
+	default:
+		return v.Yellow(text)
+	}
+}
+
+// renderRows prints a table under its headings, or a note if there are no rows.
+func renderRows[T any](v *view, entries []T, note, noun, headings string, row func(T) []string) {
+	if len(entries) == 0 {
+		v.note(cmp.Or(note, "There are no "+noun+"."))
+		return
+	}
+	v.note(note)
+	rows := [][]string{nil}
+	for heading := range strings.FieldsSeq(headings) {
+		rows[0] = append(rows[0], v.Dim(heading))
+	}
+	for _, entry := range entries {
+		rows = append(rows, row(entry))
+	}
+	v.table("", rows)
 }

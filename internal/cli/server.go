@@ -9,7 +9,7 @@ import (
 func (p *program) serverCommands() []*cli.Command {
 	return []*cli.Command{
 		p.action(spec{
-			name: "mcp", category: otherCategory,
+			name: "mcp", server: true, category: otherCategory,
 			summary: "serve the tools to an AI agent over standard input and output",
 			help:    "This is also what runs with no arguments, when standard input is not a terminal.",
 		}, func(c call) error {
@@ -17,7 +17,7 @@ func (p *program) serverCommands() []*cli.Command {
 			if err != nil {
 				return err
 			}
-			server, err := mcpserver.New(&mcpserver.Options{Helix: p.Helix, AzDO: p.AzDO, Diagnose: diagnoser, Logger: p.logger()})
+			server, err := mcpserver.New(&mcpserver.Options{Helix: p.Helix, AzDO: p.AzDO, GitHub: p.GitHub, Diagnose: diagnoser, Logger: p.logger()})
 			if err != nil {
 				return err
 			}

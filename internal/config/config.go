@@ -8,9 +8,11 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/hlx-ci/hlx/azdo"
 	"github.com/hlx-ci/hlx/cache"
+	"github.com/hlx-ci/hlx/ghactions"
 	"github.com/hlx-ci/hlx/helix"
 	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/names"
@@ -20,12 +22,14 @@ import (
 type Config struct {
 	Helix             *helix.Client
 	AzDO              *azdo.Client
+	GitHub            *ghactions.Client
 	Cache             *cache.Store // the caller closes it
 	DisableFileSearch bool
 }
 
 // Load reads the environment. It touches neither the disk nor the network.
-func Load(logger *slog.Logger) (*Config, error) {
+// A server acts for a model, and so reads only public repositories unless told which.
+func Load(logger *slog.Logger, server bool) (*Config, error) {
 	disableSearch, err := boolean("HLX_DISABLE_FILE_SEARCH")
 	if err != nil {
 		return nil, err
@@ -54,13 +58,29 @@ func Load(logger *slog.Logger) (*Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w (see HLX_AZDO_URL and HLX_AZDO_TESTS_URL)", err)
 	}
-	return &Config{Helix: helixClient, AzDO: azdoClient, Cache: store, DisableFileSearch: disableSearch}, nil
+	repos := list("CI_CONTEXT_REPOS")
+	if len(repos) == 0 && variable("CI_CONTEXT_REPOS") != "" {
+		return nil, fault.Invalid("CI_CONTEXT_REPOS names no repository: give a comma list of owner/name, owner/* or *")
+	}
+	githubClient, err := ghactions.New(&ghactions.Options{
+		BaseURL:           variable("GITHUB_API_URL"),
+		Token:             ghactions.DefaultToken(variable("GITHUB_API_URL")),
+		Repos:             repos,
+		PublicOnly:        server && len(repos) == 0,
+		Cache:             store,
+		DisableFileSearch: disableSearch,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("%w (see GITHUB_API_URL and CI_CONTEXT_REPOS)", err)
+	}
+	return &Config{Helix: helixClient, AzDO: azdoClient, GitHub: githubClient, Cache: store, DisableFileSearch: disableSearch}, nil
 }
 
 // Sample is where the sample services and a throwaway cache are.
 type Sample struct {
 	HelixURL, HelixStorageURL string
 	AzDOURL, AzDOTestsURL     string
+	GitHubURL                 string
 	CacheDir                  string
 }
 
@@ -69,6 +89,7 @@ func (s Sample) Use() {
 	for name, value := range map[string]string{
 		"HLX_HELIX_URL": s.HelixURL, "HLX_STORAGE_ORIGINS": s.HelixStorageURL, "HELIX_ACCESS_TOKEN": "sample-token",
 		"HLX_AZDO_URL": s.AzDOURL, "HLX_AZDO_TESTS_URL": s.AzDOTestsURL, "AZDO_TOKEN": "sample-token", "AZDO_TOKEN_TYPE": "",
+		"GITHUB_API_URL": s.GitHubURL, "GITHUB_TOKEN": "sample-token",
 		"HLX_CACHE_DIR": s.CacheDir,
 	} {
 		os.Setenv(name, value)
@@ -93,7 +114,7 @@ func variable(name string) string {
 }
 
 func list(name string) []string {
-	return strings.FieldsFunc(variable(name), func(r rune) bool { return r == ',' || r == ' ' })
+	return strings.FieldsFunc(variable(name), func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
 }
 
 // boolean refuses what it does not know: a typo must not lift a restriction.

@@ -111,6 +111,7 @@ func NewAzDO(builds ...Build) *AzDO {
 	}
 	a.StorageURL = a.serve(true, http.HandlerFunc(a.servePipelineArtifact))
 	a.URL, a.TestsURL = a.serve(false, api)+"/azdo", a.serve(false, tests)+"/azdo"
+	a.start()
 	return a
 }
 

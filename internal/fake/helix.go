@@ -94,6 +94,7 @@ func NewHelix(jobs ...Job) *Helix {
 	api.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) { helixError(w, http.StatusBadRequest, "No such route.") })
 	h.StorageURL = h.serve(true, http.HandlerFunc(h.serveBlob))
 	h.URL = h.serve(false, api) + helixPrefix
+	h.start()
 	return h
 }
 

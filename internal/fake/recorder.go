@@ -8,6 +8,7 @@ package fake
 
 import (
 	"encoding/json"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -18,6 +19,7 @@ import (
 
 // Request is one that a fake received.
 type Request struct {
+	Method  string
 	Storage bool   // it went to the storage origin
 	Path    string // unescaped
 	URI     string // as sent
@@ -40,9 +42,9 @@ type intercept struct {
 }
 
 func (r *recorder) serve(storage bool, handler http.Handler) string {
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		r.mu.Lock()
-		r.requests = append(r.requests, Request{Storage: storage, Path: req.URL.Path, URI: req.RequestURI, Header: req.Header})
+		r.requests = append(r.requests, Request{Method: req.Method, Storage: storage, Path: req.URL.Path, URI: req.RequestURI, Header: req.Header})
 		chosen, delay := handler, r.delay
 		for _, i := range r.intercepts {
 			if strings.HasSuffix(req.URL.Path, i.pathEnd) {
@@ -54,7 +56,14 @@ func (r *recorder) serve(storage bool, handler http.Handler) string {
 		chosen.ServeHTTP(w, req)
 	}))
 	r.servers = append(r.servers, server)
-	return server.URL
+	return "http://" + server.Listener.Addr().String()
+}
+
+// start comes last, once the fields that handlers read are set.
+func (r *recorder) start() {
+	for _, server := range r.servers {
+		server.Start()
+	}
 }
 
 // Close stops the servers.
@@ -111,7 +120,7 @@ func Body(contentType, body string) http.HandlerFunc {
 func write(w http.ResponseWriter, code int, contentType, body string) {
 	w.Header().Set("Content-Type", contentType)
 	w.WriteHeader(code)
-	w.Write([]byte(body))
+	io.WriteString(w, body)
 }
 
 func writeJSON(w http.ResponseWriter, code int, body string) {

@@ -3,6 +3,7 @@
 package fault
 
 import (
+	"context"
 	"errors"
 	"fmt"
 )
@@ -38,10 +39,21 @@ func Limit(name string, value, standard, ceiling int) (int, error) {
 	return min(value, ceiling), nil
 }
 
+// IsExpected reports whether err is one that hlx worded for its user, and not a
+// surprise whose text nobody has vetted.
+func IsExpected(err error) bool {
+	_, worded := errors.AsType[interface {
+		error
+		Expected()
+	}](err)
+	return worded || errors.Is(err, ErrSearchDisabled) || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
+}
+
 type kindError struct {
 	kind    error
 	message string
 }
 
 func (e *kindError) Error() string { return e.message }
+func (e *kindError) Expected()     {}
 func (e *kindError) Unwrap() error { return e.kind }

@@ -53,6 +53,15 @@ type Config struct {
 	CheckRedirect func(*url.URL) error
 	// CheckAnswer may refuse a 2xx answer likewise.
 	CheckAnswer func(*http.Response) error
+	// Explain may give the kind and the remedy of one of the service's refusals.
+	// With it, a 403 or a 429 is tried again only if it has Retry-After.
+	Explain func(resp *http.Response, body string) (kind error, remedy string)
+	// Revalidate keeps an answer past its lifetime, to ask only whether it has changed.
+	Revalidate bool
+	// HideStorage keeps even the path of a link into storage out of errors.
+	HideStorage bool
+	// Actions allows [Client.Act]. Without it, the client can send nothing but GET.
+	Actions bool
 	// NextPage finds, in an answer's headers, what asks for the page after it.
 	NextPage  func(http.Header) string
 	Cache     *cache.Store      // nil: nothing is stored
@@ -89,7 +98,7 @@ func New(config Config) (*Client, error) {
 	gate := &gate{next: config.Transport, slots: make(chan struct{}, maxInFlight), stallTimeout: config.StallTimeout}
 	gate.throttle = &throttle{applies: c.isOwn}
 	c.http = &http.Client{
-		Transport:     &authorizer{client: c, next: retrying(gate, config.RetryWait)},
+		Transport:     &authorizer{client: c, next: retrying(gate, config)},
 		CheckRedirect: c.checkRedirect,
 	}
 	return c, nil
@@ -97,6 +106,19 @@ func New(config Config) (*Client, error) {
 
 func (c *Client) isOwn(u *url.URL) bool {
 	return Origin(u) == Origin(c.base) || (c.config.IsOwn != nil && c.config.IsOwn(u))
+}
+
+func (c *Client) display(u *url.URL) string {
+	if c.config.HideStorage && !c.isOwn(u) {
+		return "a download link"
+	}
+	return Display(u)
+}
+
+// IsOwn reports whether an address is one of the service's.
+func (c *Client) IsOwn(address string) bool {
+	u, err := ParseURL(address)
+	return err == nil && c.isOwn(u)
 }
 
 // URL joins an already escaped path and a query to the service's base.
@@ -111,6 +133,9 @@ func (c *Client) URL(path string, query url.Values) string {
 // at most once: never retried, redirected or cached. The caller closes the
 // response's body.
 func (c *Client) Act(req *http.Request) (*http.Response, error) {
+	if !c.config.Actions {
+		return nil, errors.New("the " + c.config.Service + " client is read-only")
+	}
 	who, err := c.credential(req.Context())
 	if err != nil {
 		return nil, err
@@ -159,7 +184,7 @@ func (c *Client) get(ctx context.Context, address string, who Credential, header
 	return resp, err
 }
 
-// send returns a 2xx response, or an error that is fit to show.
+// send returns a 2xx response, a 304 that was asked for, or an error that is fit to show.
 func (c *Client) send(req *http.Request, call call) (*http.Response, error) {
 	ctx := req.Context()
 	req.Header.Set("User-Agent", "hlx")
@@ -170,7 +195,7 @@ func (c *Client) send(req *http.Request, call call) (*http.Response, error) {
 	if err != nil {
 		return nil, c.transportError(ctx, req.URL, err)
 	}
-	if resp.StatusCode/100 != 2 {
+	if unchanged := resp.StatusCode == http.StatusNotModified && req.Header.Get("If-None-Match") != ""; resp.StatusCode/100 != 2 && !unchanged {
 		defer resp.Body.Close()
 		return nil, c.statusError(resp, call.who)
 	}
@@ -194,9 +219,9 @@ func (c *Client) checkRedirect(next *http.Request, via []*http.Request) error {
 	var reason error
 	switch from := via[len(via)-1].URL; {
 	case len(via) >= maxRedirects:
-		reason = fmt.Errorf("%s redirects more than %d times; check the base URL and any proxy", Display(via[0].URL), maxRedirects)
+		reason = fmt.Errorf("%s redirects more than %d times; check the base URL and any proxy", c.display(via[0].URL), maxRedirects)
 	case next.URL.Scheme != "https" && next.URL.Scheme != from.Scheme:
-		reason = fmt.Errorf("%s redirects to the insecure %s, which was not followed", Display(from), Display(next.URL))
+		reason = fmt.Errorf("%s redirects to the insecure %s, which was not followed", c.display(from), c.display(next.URL))
 	case c.config.CheckRedirect != nil:
 		reason = c.config.CheckRedirect(next.URL)
 	}

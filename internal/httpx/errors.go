@@ -20,12 +20,15 @@ const maxErrorBodyBytes = 16 << 10
 
 // StatusError is an answer other than 2xx.
 type StatusError struct {
-	Code    int
+	Code int
+	// Storage is true if the answer was not the service's own.
+	Storage bool
 	kind    error
 	message string
 }
 
 func (e *StatusError) Error() string { return e.message }
+func (e *StatusError) Expected()     {}
 func (e *StatusError) Unwrap() error { return e.kind }
 
 // StatusCode returns the HTTP status behind err, or 0.
@@ -43,7 +46,7 @@ func (c *Client) statusError(resp *http.Response, caller Credential) error {
 		signIn = "The link has expired or is private: list the files again, signed in if need be"
 		notFound = "The file has expired, was never uploaded or is private; a private one can be downloaded by its name, after signing in"
 	}
-	err := &StatusError{Code: resp.StatusCode}
+	err := &StatusError{Code: resp.StatusCode, Storage: !c.isOwn(resp.Request.URL)}
 	var remedy string
 	switch wait, asked := retryAfter(resp); {
 	case resp.StatusCode == http.StatusTooManyRequests, asked && wait > maxRetryAfter:
@@ -58,31 +61,39 @@ func (c *Client) statusError(resp *http.Response, caller Credential) error {
 	default:
 		remedy = "Check the arguments and the base URL"
 	}
-	err.message = fmt.Sprintf("%s answered %d %s for %s%s. %s", who, resp.StatusCode, http.StatusText(resp.StatusCode),
-		Display(resp.Request.URL), explanation(resp.Body, caller), remedy)
+	said, full := explanation(resp.Body, caller)
+	if c.config.Explain != nil && !err.Storage {
+		if kind, advice := c.config.Explain(resp, full); kind != nil {
+			err.kind, remedy = kind, advice
+		}
+	}
+	if err.Storage && c.config.HideStorage {
+		said = "" // it may quote the link
+	}
+	err.message = fmt.Sprintf("%s answered %d %s for %s%s. %s", who, resp.StatusCode, http.StatusText(resp.StatusCode), c.display(resp.Request.URL), said, remedy)
 	return err
 }
 
 // explanation returns the service's own words, in parentheses, from a JSON
 // body or from blob storage's XML. Anything else, such as HTML, is left out.
-func explanation(body io.Reader, caller Credential) string {
+func explanation(body io.Reader, caller Credential) (said, wholeBody string) {
 	data, _ := io.ReadAll(io.LimitReader(body, maxErrorBodyBytes))
 	var wire struct{ Message string }
 	if json.Unmarshal(withoutBOM(data), &wire) != nil && xml.Unmarshal(data, &wire) != nil {
-		return ""
+		return "", string(data)
 	}
 	text, _, _ := strings.Cut(wire.Message, "\n")
 	for _, secret := range caller.secrets() {
 		text = strings.ReplaceAll(text, secret, "***")
 	}
 	if text = Quotable(text); text == "" {
-		return ""
+		return "", string(data)
 	}
-	return " (" + text + ")"
+	return " (" + text + ")", string(data)
 }
 
 func (c *Client) signInPage(resp *http.Response) error {
-	return fault.New(fault.ErrUnauthorized, fmt.Sprintf("%s sent a web page in place of data, most likely to sign in. %s", Display(resp.Request.URL), c.config.SignIn))
+	return fault.New(fault.ErrUnauthorized, fmt.Sprintf("%s sent a web page in place of data, most likely to sign in. %s", c.display(resp.Request.URL), c.config.SignIn))
 }
 
 func (c *Client) transportError(ctx context.Context, u *url.URL, err error) error {
@@ -99,7 +110,7 @@ func (c *Client) transportError(ctx context.Context, u *url.URL, err error) erro
 		}
 	}
 	err = withoutURL(err)
-	return fault.New(err, fmt.Sprintf("cannot read %s: %s. Check the network, any proxy and the %s base URL, then try again", Display(u), Quotable(err.Error()), c.config.Service))
+	return fault.New(err, fmt.Sprintf("cannot read %s: %s. Check the network, any proxy and the %s base URL, then try again", c.display(u), Quotable(err.Error()), c.config.Service))
 }
 
 // withoutURL strips the *url.Error layers, which quote the whole URL.

@@ -36,6 +36,7 @@ func serve(t *testing.T, handle func(w http.ResponseWriter, r *http.Request, hit
 func newClient(t *testing.T, config Config) *Client {
 	t.Helper()
 	config.Service, config.SignIn, config.NotFound, config.RetryWait = "Svc", "Sign in", "Check the id", time.Millisecond
+	config.Actions = true
 	config.Credential = func(context.Context) (Credential, error) { return Credential{Authorization: "token " + testToken}, nil }
 	c, err := New(config)
 	if err != nil {

@@ -37,15 +37,16 @@ func GetPage[T any](ctx context.Context, c *Client, address string, lifetime fun
 	if lifetime != nil {
 		scope = c.scopeOf(who)
 	}
-	if scope != nil {
-		if entry, ok := scope.Get(ctx, address); ok {
-			var stored T
-			if page := answer(entry.Value); json.Unmarshal(page.body(), &stored) == nil {
-				return stored, page.next(), nil
-			}
+	if stored, ok := storedAnswer(ctx, scope, address); ok {
+		var value T
+		if json.Unmarshal(stored.body(), &value) == nil {
+			return value, stored.next(), nil
 		}
 	}
-	page, err := c.sharedRead(ctx, address, who)
+	// Only a 304 makes this one count, and then as just fetched.
+	untraced, _ := cache.WithTrace(ctx)
+	stale, _ := storedAnswer(untraced, scope, revalidatable+address)
+	page, err := c.sharedRead(ctx, address, who, stale)
 	if err != nil || len(page.body()) == 0 {
 		return value, "", err
 	}
@@ -55,22 +56,47 @@ func GetPage[T any](ctx context.Context, c *Client, address string, lifetime fun
 	if scope != nil && !page.echoes(who) {
 		if ttl := lifetime(value); ttl > 0 {
 			scope.Put(address, page, ttl)
+			if c.config.Revalidate && page.etag() != "" && ttl < keptToRevalidate {
+				scope.Put(revalidatable+address, page, keptToRevalidate)
+			}
 		}
 	}
 	return value, page.next(), nil
 }
 
-// answer is the stored form: a line that asks for the next page, then the JSON.
-type answer []byte
+const (
+	revalidatable    = "stale "
+	keptToRevalidate = 7 * 24 * time.Hour
+)
 
-func (a answer) next() string {
-	line, _, _ := bytes.Cut(a, []byte("\n"))
-	return string(line)
+func storedAnswer(ctx context.Context, scope *cache.Scope, key string) (answer, bool) {
+	if scope == nil {
+		return nil, false
+	}
+	entry, ok := scope.Get(ctx, key)
+	return entry.Value, ok
 }
 
-func (a answer) body() []byte {
-	_, body, _ := bytes.Cut(a, []byte("\n"))
-	return body
+// answer is the stored form: a line that asks for the next page, a line with the ETag, then the JSON.
+type answer []byte
+
+func (a answer) part(i int) []byte {
+	if parts := bytes.SplitN(a, []byte("\n"), 3); len(parts) == 3 {
+		return parts[i]
+	}
+	return nil
+}
+
+func (a answer) next() string { return string(a.part(0)) }
+func (a answer) etag() string { return string(a.part(1)) }
+func (a answer) body() []byte { return a.part(2) }
+
+func (c *Client) newAnswer(header http.Header, body []byte) answer {
+	var next string
+	if c.config.NextPage != nil {
+		next = c.config.NextPage(header)
+	}
+	return slices.Concat([]byte(next+"\n"+header.Get("ETag")+"\n"), body)
 }
 
 // echoes finds an answer that must not reach the disk. A placeholder of a few
@@ -80,7 +106,7 @@ func (a answer) echoes(who Credential) bool {
 }
 
 // sharedRead lets concurrent callers with one credential share one request.
-func (c *Client) sharedRead(ctx context.Context, address string, who Credential) (answer, error) {
+func (c *Client) sharedRead(ctx context.Context, address string, who Credential, stale answer) (answer, error) {
 	for {
 		flight := c.flights.DoChan(who.Authorization+"\n"+address, func() (_ any, err error) {
 			// This runs in a goroutine of its own, where a panic would end the process.
@@ -89,7 +115,7 @@ func (c *Client) sharedRead(ctx context.Context, address string, who Credential)
 					err = fmt.Errorf("internal error while reading %s: %v", Quotable(address), cause)
 				}
 			}()
-			data, err := c.readAll(ctx, address, who)
+			data, err := c.readAll(ctx, address, who, stale)
 			if ctx.Err() != nil {
 				return nil, errAbandoned
 			}
@@ -114,25 +140,29 @@ var errAbandoned = errors.New("the caller who started the request has gone")
 
 // readAll starts over when a body is cut short: unlike a file, the answer may
 // differ from one try to the next.
-func (c *Client) readAll(ctx context.Context, address string, who Credential) (answer, error) {
+func (c *Client) readAll(ctx context.Context, address string, who Credential, stale answer) (answer, error) {
 	for attempt := 0; ; attempt++ {
-		resp, err := c.get(ctx, address, who, http.Header{"Accept": {"application/json"}})
+		header := http.Header{"Accept": {"application/json"}}
+		if stale.etag() != "" {
+			header.Set("If-None-Match", stale.etag())
+		}
+		resp, err := c.get(ctx, address, who, header)
 		if err != nil {
 			return nil, err
 		}
 		data, err := io.ReadAll(io.LimitReader(resp.Body, maxJSONBytes+1))
 		resp.Body.Close()
 		if len(data) > maxJSONBytes {
-			return nil, fmt.Errorf("the answer of %s is over %d MB: narrow the query", Display(resp.Request.URL), maxJSONBytes>>20)
+			return nil, fmt.Errorf("the answer of %s is over %d MB: narrow the query", c.display(resp.Request.URL), maxJSONBytes>>20)
 		}
 		data = bytes.TrimSpace(withoutBOM(data))
 		switch {
 		case err == nil && bytes.HasPrefix(data, []byte("<")) && isHTML(resp):
 			return nil, c.signInPage(resp)
-		case err == nil && c.config.NextPage != nil:
-			return slices.Concat([]byte(c.config.NextPage(resp.Header)+"\n"), data), nil
+		case resp.StatusCode == http.StatusNotModified:
+			return stale, nil
 		case err == nil:
-			return slices.Concat([]byte("\n"), data), nil
+			return c.newAnswer(resp.Header, data), nil
 		case attempt == maxRetries || errors.Is(err, errStalled):
 			return nil, c.transportError(ctx, resp.Request.URL, err)
 		}

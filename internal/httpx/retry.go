@@ -19,7 +19,7 @@ const (
 	maxRetryAfter = 10 * time.Second
 )
 
-func retrying(next http.RoundTripper, firstWait time.Duration) http.RoundTripper {
+func retrying(next http.RoundTripper, config Config) http.RoundTripper {
 	return &retryablehttp.RoundTripper{Client: &retryablehttp.Client{
 		HTTPClient: &http.Client{
 			Transport: next,
@@ -28,8 +28,8 @@ func retrying(next http.RoundTripper, firstWait time.Duration) http.RoundTripper
 		},
 		Logger:       nil, // the default prints whole URLs
 		RetryMax:     maxRetries,
-		RetryWaitMin: firstWait,
-		CheckRetry:   shouldRetry,
+		RetryWaitMin: config.RetryWait,
+		CheckRetry:   config.shouldRetry,
 		Backoff: func(first, _ time.Duration, attempt int, resp *http.Response) time.Duration {
 			if wait, asked := retryAfter(resp); asked {
 				return wait
@@ -40,7 +40,7 @@ func retrying(next http.RoundTripper, firstWait time.Duration) http.RoundTripper
 	}}
 }
 
-func shouldRetry(ctx context.Context, resp *http.Response, err error) (bool, error) {
+func (c Config) shouldRetry(ctx context.Context, resp *http.Response, err error) (bool, error) {
 	if callOf(ctx).action || ctx.Err() != nil || errors.Is(err, errStalled) {
 		return false, nil
 	}
@@ -50,8 +50,11 @@ func shouldRetry(ctx context.Context, resp *http.Response, err error) (bool, err
 	if lookup, ok := errors.AsType[*net.DNSError](err); ok && lookup.IsNotFound {
 		return false, nil
 	}
-	if wait, _ := retryAfter(resp); wait > maxRetryAfter {
+	switch wait, asked := retryAfter(resp); {
+	case wait > maxRetryAfter:
 		return false, nil
+	case c.Explain != nil && resp != nil && (resp.StatusCode == http.StatusForbidden || resp.StatusCode == http.StatusTooManyRequests):
+		return asked, nil
 	}
 	return retryablehttp.DefaultRetryPolicy(ctx, resp, err)
 }

@@ -18,7 +18,7 @@ var layers = [][]string{
 	{"trx", "cache", "internal/fake", "internal/logtext", "internal/fault", "internal/english", "internal/names", "internal/parallel", "internal/style", "internal/unpack", "internal/version"},
 	{"classify", "internal/httpx", "internal/credential", "internal/guide", "internal/search", "internal/save"},
 	{"internal/report"},
-	{"helix", "azdo"},
+	{"helix", "azdo", "ghactions"},
 	{"diagnose", "internal/config"},
 	{"mcpserver"},
 	{"internal/cli"},

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/hlx-ci/hlx/classify"
 	"github.com/hlx-ci/hlx/internal/english"
@@ -84,12 +85,40 @@ func Beyond(fromReports, fromLog []classify.Finding) []classify.Finding {
 	})
 }
 
-// SameTest allows for a console that prints a name without its class.
+// SameTest allows for a console that prints a name without its class, its
+// package or its arguments, or with other separators than the report.
 func SameTest(logged, reported string) bool {
-	logged, _, _ = strings.Cut(logged, "(")
-	reported, _, _ = strings.Cut(reported, "(")
-	logged, reported = strings.TrimSpace(logged), strings.TrimSpace(reported)
-	return logged == reported || strings.HasSuffix(reported, "."+logged)
+	short, long := words(logged), words(reported)
+	return len(short) > 0 && len(short) <= len(long) && slices.Equal(short, long[len(long)-len(short):])
+}
+
+// TestKey is equal for any two names that [SameTest] may match.
+func TestKey(test string) string {
+	all := words(test)
+	if len(all) == 0 {
+		return ""
+	}
+	return all[len(all)-1]
+}
+
+var sourceEndings = []string{"py", "js", "ts", "jsx", "tsx", "rb"}
+
+func words(test string) []string {
+	test, _, _ = strings.Cut(test, "(")
+	all := strings.FieldsFunc(test, func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	return slices.DeleteFunc(all, func(word string) bool { return slices.Contains(sourceEndings, word) })
+}
+
+// NotInLogs is the reverse of [Beyond], for logs that know a test's output better than its report does.
+func NotInLogs(fromReports, fromLogs []classify.Finding) []classify.Finding {
+	return slices.DeleteFunc(slices.Clone(fromReports), func(reported classify.Finding) bool {
+		return slices.ContainsFunc(fromLogs, func(logged classify.Finding) bool {
+			if reported.Test == "" {
+				return explains(logged, reported)
+			}
+			return SameTest(logged.Test, reported.Test) || SameTest(reported.Test, logged.Test)
+		})
+	})
 }
 
 // AfterPassing notes, on the main finding of a process that failed, that its

@@ -1,0 +1,189 @@
+package diagnose
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hlx-ci/hlx/classify"
+	"github.com/hlx-ci/hlx/ghactions"
+	"github.com/hlx-ci/hlx/internal/english"
+	"github.com/hlx-ci/hlx/internal/report"
+)
+
+// actionsRun is what is known of a GitHub Actions run, or of one of its jobs.
+type actionsRun struct {
+	*ghactions.Failures
+	grouping
+	reports []ghactions.Report
+	failing int // jobs with a cause of their own
+}
+
+func (c *Client) diagnoseActions(ctx context.Context, target string, run RunOptions) (*Diagnosis, error) {
+	failures, err := c.github.Failures(ctx, target, 0, &ghactions.FailuresOptions{Progress: run.Progress})
+	if err != nil {
+		return nil, err
+	}
+	a := &actionsRun{Failures: failures}
+	if a.readReports(ctx, c.github, target); ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	a.join()
+	return a.diagnosis(), nil
+}
+
+// readReports leaves out what an earlier attempt of the failed jobs uploaded.
+func (a *actionsRun) readReports(ctx context.Context, client *ghactions.Client, target string) {
+	// An artifact does not say which job it is from, so for one job it is only a last resort.
+	if len(a.Jobs) == 0 || (a.Job != nil && slices.ContainsFunc(a.Jobs[0].Findings, isProven)) {
+		return
+	}
+	opts := &ghactions.TestResultsOptions{OnlyLikely: true, MaxResults: 1000}
+	if a.Run.Attempt != 1 {
+		opts.Since = slices.MinFunc(a.Jobs, func(x, y ghactions.FailedJob) int { return x.StartedAt.Compare(y.StartedAt) }).StartedAt
+	}
+	switch results, err := client.TestResults(ctx, target, a.Run.ID, opts); {
+	case errors.Is(err, ghactions.ErrSearchDisabled):
+	case err != nil:
+		a.Gaps = append(a.Gaps, fmt.Sprintf("The test reports could not be read: %v.", err))
+	default:
+		a.reports, a.Gaps = results.Result, append(a.Gaps, results.Gaps...)
+	}
+}
+
+func reportFindings(r ghactions.Report) []classify.Finding {
+	var findings []classify.Finding
+	for _, text := range r.RunErrors {
+		findings = append(findings, classify.RunError(text))
+	}
+	for _, test := range r.Failures {
+		findings = append(findings, classify.Test(test.Name, test.Message, test.StackTrace))
+	}
+	return findings
+}
+
+func (a *actionsRun) join() {
+	if a.NoJobs != "" && a.failed() {
+		finding := a.declare(classify.BuildFailure, "The workflow "+a.Run.Workflow+" could not start", remark{next: "Open the run's page for GitHub's message, and fix the workflow file."})
+		finding.Evidence = []string{a.NoJobs}
+		a.add(Place{Name: a.Run.Workflow, URL: a.URL}, []classify.Finding{finding}, nil)
+	}
+	var logged []classify.Finding
+	for _, job := range a.Jobs {
+		logged = append(logged, job.Findings...)
+	}
+	reportsFail := slices.ContainsFunc(a.reports, func(r ghactions.Report) bool { return len(r.Failures)+len(r.RunErrors) > 0 })
+	for _, job := range a.Jobs {
+		if a.isGate(job) {
+			continue
+		}
+		a.failing++
+		findings := a.findingsOf(job)
+		if reportsFail {
+			findings = slices.DeleteFunc(findings, func(f classify.Finding) bool {
+				return f.Test == "" && (f.Category == classify.TestFailure || (f.Category == classify.Unknown && !isProven(f) && runsTests(job)))
+			})
+		}
+		if len(findings) > 0 && isSelfContained(findings[0]) {
+			job.Excerpt = nil
+		}
+		a.add(Place{Name: placeName(job), URL: job.URL}, findings, job.Excerpt)
+	}
+	for _, r := range a.reports {
+		a.add(Place{Name: r.Artifact + " / " + r.File, URL: a.URL}, report.NotInLogs(reportFindings(r), logged), nil)
+	}
+	if len(a.groups) == 0 && a.failed() {
+		finding := a.declare(classify.Unknown, "The run failed, and nothing that was read says why", remark{next: "Open the run's page: a job may have been unable to start."})
+		a.add(Place{Name: a.Run.Workflow, URL: a.URL}, []classify.Finding{finding}, nil)
+	}
+}
+
+func (a *actionsRun) failed() bool {
+	return slices.Contains([]ghactions.Nullable{"failure", "timed_out", "startup_failure"}, a.Run.Conclusion)
+}
+
+func placeName(job ghactions.FailedJob) string {
+	if len(job.FailedSteps) == 0 {
+		return job.Name
+	}
+	return job.Name + " / " + job.FailedSteps[0].Name
+}
+
+func runsTests(job ghactions.FailedJob) bool {
+	name := job.Name
+	if len(job.FailedSteps) > 0 {
+		name = job.FailedSteps[0].Name
+	}
+	return strings.Contains(strings.ToLower(name), "test")
+}
+
+// findingsOf never lets a failed job go without a word. With no log, all that is known is which step failed.
+func (a *actionsRun) findingsOf(job ghactions.FailedJob) []classify.Finding {
+	onlyExitCode := job.Unread && len(job.Findings) == 1 && job.Findings[0].Category == classify.Unknown && strings.HasPrefix(job.Findings[0].Title, "Exit code")
+	if len(job.Findings) > 0 && !onlyExitCode {
+		return slices.Clone(job.Findings)
+	}
+	category, title := classify.Unknown, "The job failed"
+	if len(job.FailedSteps) > 0 {
+		title = "The step " + job.FailedSteps[0].Name + " failed"
+	}
+	if job.Conclusion == "timed_out" {
+		category, title = classify.Timeout, "The job ran out of time"
+	} else if job.Unread {
+		title += ", log not read"
+	}
+	finding := a.declare(category, title, remark{next: "See the gaps, or open the job's page."})
+	if finding.Guessed = true; onlyExitCode {
+		finding.Evidence = job.Findings[0].Evidence
+	}
+	return []classify.Finding{finding}
+}
+
+var gateName = regexp.MustCompile(`(?i)\b(?:all|alls|gate|required|status|results?|success|green|passed|conclusion|summary)\b`)
+
+// isGate knows the short job that many workflows end with, which fails only because another has.
+func (a *actionsRun) isGate(job ghactions.FailedJob) bool {
+	return gateName.MatchString(strings.ReplaceAll(job.Name, "_", " ")) && job.CompletedAt.Sub(job.StartedAt) <= 30*time.Second &&
+		!slices.ContainsFunc(job.Findings, func(f classify.Finding) bool { return isProven(f) || f.Category == classify.InfrastructureError }) &&
+		slices.ContainsFunc(a.Jobs, func(other ghactions.FailedJob) bool {
+			return other.StartedAt.Before(job.StartedAt) && !other.CompletedAt.IsZero() && !other.CompletedAt.After(job.StartedAt)
+		})
+}
+
+func (a *actionsRun) diagnosis() *Diagnosis {
+	d := &Diagnosis{Target: a.URL, Causes: a.causes(), Gaps: a.Gaps}
+	name, status, conclusion := fmt.Sprintf("%s run %d", a.Run.Workflow, a.Run.ID), a.Run.Status, a.Run.Conclusion
+	where := fmt.Sprintf("%d of %s", a.failing, english.Count(a.TotalJobs, "job"))
+	if a.Job != nil {
+		name, status, conclusion = "The job "+a.Job.Name, a.Job.Status, a.Job.Conclusion
+		where = "the job " + a.Job.Name
+	} else if a.failing == 0 {
+		where = name
+	}
+	switch {
+	case len(d.Causes) > 0:
+		d.Status, d.Summary = Failed, causeSummary(d.Causes, where)
+		if len(a.Cancelled) > 0 {
+			d.Summary += fmt.Sprintf(" Cancelled before they could finish: %s.", english.Count(len(a.Cancelled), "job"))
+		}
+		if status != "completed" {
+			d.Summary += " It is still running."
+		}
+	case conclusion == "success":
+		d.Status, d.Summary = Passed, name+" succeeded."
+	case status != "completed" && a.NoJobs != "":
+		d.Status, d.Summary = Running, a.NoJobs
+	case status != "completed":
+		d.Status, d.Summary = Running, fmt.Sprintf("Nothing has failed yet: %d of %s ended.", a.FinishedJobs, english.Count(a.TotalJobs, "job"))
+	default:
+		d.Status, d.Summary = Unknown, strings.TrimSpace(fmt.Sprintf("%s ended as %s, and nothing had failed. %s", name, conclusion, a.NoJobs))
+		if len(a.Cancelled) > 0 {
+			d.Gaps = append(d.Gaps, "No result, because they were cancelled: "+english.Some(a.Cancelled, 3)+".")
+		}
+	}
+	return d
+}

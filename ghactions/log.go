@@ -1,0 +1,211 @@
+package ghactions
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dlclark/regexp2"
+
+	"github.com/hlx-ci/hlx/internal/english"
+	"github.com/hlx-ci/hlx/internal/fault"
+	"github.com/hlx-ci/hlx/internal/httpx"
+	"github.com/hlx-ci/hlx/internal/logtext"
+	"github.com/hlx-ci/hlx/internal/names"
+)
+
+// openSigned follows a route's redirect into storage. The link lives for about
+// a minute, so a refusal by storage is worth one more.
+func (r *repository) openSigned(ctx context.Context, path string, opts httpx.StreamOptions) (*httpx.Stream, error) {
+	stream, err := r.api.Open(ctx, r.route(path, nil), opts)
+	if isStorageRefusal(err) {
+		stream, err = r.api.Open(ctx, r.route(path, nil), opts)
+	}
+	if isStorageRefusal(err) {
+		return nil, fault.New(nil, "GitHub's storage refused a fresh download link: try again")
+	}
+	return stream, err
+}
+
+func isStorageRefusal(err error) bool {
+	status, ok := errors.AsType[*httpx.StatusError](err)
+	return ok && status.Storage && errors.Is(err, ErrUnauthorized)
+}
+
+var errLogsNeedToken = fault.New(ErrUnauthorized, "logs need a token, even in a public repository. "+signInRemedy)
+
+// openLog explains a missing log by the job's state, since GitHub's own words mislead.
+func (r *repository) openLog(ctx context.Context, job wireJob) (*httpx.Stream, error) {
+	name, lifetime := shown(job.Name), time.Duration(0)
+	if job.Conclusion == "skipped" {
+		return nil, fault.New(ErrNotFound, fmt.Sprintf("the job %s was skipped, so it has no log", name))
+	}
+	if job.completed() {
+		lifetime = forGood
+	}
+	path := fmt.Sprintf("/actions/jobs/%d/logs", job.ID)
+	stream, err := httpx.Searchable(r.api.Cached(ctx, strings.ToLower(r.Repo)+path, lifetime, func() (*httpx.Stream, error) {
+		return r.openSigned(ctx, path, httpx.StreamOptions{})
+	}))
+	switch code := httpx.StatusCode(err); {
+	case code == http.StatusForbidden && errors.Is(err, ErrUnauthorized):
+		return nil, errLogsNeedToken
+	case code == http.StatusGone:
+		return nil, fault.New(ErrNotFound, fmt.Sprintf("the log of the job %s has expired", name))
+	case code == http.StatusNotFound && !job.completed():
+		return nil, fault.New(ErrNotFound, fmt.Sprintf("the job %s has not finished, so its log is not available yet: ask again later", name))
+	case code == http.StatusNotFound:
+		return nil, fault.New(ErrNotFound, fmt.Sprintf("GitHub has no log of the job %s: it has expired, was never uploaded, or comes only when the run ends", name))
+	}
+	return stream, worded(err)
+}
+
+// worded marks the refusals of a text's reader as fit to show.
+func worded(err error) error {
+	if errors.Is(err, logtext.ErrBinary) || errors.Is(err, logtext.ErrTooLarge) {
+		return fault.New(err, err.Error())
+	}
+	return err
+}
+
+// JobLogOptions adjusts [Client.JobLog].
+type JobLogOptions struct {
+	// Pattern keeps only the lines that match a regular expression. Letter case counts.
+	Pattern string
+	Tail    int // default 200; brought within 1 to 500
+	// Step keeps only one step's lines: its number, or a part of its name.
+	Step string
+}
+
+// JobLog returns the last lines of a job's log, without their times.
+func (c *Client) JobLog(ctx context.Context, repo string, id int64, opts *JobLogOptions) (*List[string], error) {
+	opts = cmp.Or(opts, &JobLogOptions{})
+	tail := min(max(cmp.Or(opts.Tail, 200), 1), 500)
+	if opts.Pattern != "" && c.searchDisabled {
+		return nil, ErrSearchDisabled
+	}
+	matches, err := compilePattern(opts.Pattern)
+	if err != nil {
+		return nil, err
+	}
+	r, err := c.open(ctx, repo)
+	if err != nil {
+		return nil, err
+	}
+	if id, err = chosen(id, r.Job, "job"); err != nil {
+		return nil, err
+	}
+	job, err := r.fetchJob(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	var keep func([]byte) bool
+	split, step := newSplitter(job.Steps), names.Trim(opts.Step)
+	if step == "" && r.Step > 0 && id == r.Job {
+		step = strconv.Itoa(r.Step)
+	}
+	if step != "" {
+		number, err := job.findStep(step)
+		if err != nil {
+			return nil, err
+		}
+		keep = func(line []byte) bool {
+			return split.belongs(line, func(s wireStep) bool { return s.Number == number })
+		}
+	}
+	log, err := r.openLog(ctx, job)
+	if err != nil {
+		return nil, err
+	}
+	defer log.Close()
+
+	// Far more than is shown, so that a secret is whole when it is masked.
+	const keptBytes = 16 * logtext.MaxLineBytes
+	ring, total := make([][]byte, tail), 0
+	for line, err := range lines(ctx, log, keep) {
+		if err != nil {
+			return nil, worded(err)
+		}
+		_, text := cutStamp(line)
+		text = bytes.TrimRight(text, " \t\n")
+		if ok, err := matches(text); err != nil {
+			return nil, err
+		} else if ok {
+			ring[total%tail] = append(ring[total%tail][:0], text[:min(len(text), keptBytes)]...)
+			total++
+		}
+	}
+	result := &List[string]{Result: []string{}, Truncated: total > tail}
+	for i := max(total-tail, 0); i < total; i++ {
+		result.Result = append(result.Result, logtext.Cut(logtext.Clean(string(ring[i%tail])), logtext.MaxLineBytes))
+	}
+	if result.Truncated {
+		result.Note = fmt.Sprintf("These are the last %d of %d lines: for others, give a pattern or a step.", tail, total)
+	}
+	if split.approximate {
+		result.Gaps = []string{"The step's first and last lines are approximate: the log does not mark them clearly."}
+	}
+	return result, nil
+}
+
+func (w wireJob) findStep(wanted string) (number int, err error) {
+	var listed []string
+	for _, step := range w.Steps {
+		listed = append(listed, fmt.Sprintf("%d %s", step.Number, shown(step.Name)))
+	}
+	for _, same := range []func(wireStep) bool{
+		func(s wireStep) bool { return strconv.Itoa(s.Number) == wanted },
+		func(s wireStep) bool { return strings.EqualFold(s.Name, wanted) },
+		func(s wireStep) bool {
+			return large(wanted) == 0 && strings.Contains(strings.ToLower(s.Name), strings.ToLower(wanted))
+		},
+	} {
+		switch found := slices.DeleteFunc(slices.Clone(w.Steps), func(s wireStep) bool { return !same(s) }); {
+		case len(found) > 1:
+			return 0, fault.Invalid(fmt.Sprintf("several steps match %q: give a number from %s", httpx.Quotable(wanted), english.Some(listed, 40)))
+		case len(found) == 1 && found[0].Conclusion == "skipped":
+			return 0, fault.New(ErrNotFound, fmt.Sprintf("the step %s was skipped, so it printed nothing", shown(found[0].Name)))
+		case len(found) == 1:
+			return found[0].Number, nil
+		}
+	}
+	return 0, fault.New(ErrNotFound, fmt.Sprintf("the job has no step %q. Its steps are: %s", httpx.Quotable(wanted), cmp.Or(english.Some(listed, 40), "none")))
+}
+
+// compilePattern also takes Python's lookarounds and back-references, which
+// ci-context-mcp's users have. Those backtrack, and so get a time limit.
+func compilePattern(pattern string) (func(line []byte) (bool, error), error) {
+	const maxPatternBytes, lineLimit, logLimit = 1000, time.Second, 30 * time.Second
+	if len(pattern) > maxPatternBytes {
+		return nil, fault.Invalid(fmt.Sprintf("the pattern is over %d bytes: shorten it", maxPatternBytes))
+	}
+	if pattern == "" {
+		return func([]byte) (bool, error) { return true, nil }, nil
+	}
+	linear, err := regexp.Compile(pattern)
+	if err == nil {
+		return func(line []byte) (bool, error) { return linear.Match(line), nil }, nil
+	}
+	backtracking, secondErr := regexp2.Compile(pattern, regexp2.RE2)
+	if secondErr != nil {
+		return nil, fault.Invalid(fmt.Sprintf("the pattern is not a valid regular expression (%s): put a backslash before a character that is meant as text", shown(err.Error())))
+	}
+	backtracking.MatchTimeout = lineLimit
+	var spent time.Duration
+	return func(line []byte) (bool, error) {
+		start := time.Now()
+		ok, err := backtracking.MatchString(string(line))
+		if spent += time.Since(start); err != nil || spent > logLimit {
+			return false, fault.Invalid("the pattern takes too long: simplify it, or do without lookarounds and back-references")
+		}
+		return ok, nil
+	}, nil
+}

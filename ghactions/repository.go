@@ -1,0 +1,111 @@
+package ghactions
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hlx-ci/hlx/internal/fault"
+	"github.com/hlx-ci/hlx/internal/httpx"
+	"github.com/hlx-ci/hlx/internal/names"
+)
+
+// allowlist is in lower case. An empty one allows everything.
+type allowlist []string
+
+var allowlistEntry = regexp.MustCompile(`^(?:\*|[\w.-]+/(?:\*|[\w.-]+))$`)
+
+func parseAllowlist(entries []string) (allowlist, error) {
+	var list allowlist
+	for _, entry := range entries {
+		entry = strings.ToLower(names.Trim(entry))
+		if !allowlistEntry.MatchString(entry) {
+			return nil, fault.Invalid(fmt.Sprintf("the allowlist has the entry %q: write owner/name, owner/* or *", httpx.Quotable(entry)))
+		}
+		list = append(list, entry)
+	}
+	return list, nil
+}
+
+func (a allowlist) allows(repo string) bool {
+	repo = strings.ToLower(repo)
+	owner, _, _ := strings.Cut(repo, "/")
+	return len(a) == 0 || slices.Contains(a, "*") || slices.Contains(a, owner+"/*") || slices.Contains(a, repo)
+}
+
+// repository is one that may be read. Only [Client.open] makes one, and every
+// address is built from one, so no request can pass the allowlist by.
+type repository struct {
+	*Client
+	Ref
+}
+
+func (c *Client) open(ctx context.Context, text string) (*repository, error) {
+	ref, err := ParseRef(text)
+	if err != nil {
+		return nil, err
+	}
+	if !c.allowed.allows(ref.Repo) {
+		return nil, fault.New(ErrNotAllowed, ref.Repo+" is not in the allowlist: add it to CI_CONTEXT_REPOS to read it")
+	}
+	r := &repository{c, ref}
+	// Without a token, nothing private can be read anyway.
+	if who, err := c.credential(ctx); err != nil || !c.publicOnly || who.Token == "" {
+		return r, err
+	}
+	type wireRepository struct{ Private *bool }
+	w, err := httpx.GetJSON(ctx, c.api, r.route("", nil), always[wireRepository](finishedRun))
+	// One answer for a private repository and a missing one, which tells nothing of either.
+	if httpx.StatusCode(err) == 404 || (err == nil && (w.Private == nil || *w.Private)) {
+		return nil, fault.New(ErrNotAllowed, ref.Repo+" is not a public repository, and no allowlist is set: check the name, or add it to CI_CONTEXT_REPOS")
+	}
+	return r, err
+}
+
+// route is in lower case, so that every spelling shares the cache.
+func (r *repository) route(path string, query url.Values) string {
+	return r.api.URL("/repos/"+strings.ToLower(r.Repo)+path, query)
+}
+
+func always[T any](lifetime time.Duration) func(T) time.Duration {
+	return func(T) time.Duration { return lifetime }
+}
+
+const maxPages = 100
+
+// list follows a route's pages until it has more than want entries, or all.
+// entries finds them in a page. Pages are stored under the version.
+func list[Page, T any](ctx context.Context, r *repository, path string, query url.Values, want int, version string, lifetime time.Duration, entries func(Page) []T) ([]T, error) {
+	if query == nil {
+		query = url.Values{}
+	}
+	query.Set("per_page", fmt.Sprint(min(want+1, 100)))
+	var all []T
+	address := r.route(path, query)
+	for range maxPages {
+		page, next, err := httpx.GetPage(ctx, r.api, address+"#"+version, always[Page](lifetime))
+		if err != nil {
+			return nil, err
+		}
+		if all = append(all, entries(page)...); next == "" || len(all) > want {
+			return all, nil
+		}
+		if !r.api.IsOwn(next) {
+			return nil, fault.New(nil, "GitHub's link to the next page leads to another host, and was not followed: check GITHUB_API_URL")
+		}
+		address = next
+	}
+	return nil, fault.New(nil, fmt.Sprintf("GitHub's list has more than %d pages: try again later", maxPages))
+}
+
+// List is a list, in the form that ci-context-mcp gives one.
+type List[T any] struct {
+	Result    []T      `json:"result"`
+	Truncated bool     `json:"truncated"`
+	Note      string   `json:"note,omitempty"` // what was left out, or why there is nothing
+	Gaps      []string `json:"gaps,omitempty"` // what could not be read
+}

@@ -1,0 +1,132 @@
+package ghactions
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/hlx-ci/hlx/internal/english"
+	"github.com/hlx-ci/hlx/internal/fault"
+	"github.com/hlx-ci/hlx/internal/report"
+	"github.com/hlx-ci/hlx/internal/unpack"
+	"github.com/hlx-ci/hlx/trx"
+)
+
+const maxReportsListed = 200
+
+var (
+	likelyResults = regexp.MustCompile(`(?i)test|result|report|junit|xunit|nunit|trx|surefire|playwright`)
+	// A file so named that is no report has been damaged, and hides its tests.
+	reportName = regexp.MustCompile(`(?i)\.trx$|(?:^|/)(?:TEST-[^/]*|[^/]*(?:junit|results?)[^/]*)\.xml$`)
+)
+
+// TestResultsOptions adjusts [Client.TestResults].
+type TestResultsOptions struct {
+	MaxResults int // failed tests, in all reports together; default 200
+	// OnlyLikely reads only the artifacts whose names suggest test results.
+	OnlyLikely bool
+	// Since leaves out older artifacts, such as those of an earlier attempt.
+	Since time.Time
+}
+
+// TestResults is the test reports in a run's artifacts, failing ones first.
+type TestResults struct {
+	List[Report]
+	// The totals cover the reports that are not listed too.
+	TotalTests int `json:"total_tests"`
+	Passed     int `json:"passed"`
+	Failed     int `json:"failed"`
+	Skipped    int `json:"skipped"`
+}
+
+// Report is one test report. It is green only if Failed is 0 and it has no RunErrors.
+type Report struct {
+	Artifact   string       `json:"artifact"`
+	File       string       `json:"file"`
+	Format     trx.Format   `json:"format"`
+	TotalTests int          `json:"total_tests"`
+	Passed     int          `json:"passed"`
+	Failed     int          `json:"failed"`
+	Skipped    int          `json:"skipped"`
+	Flaky      int          `json:"flaky,omitempty"` // of the passed ones
+	RunErrors  []string     `json:"run_errors,omitempty"`
+	Failures   []FailedTest `json:"failures"`
+}
+
+// FailedTest is a test of a [Report].
+type FailedTest struct {
+	Name       string `json:"name"`
+	Message    string `json:"message,omitempty"`
+	StackTrace string `json:"stack_trace,omitempty"`
+}
+
+// TestResults reads the test reports in a run's artifacts. The content tells a
+// report, in any format that package trx knows.
+func (c *Client) TestResults(ctx context.Context, repo string, id int64, opts *TestResultsOptions) (*TestResults, error) {
+	opts = cmp.Or(opts, &TestResultsOptions{})
+	if c.searchDisabled {
+		return nil, ErrSearchDisabled
+	}
+	room, err := fault.Limit("max_results", opts.MaxResults, 200, 5000)
+	if err != nil {
+		return nil, err
+	}
+	run, err := c.openRun(ctx, repo, id)
+	if err != nil {
+		return nil, err
+	}
+	reports, gaps, err := artifactSearch[Report]{
+		likely: likelyResults, onlyLikely: opts.OnlyLikely, since: opts.Since,
+		read: func(artifact wireArtifact, file unpack.File) (*Report, error) {
+			return readReport(ctx, artifact, file, room)
+		},
+	}.run(ctx, run)
+	if err != nil {
+		return nil, err
+	}
+	green := func(r Report) int { return 1 - min(r.Failed+len(r.RunErrors), 1) }
+	slices.SortStableFunc(reports, func(a, b Report) int { return cmp.Compare(green(a), green(b)) })
+
+	results := &TestResults{List: List[Report]{Result: []Report{}, Gaps: gaps}}
+	listed := 0
+	for _, r := range reports {
+		results.TotalTests, results.Passed, results.Failed, results.Skipped = results.TotalTests+r.TotalTests, results.Passed+r.Passed, results.Failed+r.Failed, results.Skipped+r.Skipped
+		if len(results.Result) < maxReportsListed {
+			r.Failures = r.Failures[:min(len(r.Failures), room-listed)]
+			results.Result, listed = append(results.Result, r), listed+len(r.Failures)
+		}
+	}
+	switch results.Truncated = listed < results.Failed || len(reports) > maxReportsListed; {
+	case listed < results.Failed:
+		results.Note = fmt.Sprintf("Only %d of %d failed tests are listed: raise max_results.", listed, results.Failed)
+	case results.Truncated:
+		results.Note = fmt.Sprintf("Only %d of %s are listed; the totals cover all.", maxReportsListed, english.Count(len(reports), "report"))
+	case len(reports) == 0:
+		results.Note = "No test report was found in the run's artifacts, which says nothing about its tests: diagnose the run."
+	}
+	return results, nil
+}
+
+func readReport(ctx context.Context, artifact wireArtifact, file unpack.File, maxFailures int) (*Report, error) {
+	if format := trx.Detect(file.Head); format.IsCoverage() || (format == "" && !reportName.MatchString(file.Name)) {
+		return nil, nil
+	}
+	parsed, err := report.Parse(ctx, file, file.Size, &trx.Options{MaxResults: maxFailures})
+	if err != nil {
+		return nil, err
+	}
+	report.Clean(parsed)
+	r := &Report{
+		Artifact: shown(artifact.Name), File: fileIn(artifact, file), Format: parsed.Format, RunErrors: parsed.RunErrors, Failures: []FailedTest{},
+		TotalTests: parsed.TotalTests, Passed: parsed.Passed, Failed: parsed.Failed, Skipped: parsed.Skipped, Flaky: parsed.Flaky,
+	}
+	for _, result := range parsed.Results {
+		if result.Outcome == trx.Failed {
+			r.Failures = append(r.Failures, FailedTest{result.TestName, result.ErrorMessage, result.StackTrace})
+		}
+	}
+	return r, nil
+}

@@ -1,0 +1,93 @@
+package ghactions
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/hlx-ci/hlx/internal/httpx"
+	"github.com/hlx-ci/hlx/internal/logtext"
+)
+
+// What GitHub sends. Any key may be missing or null.
+
+type wireRun struct {
+	ID                                    int64
+	Name, Path, Event, Status, Conclusion string
+	DisplayTitle                          string   `json:"display_title"`
+	RunAttempt                            int      `json:"run_attempt"`
+	HeadBranch                            string   `json:"head_branch"`
+	HeadSHA                               string   `json:"head_sha"`
+	CreatedAt                             wireTime `json:"created_at"`
+	UpdatedAt                             wireTime `json:"updated_at"`
+	HTMLURL                               string   `json:"html_url"`
+}
+
+type wireRuns struct {
+	WorkflowRuns []wireRun `json:"workflow_runs"`
+}
+
+// wireProgress is what a job and a step have in common.
+type wireProgress struct {
+	Name, Status, Conclusion string
+	StartedAt                wireTime `json:"started_at"`
+	CompletedAt              wireTime `json:"completed_at"`
+}
+
+func (w wireProgress) completed() bool { return w.Status == "completed" }
+
+func (w wireProgress) failed() bool { return isFailure(w.Conclusion) }
+
+func isFailure(conclusion string) bool {
+	return conclusion == "failure" || conclusion == "timed_out" || conclusion == "startup_failure"
+}
+
+type wireJob struct {
+	wireProgress
+	ID          int64
+	RunID       int64  `json:"run_id"`
+	RunAttempt  int    `json:"run_attempt"`
+	HTMLURL     string `json:"html_url"`
+	CheckRunURL string `json:"check_run_url"`
+	Steps       []wireStep
+}
+
+type wireJobs struct{ Jobs []wireJob }
+
+type wireStep struct {
+	wireProgress
+	Number int
+}
+
+// wireTime is zero for null, and for anything unreadable.
+type wireTime struct{ time.Time }
+
+func (t *wireTime) UnmarshalJSON(data []byte) error {
+	var text string
+	if json.Unmarshal(data, &text) == nil {
+		t.Time = httpx.ParseTime(text)
+	}
+	return nil
+}
+
+// Nullable is text that is null in JSON when it is empty.
+type Nullable string
+
+// MarshalJSON implements [json.Marshaler].
+func (n Nullable) MarshalJSON() ([]byte, error) {
+	if n == "" {
+		return []byte("null"), nil
+	}
+	return json.Marshal(string(n))
+}
+
+func shown(text string) string { return logtext.Field(text) }
+
+// page returns a link that is fit to show, or "".
+func page(address string) string {
+	u, err := httpx.ParseURL(address)
+	if err != nil {
+		return ""
+	}
+	u.User = nil
+	return shown(u.String())
+}

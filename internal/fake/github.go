@@ -1,0 +1,229 @@
+package fake
+
+import (
+	"cmp"
+	"fmt"
+	"hash/crc32"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+)
+
+// Repo is a GitHub repository to serve.
+type Repo struct {
+	Name    string // owner/name
+	Private bool
+	Runs    []WorkflowRun // oldest first
+	Pulls   []Pull
+}
+
+// Pull is a pull request, and what reports on its head.
+type Pull struct {
+	Number   int
+	Checks   []Check
+	Statuses []Check
+}
+
+// Check is a check run, or a commit status.
+type Check struct {
+	Name, App  string
+	Conclusion string // a status's state; a check is running without one
+	DetailsURL string
+}
+
+// GitHubQuirks are the ways in which the service may behave, where that is not known.
+type GitHubQuirks struct {
+	// OnlyRepeatedJobs leaves the other jobs out of a partial re-run's list.
+	OnlyRepeatedJobs bool
+	// NoChecks refuses checks and annotations, as for a fine-grained token.
+	NoChecks bool
+}
+
+// GitHub is the API, under the path of an Enterprise Server, and its storage.
+type GitHub struct {
+	recorder
+	URL, StorageURL string
+
+	state  sync.Mutex
+	repos  []Repo
+	quirks GitHubQuirks
+}
+
+// HeadSHA is the commit of every run and pull request.
+const HeadSHA = "1f2e3d4c5b6a79881f2e3d4c5b6a79881f2e3d4c"
+
+type githubHandler func(http.ResponseWriter, *http.Request, Repo)
+
+// NewGitHub starts the servers on loopback.
+func NewGitHub(repos ...Repo) *GitHub {
+	g := &GitHub{repos: repos}
+	api := http.NewServeMux()
+	for path, route := range map[string]struct {
+		handler    githubHandler
+		parameters string
+	}{
+		"":                                       {serveRepo, ""},
+		"/actions/runs":                          {g.listRuns, "branch head_sha"},
+		"/actions/runs/{run}":                    {withRun(serveRun), ""},
+		"/actions/runs/{run}/attempts/{attempt}": {withRun(serveRun), ""},
+		"/actions/runs/{run}/jobs":               {withRun(g.listJobs), "filter"},
+		"/actions/runs/{run}/attempts/{attempt}/jobs": {withRun(g.listJobs), ""},
+		"/actions/runs/{run}/artifacts":               {withRun(g.listArtifacts), ""},
+		"/actions/artifacts/{artifact}/zip":           {g.redirectToArtifact, ""},
+		"/actions/jobs/{job}":                         {withActionsJob(serveJob), ""},
+		"/actions/jobs/{job}/logs":                    {withActionsJob(g.redirectToLog), ""},
+		"/check-runs/{job}/annotations":               {g.needsChecks(withActionsJob(g.listAnnotations)), ""},
+		"/pulls/{pull}":                               {servePull, ""},
+		"/commits/" + HeadSHA + "/check-runs":         {g.needsChecks(g.listChecks), ""},
+		"/commits/" + HeadSHA + "/status":             {g.listStatuses, ""},
+	} {
+		// Later pages come under another path.
+		for _, root := range []string{"/repos/{owner}/{name}", "/repositories/{index}"} {
+			api.HandleFunc("GET /api/v3"+root+path, g.guard(route.handler, route.parameters))
+		}
+	}
+	api.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) { githubError(w, http.StatusBadRequest, "No such route.") })
+	g.StorageURL = g.serve(true, http.HandlerFunc(g.serveStorage))
+	g.URL = g.serve(false, api) + "/api/v3"
+	g.start()
+	return g
+}
+
+// Put adds a repository, or replaces the one with its name.
+func (g *GitHub) Put(repo Repo) {
+	g.state.Lock()
+	defer g.state.Unlock()
+	g.repos = append(slices.DeleteFunc(slices.Clone(g.repos), func(r Repo) bool { return r.Name == repo.Name }), repo)
+}
+
+// Behave sets the quirks.
+func (g *GitHub) Behave(quirks GitHubQuirks) {
+	g.state.Lock()
+	defer g.state.Unlock()
+	g.quirks = quirks
+}
+
+func (g *GitHub) current() ([]Repo, GitHubQuirks) {
+	g.state.Lock()
+	defer g.state.Unlock()
+	return g.repos, g.quirks
+}
+
+func githubError(w http.ResponseWriter, code int, message string) {
+	writeJSON(w, code, fmt.Sprintf(`{"message":%s,"documentation_url":"https://docs.github.com/rest","status":"%d"}`, quote(message), code))
+}
+
+// writeTagged answers 304 to a caller who already has the body.
+func writeTagged(w http.ResponseWriter, r *http.Request, body string) {
+	tag := fmt.Sprintf(`W/"%x"`, crc32.ChecksumIEEE([]byte(body)))
+	if w.Header().Set("ETag", tag); r.Header.Get("If-None-Match") == tag {
+		w.Header().Del("Link")
+		w.WriteHeader(http.StatusNotModified)
+		return
+	}
+	writeJSON(w, http.StatusOK, body)
+}
+
+// guard checks what all routes share: headers, parameters, token and repository.
+func (g *GitHub) guard(next githubHandler, parameters string) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		for name := range r.URL.Query() {
+			if !slices.Contains(strings.Fields("page per_page "+parameters), name) {
+				githubError(w, http.StatusUnprocessableEntity, "Unknown parameter "+name)
+				return
+			}
+		}
+		repos, _ := g.current()
+		at := slices.IndexFunc(repos, func(repo Repo) bool {
+			return strings.EqualFold(repo.Name, r.PathValue("owner")+"/"+r.PathValue("name"))
+		})
+		if r.PathValue("index") != "" {
+			at = number(r, "index")
+		}
+		switch token := r.Header.Get("Authorization"); {
+		case r.Header.Get("X-GitHub-Api-Version") != "2022-11-28" || r.Header.Get("Accept") != "application/vnd.github+json":
+			githubError(w, http.StatusBadRequest, "The version or the media type is wrong.")
+		case token != "" && (!strings.HasPrefix(token, "Bearer ") || token == "Bearer "+RefusedToken):
+			githubError(w, http.StatusUnauthorized, "Bad credentials")
+		case at < 0 || (repos[at].Private && token == ""):
+			githubError(w, http.StatusNotFound, "Not Found")
+		default:
+			r.SetPathValue("index", strconv.Itoa(at))
+			next(w, r, repos[at])
+		}
+	}
+}
+
+func (g *GitHub) needsChecks(next githubHandler) githubHandler {
+	return func(w http.ResponseWriter, r *http.Request, repo Repo) {
+		if _, quirks := g.current(); quirks.NoChecks {
+			githubError(w, http.StatusForbidden, "Resource not accessible by personal access token")
+			return
+		}
+		next(w, r, repo)
+	}
+}
+
+// writePage sends one page, as a bare array if key is "".
+func writePage[T any](g *GitHub, w http.ResponseWriter, r *http.Request, key string, entries []T, text func(T) string) {
+	size, page := min(cmp.Or(number(r, "per_page"), 30), 100), max(number(r, "page"), 1)
+	if page*size < len(entries) {
+		path, query := r.URL.Path, r.URL.Query()
+		if owner := r.PathValue("owner"); owner != "" {
+			path = strings.Replace(path, "/repos/"+owner+"/"+r.PathValue("name"), "/repositories/"+r.PathValue("index"), 1)
+		}
+		query.Set("page", strconv.Itoa(page+1))
+		w.Header().Set("Link", fmt.Sprintf(`<%s/first>; rel="first", <%s%s?%s>; rel="next"`, g.URL, g.URL, strings.TrimPrefix(path, "/api/v3"), query.Encode()))
+	}
+	body := array(entries[min((page-1)*size, len(entries)):min(page*size, len(entries))], text)
+	if key != "" {
+		body = fmt.Sprintf(`{"state":"pending","total_count":%d,%q:%s}`, len(entries), key, body)
+	}
+	writeTagged(w, r, body)
+}
+
+func serveRepo(w http.ResponseWriter, r *http.Request, repo Repo) {
+	writeTagged(w, r, fmt.Sprintf(`{"full_name":%q,"private":%t,"default_branch":"main"}`, repo.Name, repo.Private))
+}
+
+func servePull(w http.ResponseWriter, r *http.Request, repo Repo) {
+	if !slices.ContainsFunc(repo.Pulls, func(p Pull) bool { return p.Number == number(r, "pull") }) {
+		githubError(w, http.StatusNotFound, "Not Found")
+		return
+	}
+	writeTagged(w, r, fmt.Sprintf(`{"number":%d,"state":"open","mergeable":null,"base":{"ref":"main"},"merge_commit_sha":"9a8b7c6d5e4f30219a8b7c6d5e4f30219a8b7c6d","head":{"ref":"fix","sha":%q}}`,
+		number(r, "pull"), HeadSHA))
+}
+
+func stateJSON(conclusion string) string {
+	if conclusion == "" {
+		return `"status":"in_progress","conclusion":null`
+	}
+	return fmt.Sprintf(`"status":"completed","conclusion":%q`, conclusion)
+}
+
+func quoteOrNull(text string) string {
+	if text == "" {
+		return "null"
+	}
+	return quote(text)
+}
+
+func (g *GitHub) listChecks(w http.ResponseWriter, r *http.Request, repo Repo) {
+	writePage(g, w, r, "check_runs", repo.Pulls[0].Checks, func(c Check) string {
+		app := "null"
+		if c.App != "" {
+			app = fmt.Sprintf(`{"id":9426,"slug":%q}`, c.App)
+		}
+		return fmt.Sprintf(`{"id":118000000101,"name":%s,%s,"app":%s,"external_id":null,"details_url":%s,"html_url":"https://github.com/%s/runs/118000000101","output":{"title":null,"annotations_count":0}}`,
+			quote(c.Name), stateJSON(c.Conclusion), app, quoteOrNull(c.DetailsURL), repo.Name)
+	})
+}
+
+func (g *GitHub) listStatuses(w http.ResponseWriter, r *http.Request, repo Repo) {
+	writePage(g, w, r, "statuses", repo.Pulls[0].Statuses, func(c Check) string {
+		return fmt.Sprintf(`{"id":43000000001,"context":%s,"state":%q,"description":null,"target_url":%s}`, quote(c.Name), c.Conclusion, quoteOrNull(c.DetailsURL))
+	})
+}
