@@ -2,7 +2,6 @@ package diagnose
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -19,40 +18,17 @@ import (
 type actionsRun struct {
 	*ghactions.Failures
 	grouping
-	reports []ghactions.Report
 	failing int // jobs with a cause of their own
 }
 
 func (c *Client) diagnoseActions(ctx context.Context, target string, run RunOptions) (*Diagnosis, error) {
-	failures, err := c.github.Failures(ctx, target, 0, &ghactions.FailuresOptions{Progress: run.Progress})
+	failures, err := c.github.Failures(ctx, target, 0, &ghactions.FailuresOptions{Reports: true, Progress: run.Progress})
 	if err != nil {
 		return nil, err
 	}
 	a := &actionsRun{Failures: failures}
-	if a.readReports(ctx, c.github, target); ctx.Err() != nil {
-		return nil, ctx.Err()
-	}
 	a.join()
 	return a.diagnosis(), nil
-}
-
-// readReports leaves out what an earlier attempt of the failed jobs uploaded.
-func (a *actionsRun) readReports(ctx context.Context, client *ghactions.Client, target string) {
-	// An artifact does not say which job it is from, so for one job it is only a last resort.
-	if len(a.Jobs) == 0 || (a.Job != nil && slices.ContainsFunc(a.Jobs[0].Findings, isProven)) {
-		return
-	}
-	opts := &ghactions.TestResultsOptions{OnlyLikely: true, MaxResults: 1000}
-	if a.Run.Attempt != 1 {
-		opts.Since = slices.MinFunc(a.Jobs, func(x, y ghactions.FailedJob) int { return x.StartedAt.Compare(y.StartedAt) }).StartedAt
-	}
-	switch results, err := client.TestResults(ctx, target, a.Run.ID, opts); {
-	case errors.Is(err, ghactions.ErrSearchDisabled):
-	case err != nil:
-		a.Gaps = append(a.Gaps, fmt.Sprintf("The test reports could not be read: %v.", err))
-	default:
-		a.reports, a.Gaps = results.Result, append(a.Gaps, results.Gaps...)
-	}
 }
 
 func reportFindings(r ghactions.Report) []classify.Finding {
@@ -76,7 +52,7 @@ func (a *actionsRun) join() {
 	for _, job := range a.Jobs {
 		logged = append(logged, job.Findings...)
 	}
-	reportsFail := slices.ContainsFunc(a.reports, func(r ghactions.Report) bool { return len(r.Failures)+len(r.RunErrors) > 0 })
+	reportsFail := slices.ContainsFunc(a.Reports, func(r ghactions.Report) bool { return len(r.Failures)+len(r.RunErrors) > 0 })
 	for _, job := range a.Jobs {
 		if a.isGate(job) {
 			continue
@@ -93,7 +69,7 @@ func (a *actionsRun) join() {
 		}
 		a.add(Place{Name: placeName(job), URL: job.URL}, findings, job.Excerpt)
 	}
-	for _, r := range a.reports {
+	for _, r := range a.Reports {
 		a.add(Place{Name: r.Artifact + " / " + r.File, URL: a.URL}, report.NotInLogs(reportFindings(r), logged), nil)
 	}
 	if len(a.groups) == 0 && a.failed() {

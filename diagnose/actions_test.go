@@ -150,7 +150,12 @@ func TestDiagnosisObeysTheAllowlist(t *testing.T) {
 func bigRun(logBytes int) (run fake.WorkflowRun, marks []string) {
 	var half strings.Builder
 	for i := 0; half.Len() < logBytes/2*7/10; i++ { // the times take the rest
-		fmt.Fprintf(&half, "ok  \tacme/widget/part%d\t0.%03ds\tcoverage: 81.5%% of statements in all\n", i, i%1000)
+		// One line in ten matches a rule, about twice as many as in real logs.
+		if i%10 == 0 {
+			fmt.Fprintf(&half, "ok  \tacme/widget/part%d\t0.%03ds\tcoverage: 81.5%% of statements in all\n", i, i%1000)
+		} else {
+			fmt.Fprintf(&half, "  \x1b[32mCompiling\x1b[0m acme/widget/part%d v0.4.1 (/home/runner/work/widget)\n", i)
+		}
 	}
 	run = fake.WorkflowRun{Conclusion: "failure", Jobs: slices.Repeat([]fake.ActionsJob{actionsJob("green", fake.ActionsStep{Name: "Test"})}, 35)}
 	for mark, cause := range map[string]string{

@@ -124,14 +124,14 @@ func nextPage(header http.Header) string {
 var secondaryLimit = regexp.MustCompile(`(?i)secondary[ -]rate[ -]limit|#abuse-rate-limits`)
 
 // explainRefusal tells the two rate limits from a missing permission. Each may come as a 403.
-func explainRefusal(resp *http.Response, body string) (kind error, remedy string) {
+func explainRefusal(resp *http.Response, body string) (remedy string, kind error) {
 	if resp.StatusCode != http.StatusForbidden && resp.StatusCode != http.StatusTooManyRequests {
-		return nil, ""
+		return "", nil
 	}
 	const secondary = "That is the secondary rate limit, on bursts of requests: try again in %s"
 	switch seconds, err := strconv.ParseUint(strings.TrimSpace(resp.Header.Get("Retry-After")), 10, 31); {
 	case err == nil:
-		return ErrRateLimited, fmt.Sprintf(secondary, max(time.Duration(seconds), 1)*time.Second)
+		return fmt.Sprintf(secondary, max(time.Duration(seconds), 1)*time.Second), ErrRateLimited
 	case strings.TrimSpace(resp.Header.Get("X-RateLimit-Remaining")) == "0":
 		remedy = "That is the primary rate limit, on requests an hour: try again within the hour"
 		if reset, err := strconv.ParseUint(strings.TrimSpace(resp.Header.Get("X-RateLimit-Reset")), 10, 33); err == nil {
@@ -141,9 +141,9 @@ func explainRefusal(resp *http.Response, body string) (kind error, remedy string
 		if resp.Request.Header.Get("Authorization") == "" {
 			remedy += ". A token raises the limit: run `gh auth login`, or set GITHUB_TOKEN"
 		}
-		return ErrRateLimited, remedy
+		return remedy, ErrRateLimited
 	case secondaryLimit.MatchString(body), resp.StatusCode == http.StatusTooManyRequests:
-		return ErrRateLimited, fmt.Sprintf(secondary, time.Minute)
+		return fmt.Sprintf(secondary, time.Minute), ErrRateLimited
 	}
-	return ErrUnauthorized, "A permission is missing. " + signInRemedy
+	return "A permission is missing. " + signInRemedy, ErrUnauthorized
 }

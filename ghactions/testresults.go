@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"time"
 
 	"github.com/hlx-ci/hlx/internal/english"
 	"github.com/hlx-ci/hlx/internal/fault"
@@ -26,10 +25,6 @@ var (
 // TestResultsOptions adjusts [Client.TestResults].
 type TestResultsOptions struct {
 	MaxResults int // failed tests, in all reports together; default 200
-	// OnlyLikely reads only the artifacts whose names suggest test results.
-	OnlyLikely bool
-	// Since leaves out older artifacts, such as those of an earlier attempt.
-	Since time.Time
 }
 
 // TestResults is the test reports in a run's artifacts, failing ones first.
@@ -78,12 +73,16 @@ func (c *Client) TestResults(ctx context.Context, repo string, id int64, opts *T
 	if err != nil {
 		return nil, err
 	}
-	reports, gaps, err := artifactSearch[Report]{
-		likely: likelyResults, onlyLikely: opts.OnlyLikely, since: opts.Since,
-		read: func(artifact wireArtifact, file unpack.File) (*Report, error) {
-			return readReport(ctx, artifact, file, room)
-		},
-	}.run(ctx, run)
+	return run.testResults(ctx, artifactSearch[Report]{}, room)
+}
+
+// testResults lists at most room failed tests.
+func (r *run) testResults(ctx context.Context, search artifactSearch[Report], room int) (*TestResults, error) {
+	search.likely = likelyResults
+	search.read = func(artifact wireArtifact, file unpack.File) (*Report, error) {
+		return readReport(ctx, artifact, file, room)
+	}
+	reports, gaps, err := search.run(ctx, r)
 	if err != nil {
 		return nil, err
 	}

@@ -53,9 +53,9 @@ type Config struct {
 	CheckRedirect func(*url.URL) error
 	// CheckAnswer may refuse a 2xx answer likewise.
 	CheckAnswer func(*http.Response) error
-	// Explain may give the kind and the remedy of one of the service's refusals.
+	// Explain may give the remedy and the kind of one of the service's refusals.
 	// With it, a 403 or a 429 is tried again only if it has Retry-After.
-	Explain func(resp *http.Response, body string) (kind error, remedy string)
+	Explain func(resp *http.Response, body string) (remedy string, kind error)
 	// Revalidate keeps an answer past its lifetime, to ask only whether it has changed.
 	Revalidate bool
 	// HideStorage keeps even the path of a link into storage out of errors.

@@ -63,7 +63,7 @@ func (c *Client) statusError(resp *http.Response, caller Credential) error {
 	}
 	said, full := explanation(resp.Body, caller)
 	if c.config.Explain != nil && !err.Storage {
-		if kind, advice := c.config.Explain(resp, full); kind != nil {
+		if advice, kind := c.config.Explain(resp, full); kind != nil {
 			err.kind, remedy = kind, advice
 		}
 	}

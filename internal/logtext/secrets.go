@@ -2,6 +2,7 @@ package logtext
 
 import (
 	"bytes"
+	"math/bits"
 	"regexp"
 	"sync"
 )
@@ -55,15 +56,42 @@ func maskSecrets(s string) string {
 }
 
 func maskOnce(s string) string {
-	var small [256]byte
-	lower := append(small[:0], s...)
-	for i, c := range lower {
-		lower[i] = lowerASCII(c)
-	}
-	for _, shape := range secretShapes {
-		if bytes.Contains(lower, shape.hint) && shape.pattern().MatchString(s) {
+	var lower []byte
+	for candidates := possibleShapes(s); candidates != 0; candidates &= candidates - 1 {
+		if lower == nil {
+			lower = []byte(s)
+			for i, c := range lower {
+				lower[i] = lowerASCII(c)
+			}
+		}
+		if shape := secretShapes[bits.TrailingZeros32(candidates)]; bytes.Contains(lower, shape.hint) && shape.pattern().MatchString(s) {
 			s = shape.pattern().ReplaceAllString(s, "${1}"+mask+shape.after)
 		}
 	}
 	return s
+}
+
+// hintEndings[n][c] has a bit for each shape whose hint has the byte c, in
+// either case, n places before its end. A short hint takes any byte before its start.
+var hintEndings = func() (endings [3][256]uint32) {
+	for i, shape := range secretShapes {
+		for n := range endings {
+			for c := range endings[n] {
+				if at := len(shape.hint) - 1 - n; at < 0 || shape.hint[at] == lowerASCII(byte(c)) {
+					endings[n][c] |= 1 << i
+				}
+			}
+		}
+	}
+	return endings
+}()
+
+// possibleShapes rules most shapes out in one pass, by the last three bytes of their hints.
+func possibleShapes(s string) (shapes uint32) {
+	var previous, beforeThat byte
+	for i := range len(s) {
+		shapes |= hintEndings[0][s[i]] & hintEndings[1][previous] & hintEndings[2][beforeThat]
+		previous, beforeThat = s[i], previous
+	}
+	return shapes
 }
