@@ -15,7 +15,7 @@ func TestBuild(t *testing.T) {
 	s := serve(t, failedBuild(), fake.Build{ID: 2, Org: "dnceng", Project: "internal", Repository: "acme-widget", Branch: "refs/heads/main"})
 	expect.Has(t, expect.JSON(expect.Must(s.Build(t.Context(), build))),
 		`"id":900100`, `"result":"failed"`, `"definitionName":"widget-ci"`, `"definitionId":129`, `"repository":"acme/widget"`, `"duration":"01:13:06.8577753"`,
-		`"requestedFor":"GitHub"`, `"number":42`, `"targetBranch":"main"`, `"headCommit":"2222`, "/dnceng-public/public/_build/results?buildId=900100")
+		`"requestedFor":"GitHub"`, `"number":42`, `"targetBranch":"main"`, `"headCommit":"1f2e`, "/dnceng-public/public/_build/results?buildId=900100")
 
 	for _, running := range []*azdo.Build{
 		expect.Must(s.Build(t.Context(), "https://dev.azure.com/DncEng/"+fake.ProjectID+"/_build/results?buildId=2")),

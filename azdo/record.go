@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/httpx"
 	"github.com/hlx-ci/hlx/internal/logtext"
 )
@@ -100,12 +101,21 @@ func (r Record) Errors() []string {
 // Records returns the whole timeline as a tree read from the top: each record
 // is followed by its children, in their order. It is empty if the build never started.
 func (s *Snapshot) Records(ctx context.Context) ([]Record, error) {
-	_, records, err := s.timeline(ctx)
+	_, records, err := s.timeline(ctx, "timeline")
 	return records, err
 }
 
-func (s *Snapshot) timeline(ctx context.Context) (id string, records []Record, err error) {
-	w, err := httpx.GetJSON(ctx, s.client.api, s.address(s.part("timeline"))(nil), followsBuild[wireTimeline](s))
+// AttemptRecords is Records for the timeline of an [Attempt], which may hold only the jobs that were run again.
+func (s *Snapshot) AttemptRecords(ctx context.Context, timelineID string) ([]Record, error) {
+	if !guid.MatchString(timelineID) {
+		return nil, fault.Invalid("a timeline is named by a GUID")
+	}
+	_, records, err := s.timeline(ctx, "timeline/"+timelineID)
+	return records, err
+}
+
+func (s *Snapshot) timeline(ctx context.Context, part string) (id string, records []Record, err error) {
+	w, err := httpx.GetJSON(ctx, s.client.api, s.address(s.part(part))(nil), followsBuild[wireTimeline](s))
 	if err != nil {
 		return "", nil, err
 	}

@@ -39,11 +39,15 @@ func (c *Client) Snapshot(ctx context.Context, build string) (*Snapshot, error) 
 	if named, err := c.projectOf(Ref{Org: p.org, Project: w.Project.Name}); err == nil && w.Project.Name != "" && guid.MatchString(p.name) {
 		p = named
 	}
+	return p.snapshotOf(w, ref), nil
+}
+
+func (p project) snapshotOf(w wireBuild, ref Ref) *Snapshot {
 	s := &Snapshot{Build: p.describeBuild(w), project: p, ref: ref, version: "running"}
 	if w.completed() {
 		s.version = fmt.Sprintf("%d-%d", w.FinishTime.UnixMilli(), w.LastChangedDate.UnixMilli())
 	}
-	return s, nil
+	return s
 }
 
 // address returns a route whose answer is stored under the build's version.

@@ -81,6 +81,9 @@ type TestResult struct {
 	HelixWorkItem string `json:"helixWorkItem,omitempty"`
 }
 
+// Failed is true of every kind of failure.
+func (r TestResult) Failed() bool { return slices.Contains(failedOutcomes, r.Outcome) }
+
 func (w wireResult) describe() TestResult {
 	const maxMessageBytes, maxStackBytes = 2000, 4000
 	var helix struct{ HelixJobID, HelixWorkItemName string }

@@ -68,7 +68,7 @@ func (c *Client) Timeline(ctx context.Context, build string, opts *TimelineOptio
 	if err != nil {
 		return nil, err
 	}
-	id, records, err := s.timeline(ctx)
+	id, records, err := s.timeline(ctx, "timeline")
 	if err != nil {
 		return nil, err
 	}

@@ -54,6 +54,8 @@ type Options struct {
 	// Exit says how the process that wrote the log ended, when that is known.
 	// It adds a finding only where the log does not explain it.
 	Exit *Exit
+	// Known are matched in the same pass, and fill each finding's Known.
+	Known *KnownRules
 }
 
 // A Result is what [Log] made of a log.
@@ -96,6 +98,8 @@ type Finding struct {
 	Guessed bool `json:"guessed,omitempty"`
 	// Evidence is at most eight lines in reading order. To shorten it, cut from the end.
 	Evidence []string `json:"evidence,omitempty"`
+	// Known are the known issues' rules that match.
+	Known []KnownMatch `json:"known,omitempty"`
 }
 
 // Log reads r to its end and explains the failures that it shows.
@@ -109,15 +113,20 @@ func Log(ctx context.Context, r io.Reader, opts *Options) (*Result, error) {
 	if o.Budget <= 0 {
 		o.Budget = defaultBudget
 	}
-	s := newScanner()
+	s, known := newScanner(), newKnownScan(o.Known)
 	for block, err := range logtext.Blocks(ctx, r) {
 		if err != nil {
 			return nil, err
 		}
-		s.scan(block)
+		if s.scan(block); known != nil {
+			known.scan(block)
+		}
 	}
 	log := s.finish()
 	causes, omitted := log.causes(o.Exit)
+	if known != nil {
+		known.credit(causes)
+	}
 
 	result := &Result{
 		Category:        Unknown,

@@ -1,43 +1,99 @@
 package diagnose
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/hlx-ci/hlx/classify"
 	"github.com/hlx-ci/hlx/ghactions"
 	"github.com/hlx-ci/hlx/internal/english"
+	"github.com/hlx-ci/hlx/internal/parallel"
 	"github.com/hlx-ci/hlx/internal/report"
 )
 
 // actionsRun is what is known of a GitHub Actions run, or of one of its jobs.
 type actionsRun struct {
 	*ghactions.Failures
+	*inquiry
 	grouping
+	repo    string
+	known   func() *classify.KnownRules
 	failing int // jobs with a cause of their own
 }
 
-func (c *Client) diagnoseActions(ctx context.Context, target string, run RunOptions) (*Diagnosis, error) {
-	failures, err := c.github.Failures(ctx, target, 0, &ghactions.FailuresOptions{Reports: true, Progress: run.Progress})
+func (q *inquiry) diagnoseActions(ctx context.Context, target string) (*Diagnosis, error) {
+	a, err := q.readActions(ctx, target)
 	if err != nil {
 		return nil, err
 	}
-	a := &actionsRun{Failures: failures}
-	a.join()
-	return a.diagnosis(), nil
+	if len(a.groups) > 0 {
+		a.Gaps = append(a.Gaps, q.attribute(ctx, &a.grouping, a.findChange(ctx))...)
+	}
+	return a.diagnosis(), ctx.Err()
 }
 
-func reportFindings(r ghactions.Report) []classify.Finding {
+func (q *inquiry) readActions(ctx context.Context, target string) (*actionsRun, error) {
+	ref, err := ghactions.ParseRef(target)
+	if err != nil {
+		return nil, err
+	}
+	a := &actionsRun{inquiry: q, repo: ref.Repo}
+	a.known = sync.OnceValue(func() *classify.KnownRules { return q.knownRules(ctx, ref.Repo) })
+	if ctxErr := parallel.Do(ctx,
+		func() { a.known() },
+		func() {
+			a.Failures, err = q.github.Failures(ctx, target, 0, &ghactions.FailuresOptions{Reports: true, Known: a.known, Progress: q.countLog})
+		},
+	); ctxErr != nil || err != nil {
+		return nil, cmp.Or(ctxErr, err)
+	}
+	a.join()
+	return a, nil
+}
+
+// findChange looks up the pull request of a run that was named on its own.
+func (a *actionsRun) findChange(ctx context.Context) change {
+	if a.Job != nil {
+		// Without its run, a job has no workflow to be compared in.
+		if details, err := a.github.Run(ctx, a.repo, a.Run.ID); err == nil {
+			a.Run = details.Run
+		} else {
+			a.NoHistory, a.Gaps = true, append(a.Gaps, fmt.Sprintf("The job's run could not be read: %v.", err))
+		}
+	}
+	if !strings.HasPrefix(a.Run.Event, "pull_request") {
+		return change{}
+	}
+	pulls, err := a.github.PullRequests(ctx, a.repo, a.Run.SHA)
+	if err != nil && !errors.Is(err, ErrNotFound) {
+		a.Gaps = append(a.Gaps, fmt.Sprintf("The run's pull request could not be found: %v.", err))
+	}
+	if len(pulls) == 0 {
+		return change{}
+	}
+	a.baseBranch, a.landed = pulls[0].BaseBranch, !pulls[0].Open
+	return change{a.repo, pulls[0].Number}
+}
+
+func (a *actionsRun) siteOf(job ghactions.FailedJob) site {
+	shares := slices.Contains(a.Passed, job.Name) || slices.ContainsFunc(a.Jobs, func(other ghactions.FailedJob) bool { return other.Name == job.Name && other.ID != job.ID })
+	return site{pipeline: a, leg: job.Name, sharesLeg: shares}
+}
+
+func reportFindings(r ghactions.Report, known *classify.KnownRules) []classify.Finding {
 	var findings []classify.Finding
 	for _, text := range r.RunErrors {
-		findings = append(findings, classify.RunError(text))
+		findings = append(findings, report.RunError(known, text))
 	}
 	for _, test := range r.Failures {
-		findings = append(findings, classify.Test(test.Name, test.Message, test.StackTrace))
+		findings = append(findings, report.Test(known, test.Name, test.Message, test.StackTrace))
 	}
 	return findings
 }
@@ -67,10 +123,15 @@ func (a *actionsRun) join() {
 		if len(findings) > 0 && isSelfContained(findings[0]) {
 			job.Excerpt = nil
 		}
-		a.add(Place{Name: placeName(job), URL: job.URL}, findings, job.Excerpt)
+		a.addAt(a.siteOf(job), Place{Name: placeName(job), URL: job.URL}, findings, job.Excerpt)
 	}
 	for _, r := range a.Reports {
-		a.add(Place{Name: r.Artifact + " / " + r.File, URL: a.URL}, report.NotInLogs(reportFindings(r), logged), nil)
+		// Its job is known only if just one has failed.
+		at := site{pipeline: a, testRun: r.Artifact, sharesLeg: len(a.Jobs) != 1}
+		if len(a.Jobs) > 0 {
+			at.leg = a.Jobs[0].Name
+		}
+		a.addAt(at, Place{Name: r.Artifact + " / " + r.File, URL: a.URL}, report.NotInLogs(reportFindings(r, a.known()), logged), nil)
 	}
 	if len(a.groups) == 0 && a.failed() {
 		finding := a.declare(classify.Unknown, "The run failed, and nothing that was read says why", remark{next: "Open the run's page: a job may have been unable to start."})
@@ -79,7 +140,7 @@ func (a *actionsRun) join() {
 }
 
 func (a *actionsRun) failed() bool {
-	return slices.Contains([]ghactions.Nullable{"failure", "timed_out", "startup_failure"}, a.Run.Conclusion)
+	return a.Job == nil && isRed(a.Run.Conclusion)
 }
 
 func placeName(job ghactions.FailedJob) string {
@@ -140,9 +201,9 @@ func (a *actionsRun) diagnosis() *Diagnosis {
 	} else if a.failing == 0 {
 		where = name
 	}
-	switch {
+	switch d.Running = status != "completed"; {
 	case len(d.Causes) > 0:
-		d.Status, d.Summary = Failed, causeSummary(d.Causes, where)
+		d.Status, d.Summary = Failed, summarize(&a.grouping, d.Causes, where)
 		if len(a.Cancelled) > 0 {
 			d.Summary += fmt.Sprintf(" Cancelled before they could finish: %s.", english.Count(len(a.Cancelled), "job"))
 		}

@@ -32,7 +32,7 @@ func onGitHub(t testing.TB, opts ghactions.Options, anonymous bool, run fake.Wor
 	if opts.BaseURL = server.URL; !anonymous {
 		opts.Token = func(context.Context) (string, error) { return "a-token", nil }
 	}
-	return expect.Must(diagnose.New(&diagnose.Options{GitHub: expect.Must(ghactions.New(&opts))})), server
+	return newClient(t, diagnose.Options{GitHub: expect.Must(ghactions.New(&opts))}), server
 }
 
 func actionsJob(name string, steps ...fake.ActionsStep) fake.ActionsJob {

@@ -91,7 +91,11 @@ func (f form) build() *Diagnosis {
 		Summary: logtext.Cut(f.full.Summary, f.textBytes),
 		Causes:  make([]Cause, len(f.levels)),
 		Gaps:    cutLines(f.full.Gaps, f.gaps, f.gapBytes),
+		Notes:   cutLines(f.full.Notes, f.gaps, f.gapBytes), Running: f.full.Running,
 		Omitted: len(f.full.Causes) - len(f.levels),
+	}
+	if len(d.Notes) == 0 {
+		d.Notes = nil
 	}
 	if left := len(f.full.Gaps) - len(d.Gaps); left > 0 {
 		d.Gaps = append(d.Gaps, fmt.Sprintf("%s not shown.", english.Count(left, "gap")))
@@ -100,6 +104,11 @@ func (f form) build() *Diagnosis {
 		cause, shown := f.full.Causes[i], details[level]
 		cause.Title = logtext.Cut(cause.Title, shown.lineBytes+80)
 		cause.Next = logtext.Cut(cause.Next, shown.lineBytes+80)
+		cause.Because = logtext.Cut(cause.Because, shown.lineBytes+80)
+		cause.KnownIssues = append([]KnownIssue{}, cause.KnownIssues[:min(len(cause.KnownIssues), shown.places, 3)]...)
+		for k, issue := range cause.KnownIssues {
+			cause.KnownIssues[k].Title, cause.KnownIssues[k].Line = logtext.Cut(issue.Title, shown.lineBytes), logtext.Cut(issue.Line, shown.lineBytes)
+		}
 		cause.Evidence = cutLines(cause.Evidence, shown.lines, shown.lineBytes)
 		if cause.Context = nil; i == f.contextOf && f.contextLines > 0 {
 			all := f.full.Causes[i].Context

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/hlx-ci/hlx/azdo"
+	"github.com/hlx-ci/hlx/classify"
 	"github.com/hlx-ci/hlx/helix"
 	"github.com/hlx-ci/hlx/internal/english"
 	"github.com/hlx-ci/hlx/internal/parallel"
@@ -20,8 +21,8 @@ import (
 // cannot be read costs only itself, and leaves a gap.
 type build struct {
 	*azdo.Snapshot
-	helix    *helix.Client
-	progress func(done, total int64)
+	*inquiry
+	known func() *classify.KnownRules
 
 	*timeline
 	timelineErr error
@@ -34,22 +35,29 @@ type build struct {
 	jobs        []*helixJob
 	jobsByID    map[string]*helixJob
 
-	mu   sync.Mutex
-	gaps []string
-	read int64
+	gapsMu sync.Mutex
+	gaps   []string
 }
 
-func (c *Client) openBuild(ctx context.Context, target string, progress func(done, total int64)) (*build, error) {
-	snapshot, err := c.azdo.Snapshot(ctx, target)
+func (q *inquiry) openBuild(ctx context.Context, target string) (*build, error) {
+	snapshot, err := q.azdo.Snapshot(ctx, target)
 	if err != nil {
 		return nil, err
 	}
-	return &build{Snapshot: snapshot, helix: c.helix, progress: progress, timeline: indexTimeline(nil)}, nil
+	return &build{Snapshot: snapshot, inquiry: q, timeline: indexTimeline(nil), known: func() *classify.KnownRules { return nil }}, nil
+}
+
+// githubRepo is "" for a build of a repository that is elsewhere.
+func (b *build) githubRepo() string {
+	if !strings.Contains(b.Build.Repository, "/") {
+		return ""
+	}
+	return b.Build.Repository
 }
 
 func (b *build) gap(gaps ...string) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
+	b.gapsMu.Lock()
+	defer b.gapsMu.Unlock()
 	for _, gap := range gaps {
 		if !slices.Contains(b.gaps, gap) {
 			b.gaps = append(b.gaps, gap)
@@ -57,27 +65,39 @@ func (b *build) gap(gaps ...string) {
 	}
 }
 
-// countLog joins the progress of several stages into one count.
-func (b *build) countLog(_, _ int64) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.read++; b.progress != nil {
-		b.progress(b.read, 0)
-	}
-}
-
-func (c *Client) diagnoseBuild(ctx context.Context, target string, run RunOptions) (*Diagnosis, error) {
-	b, err := c.openBuild(ctx, target, run.Progress)
+func (q *inquiry) diagnoseBuild(ctx context.Context, target string) (*Diagnosis, error) {
+	b, err := q.openBuild(ctx, target)
 	if err != nil {
 		return nil, err
 	}
-	if b.Build.Result == "succeeded" {
-		return b.passed(ctx)
+	j, err := b.examine(ctx)
+	if err != nil {
+		return nil, err
 	}
+	ch := change{repo: b.githubRepo()}
+	if pr := b.Build.PullRequest; pr != nil && ch.repo != "" {
+		ch.number = pr.Number
+	}
+	b.gap(q.attribute(ctx, &j.grouping, ch)...)
+	return j.diagnosis(), ctx.Err()
+}
+
+// examine finds the build's causes. It trusts one that succeeded, and reads only its failed tests, to remark on them.
+func (b *build) examine(ctx context.Context) (*joiner, error) {
+	if b.Build.Result == "succeeded" {
+		b.readTests(ctx)
+		return &joiner{build: b}, ctx.Err()
+	}
+	b.known = sync.OnceValue(func() *classify.KnownRules {
+		if strings.HasPrefix(b.Build.Org, "dnceng") {
+			return b.knownRules(ctx, b.githubRepo(), infrastructureRepo)
+		}
+		return b.knownRules(ctx, b.githubRepo())
+	})
 	if err := b.gather(ctx, true); err != nil {
 		return nil, err
 	}
-	return b.diagnosis(), nil
+	return join(b), nil
 }
 
 // gather reads the build. Without causes wanted, it reads logs only to find Helix jobs.
@@ -85,6 +105,7 @@ func (b *build) gather(ctx context.Context, causes bool) error {
 	var testGaps []string
 	err := parallel.Do(ctx,
 		func() { testGaps = b.readTests(ctx) },
+		func() { b.known() },
 		func() {
 			b.readTimeline(ctx)
 			b.listHelixJobs(ctx)
@@ -124,7 +145,7 @@ func (b *build) readTimeline(ctx context.Context) {
 	b.timeline = indexTimeline(records)
 	failed := map[*azdo.Record]bool{}
 	for _, r := range b.deepestFailures() {
-		b.steps, failed[r] = append(b.steps, stepFromIssues(ctx, r)), true
+		b.steps, failed[r] = append(b.steps, stepFromIssues(ctx, r, b.known())), true
 	}
 	for i := range b.records {
 		if r := &b.records[i]; !failed[r] {
@@ -148,27 +169,29 @@ func (b *build) name() string {
 	return strings.TrimSpace(fmt.Sprintf("%s build %d", b.Build.DefinitionName, b.Build.ID))
 }
 
-// passed trusts the build's own result, and only remarks on failed tests that it let through.
-func (b *build) passed(ctx context.Context) (*Diagnosis, error) {
+func (b *build) passed() *Diagnosis {
 	d := &Diagnosis{Target: b.Build.WebURL, Status: Passed, Summary: b.name() + " succeeded."}
-	if b.readTests(ctx); len(b.tests.Results) > 0 {
+	if len(b.tests.Results) > 0 {
 		d.Summary += fmt.Sprintf(" Its test runs hold %s, of an earlier attempt or of a step that may fail.", english.Count(len(b.tests.Results), "failed result"))
 	}
-	return d, ctx.Err()
+	return d
 }
 
-func (b *build) diagnosis() *Diagnosis {
-	j := join(b)
-	d := &Diagnosis{Target: b.Build.WebURL, Causes: j.causes(), Gaps: b.gaps}
+func (j *joiner) diagnosis() *Diagnosis {
+	b := j.build
+	if b.Build.Result == "succeeded" {
+		return b.passed()
+	}
+	d := &Diagnosis{Target: b.Build.WebURL, Causes: j.causes(), Gaps: slices.Clone(b.gaps), Running: !b.Build.Completed()}
 	if len(j.canceled) > 0 {
 		d.Gaps = append(d.Gaps, fmt.Sprintf("No result, because they were canceled: %s.", english.Some(j.canceled, 3)))
 	}
 	canceled := b.Build.Result == "canceled" || b.Build.Status == "cancelling"
 	switch {
 	case len(d.Causes) > 0 && len(j.failingLegs) > 0:
-		d.Status, d.Summary = Failed, causeSummary(d.Causes, fmt.Sprintf("%d of %s", len(j.failingLegs), english.Count(len(b.legs), "job")))
+		d.Status, d.Summary = Failed, summarize(&j.grouping, d.Causes, fmt.Sprintf("%d of %s", len(j.failingLegs), english.Count(len(b.legs), "job")))
 	case len(d.Causes) > 0:
-		d.Status, d.Summary = Failed, causeSummary(d.Causes, b.name())
+		d.Status, d.Summary = Failed, summarize(&j.grouping, d.Causes, b.name())
 	case canceled && len(b.records) == 0 && b.timelineErr == nil:
 		d.Status, d.Summary = Unknown, b.name()+" was canceled before it started."
 		d.Gaps = append(d.Gaps, "Nothing ran. A newer push may have replaced this build.")

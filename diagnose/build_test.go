@@ -57,10 +57,10 @@ func (w world) serve(t testing.TB) served {
 	if !w.viaRedirect {
 		helixOptions.StorageOrigins = []string{s.helix.StorageURL}
 	}
-	s.Client = expect.Must(diagnose.New(&diagnose.Options{
+	s.Client = newClient(t, diagnose.Options{
 		Helix: expect.Must(helix.New(helixOptions)),
 		AzDO:  expect.Must(azdo.New(&azdo.Options{BaseURL: s.azdo.URL, TestsURL: s.azdo.TestsURL, DisableFileSearch: w.noSearch, Cache: w.cache})),
-	}))
+	})
 	return s
 }
 

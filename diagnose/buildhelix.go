@@ -64,9 +64,7 @@ func (b *build) listHelixJobs(ctx context.Context) {
 		return
 	}
 	b.searched = true
-	jobs, err := b.helix.Jobs(ctx, &helix.JobsOptions{
-		Source: helixSource(b.Build), Properties: map[string]string{"BuildId": fmt.Sprint(b.Build.ID)}, MaxResults: maxListedJobs,
-	})
+	jobs, err := b.askHelix(ctx)
 	if err != nil {
 		b.gap(fmt.Sprintf("The build's Helix jobs could not be listed: %v.", err))
 		return
@@ -75,6 +73,12 @@ func (b *build) listHelixJobs(ctx context.Context) {
 		b.gap(fmt.Sprintf("Only the latest %d Helix jobs were read.", maxListedJobs))
 	}
 	slices.Reverse(b.listed)
+}
+
+func (b *build) askHelix(ctx context.Context) (*helix.Jobs, error) {
+	return b.helix.Jobs(ctx, &helix.JobsOptions{
+		Source: helixSource(b.Build), Properties: map[string]string{"BuildId": fmt.Sprint(b.Build.ID)}, MaxResults: maxListedJobs,
+	})
 }
 
 // mentionedJobs returns the ids that steps name, each once.
@@ -130,7 +134,7 @@ func (b *build) readHelix(ctx context.Context, consoles bool) error {
 			current = append(current, job.Job)
 		}
 	}
-	run, err := b.helix.RunFailures(ctx, current, &helix.RunFailuresOptions{Suspects: b.suspects(), ExitCodesOnly: !consoles, Progress: b.countLog})
+	run, err := b.helix.RunFailures(ctx, current, &helix.RunFailuresOptions{Suspects: b.suspects(), Known: b.known(), ExitCodesOnly: !consoles, Progress: b.countLog})
 	if err != nil {
 		return err
 	}

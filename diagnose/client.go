@@ -1,7 +1,7 @@
 // Package diagnose says why CI is red: it gathers a target's failures, groups
 // them into causes, and returns those with their evidence in a few kilobytes.
 //
-// [Client.Diagnose] takes a GitHub Actions run or job, an Azure DevOps build, or
+// [Client.Diagnose] takes a pull request, a commit, a GitHub Actions run or job, an Azure DevOps build, or
 // a Helix job or work item. [Client.Path] and [Client.Reader] take logs and
 // test reports that are already at hand.
 package diagnose
@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/hlx-ci/hlx/azdo"
 	"github.com/hlx-ci/hlx/ghactions"
@@ -89,6 +90,11 @@ type RunOptions struct {
 	// Markdown of the diagnosis. Evidence is shortened before a cause is
 	// dropped. Default 8,192; at least 256.
 	Budget int
+	// NoHistory compares with no other run, which saves requests. No cause is then preexisting or flaky.
+	NoHistory bool
+	// Cutoff, if positive, ends all requests after so long. The diagnosis then has
+	// gaps in place of the rest, and another call goes on from what is cached.
+	Cutoff time.Duration
 	// Progress is told how many logs or files have been read. The total is 0 if unknown.
 	Progress func(done, total int64)
 }
@@ -101,44 +107,48 @@ func (o *RunOptions) resolved() (RunOptions, error) {
 	return opts, nil
 }
 
-var (
-	buildTarget  = regexp.MustCompile(`(?i)^build:|/_build\b|/_apis/`)
-	otherTargets = regexp.MustCompile(`(?i)^(subscription:|[\w.-]+/[\w.-]+#\d+$|https?://github\.com/)`)
-)
+var buildTarget = regexp.MustCompile(`(?i)^build:|/_build\b|/_apis/`)
 
-// Diagnose explains a GitHub Actions run or job, an Azure DevOps build, or a Helix
-// job or work item, given by any of its URLs or by id.
-// All digits means a build, and a GUID a job; the
-// prefixes "build:" and "helix:" settle it outright. It never reads a local file.
+// Diagnose explains a pull request (a URL, or owner/name#42), a commit, a GitHub
+// Actions run or job, an Azure DevOps build, or a Helix job or work item. All
+// digits means a build, and a GUID a Helix job; the prefixes "build:" and
+// "helix:" settle it outright. It never reads a local file.
 func (c *Client) Diagnose(ctx context.Context, target string, opts *RunOptions) (*Diagnosis, error) {
 	run, err := opts.resolved()
 	if err != nil {
 		return nil, err
 	}
-	const helixPrefix, accepted = "helix:", "give the URL of an Actions run or job, an Azure DevOps build's id or URL, or a Helix job's GUID or URL"
-	target = names.Trim(target)
-	_, notBuild := azdo.ParseRef(target)
-	_, notJob := helix.ParseRef(target)
-	onGitHub, _ := ghactions.ParseRef(target)
-	var d *Diagnosis
-	switch {
-	case target == "":
-		err = fault.Invalid("there is nothing to diagnose: " + accepted)
-	case strings.HasPrefix(strings.ToLower(target), helixPrefix):
-		d, err = c.diagnoseHelix(ctx, target[len(helixPrefix):], run)
-	case onGitHub.Run > 0 || onGitHub.Job > 0:
-		d, err = c.diagnoseActions(ctx, target, run)
-	case notJob != nil && (notBuild == nil || buildTarget.MatchString(target)):
-		d, err = c.diagnoseBuild(ctx, target, run)
-	case otherTargets.MatchString(target):
-		err = fault.Invalid(fmt.Sprintf("hlx cannot diagnose a repository, pull request, commit or subscription yet, as %s is: %s", httpx.Quotable(target), accepted))
-	default:
-		if d, err = c.diagnoseHelix(ctx, target, run); notJob != nil && err != nil && err.Error() == notJob.Error() {
-			err = fault.Invalid(fmt.Sprintf("%q is no target: %s", httpx.Quotable(target), accepted))
-		}
-	}
+	d, err := c.diagnose(ctx, target, run)
 	if err != nil {
 		return nil, err
 	}
 	return fit(d, run.Budget), nil
+}
+
+func (c *Client) diagnose(ctx context.Context, target string, run RunOptions) (*Diagnosis, error) {
+	const helixPrefix = "helix:"
+	const accepted = "give a pull request as owner/name#42; the URL of one, or of a commit, run, job or build; a build's id; or a Helix job's GUID"
+	q := c.inquire(run)
+	ctx, target = q.limited(ctx), names.Trim(target)
+	_, notBuild := azdo.ParseRef(target)
+	_, notJob := helix.ParseRef(target)
+	onGitHub, _ := ghactions.ParseRef(target)
+	switch {
+	case target == "":
+		return nil, fault.Invalid("there is nothing to diagnose: " + accepted)
+	case strings.HasPrefix(strings.ToLower(target), helixPrefix):
+		return c.diagnoseHelix(ctx, target[len(helixPrefix):], run)
+	case onGitHub.PullRequest > 0 || onGitHub.Commit != "":
+		return q.diagnoseCommit(ctx, target)
+	case onGitHub.Run > 0 || onGitHub.Job > 0:
+		return q.diagnoseActions(ctx, target)
+	case notJob != nil && (notBuild == nil || buildTarget.MatchString(target)):
+		return q.diagnoseBuild(ctx, target)
+	}
+	// Helix also takes a short id, and the link of a console in its storage.
+	d, err := c.diagnoseHelix(ctx, target, run)
+	if notJob != nil && err != nil && err.Error() == notJob.Error() {
+		err = fault.Invalid(fmt.Sprintf("%q is no target: %s", httpx.Quotable(target), accepted))
+	}
+	return d, err
 }

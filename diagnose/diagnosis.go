@@ -11,6 +11,10 @@ type Diagnosis struct {
 	Causes []Cause `json:"causes"`
 	// Gaps says what could not be read.
 	Gaps []string `json:"gaps"`
+	// Notes are other things to know, such as where .NET's Build Analysis check disagrees.
+	Notes []string `json:"notes,omitempty"`
+	// Running is true while part of the target has not ended, even if another has failed.
+	Running bool `json:"running,omitempty"`
 	// Omitted counts the causes that did not fit the budget.
 	Omitted int `json:"omitted"`
 }
@@ -54,12 +58,17 @@ type Cause struct {
 // Attribution says whose doing a cause is.
 type Attribution string
 
-// The attributions that one run can support, with no change or history to
-// compare it with. Expect further values.
+// The attributions, in the order in which causes are listed.
 const (
+	ThisChange     Attribution = "this-change"
+	Unexplained    Attribution = "unexplained" // assume the change until shown otherwise
+	Flaky          Attribution = "flaky"
+	Preexisting    Attribution = "preexisting"
+	Known          Attribution = "known-issue"
 	Infrastructure Attribution = "infrastructure"
-	Unexplained    Attribution = "unexplained"
 )
+
+func (c Cause) needsAuthor() bool { return c.Attribution == ThisChange || c.Attribution == Unexplained }
 
 // Place is a step, a test run, a work item or a file in which a cause occurred.
 type Place struct {
@@ -67,8 +76,12 @@ type Place struct {
 	URL  string `json:"url,omitempty"`
 }
 
-// KnownIssue is an open issue that tracks a cause. hlx does not look for any yet.
+// KnownIssue is an open issue whose rule matches a cause.
 type KnownIssue struct {
+	ID    string `json:"id"` // owner/name#42, in lower case
 	Title string `json:"title"`
 	URL   string `json:"url"`
+	Line  string `json:"line"` // that the rule matched
+	// Doubt, if set, says why the match does not count as an explanation.
+	Doubt string `json:"doubt,omitempty"`
 }

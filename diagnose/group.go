@@ -24,6 +24,7 @@ type remark struct {
 	next string
 	// infrastructure, if set, gives the grounds for that attribution.
 	infrastructure string
+	declared       bool
 }
 
 func (g *grouping) annotate(finding classify.Finding, r remark) {
@@ -37,32 +38,83 @@ func (g *grouping) annotate(finding classify.Finding, r remark) {
 func (g *grouping) declare(category classify.Category, title string, r remark) classify.Finding {
 	sum := sha256.Sum256([]byte(title))
 	finding := classify.Finding{Category: category, Title: title, Signature: hex.EncodeToString(sum[:5]), Count: 1}
+	r.declared = true
 	g.annotate(finding, r)
 	return finding
 }
 
 type group struct {
-	finding classify.Finding // the first one stands for all
-	remark  remark
-	context []string
-	count   int
-	places  []Place
+	finding     classify.Finding // the first one stands for all
+	remark      remark
+	context     []string
+	count       int
+	places      []Place
+	occurrences []occurrence
+	records     []record // one for each pipeline in which it was looked up
+	verdict     verdict
 	// main is true if, in some place, this was the most important finding.
 	main bool
 }
 
-// add takes one place's findings, the most important first, and the excerpt of its log.
+// A site is where a failure occurred, in terms that hold for other runs of the pipeline too.
+type site struct {
+	pipeline  pipeline
+	leg, step string
+	attempt   int
+	// sharesLeg and sharesHelixLeg are true if another leg of the run goes by the same name or key.
+	sharesLeg, sharesHelixLeg bool
+	helixLeg, item            string
+	testRun                   string
+}
+
+type occurrence struct {
+	site
+	known []classify.KnownMatch
+}
+
+// isComparable is false of a cause whose signature says too little to be told from another.
+func (g *group) isComparable() bool {
+	return len(g.finding.Evidence) > 0 && !g.remark.declared
+}
+
+// add is addAt for a place that is in no pipeline.
 func (g *grouping) add(place Place, findings []classify.Finding, excerpt []classify.Line) {
+	g.addAt(site{}, place, findings, excerpt)
+}
+
+// merge takes over another's causes, with a prefix to the name of each place.
+func (g *grouping) merge(other *grouping, prefix string) {
+	for signature, r := range other.remarks {
+		g.annotate(classify.Finding{Signature: signature}, r)
+	}
+	for _, theirs := range other.groups {
+		same := g.groupOf(theirs.finding)
+		if theirs.main && !same.main {
+			same.main, same.context = true, theirs.context
+		}
+		same.count, same.occurrences = same.count+theirs.count, append(same.occurrences, theirs.occurrences...)
+		for _, place := range theirs.places {
+			same.places = append(same.places, Place{prefix + place.Name, place.URL})
+		}
+	}
+}
+
+func (g *grouping) groupOf(finding classify.Finding) *group {
 	if g.bySignature == nil {
 		g.bySignature = map[string]*group{}
 	}
+	if g.bySignature[finding.Signature] == nil {
+		g.bySignature[finding.Signature] = &group{finding: finding}
+		g.groups = append(g.groups, g.bySignature[finding.Signature])
+	}
+	return g.bySignature[finding.Signature]
+}
+
+// addAt takes one place's findings, the most important first, and the excerpt of its log.
+func (g *grouping) addAt(at site, place Place, findings []classify.Finding, excerpt []classify.Line) {
 	for i, finding := range findings {
-		same := g.bySignature[finding.Signature]
-		if same == nil {
-			same = &group{finding: finding}
-			g.bySignature[finding.Signature] = same
-			g.groups = append(g.groups, same)
-		}
+		same := g.groupOf(finding)
+		same.occurrences = append(same.occurrences, occurrence{at, finding.Known})
 		same.count += max(finding.Count, 1)
 		if i == 0 && !same.main {
 			same.main, same.context = true, contextOf(findings, excerpt)
@@ -90,10 +142,10 @@ func contextOf(findings []classify.Finding, excerpt []classify.Line) []string {
 	return context
 }
 
-// causes puts first what the author must act on. Within that, each place's
+// order puts first what the author must act on. Within that, each place's
 // main failure comes before any place's lesser ones, so that one work item
 // with a hundred failed tests cannot push another's crash out of the budget.
-func (g *grouping) causes() []Cause {
+func (g *grouping) order() {
 	for _, group := range g.groups {
 		group.remark = g.remarks[group.finding.Signature]
 		if group.finding.Category == classify.InfrastructureError && group.remark.infrastructure == "" {
@@ -101,8 +153,12 @@ func (g *grouping) causes() []Cause {
 		}
 	}
 	slices.SortStableFunc(g.groups, func(a, b *group) int {
-		return cmp.Or(cmp.Compare(a.tier(), b.tier()), cmp.Compare(len(b.places), len(a.places)))
+		return cmp.Or(cmp.Compare(a.urgency(), b.urgency()), cmp.Compare(a.tier(), b.tier()), cmp.Compare(len(b.places), len(a.places)))
 	})
+}
+
+func (g *grouping) causes() []Cause {
+	g.order()
 	causes := make([]Cause, len(g.groups))
 	for i, group := range g.groups {
 		causes[i] = group.cause()
@@ -124,18 +180,31 @@ func (g *group) tier() int {
 	return 0
 }
 
+func (g *group) attribution() Attribution {
+	if g.verdict.attribution == "" && g.remark.infrastructure != "" {
+		return Infrastructure
+	}
+	return cmp.Or(g.verdict.attribution, Unexplained)
+}
+
+func (g *group) urgency() int {
+	return slices.Index([]Attribution{ThisChange, Unexplained, Flaky, Preexisting, Known, Infrastructure}, g.attribution())
+}
+
 func (g *group) cause() Cause {
 	cause := Cause{
 		Title: g.finding.Title, Category: g.finding.Category, Signature: g.finding.Signature, Count: g.count,
-		Attribution: Unexplained, Because: "Not compared with other runs.",
-		Evidence: append([]string{}, g.finding.Evidence...), Where: g.places, KnownIssues: []KnownIssue{},
-		Next: cmp.Or(g.remark.next, nextStep(g.finding)), Context: g.context,
+		Attribution: g.attribution(), Because: cmp.Or(g.verdict.because, g.remark.infrastructure, notCompared),
+		Evidence: append([]string{}, g.finding.Evidence...), Where: g.places, KnownIssues: append([]KnownIssue{}, g.verdict.knownIssues...),
+		Next: cmp.Or(g.verdict.next, g.remark.next, nextStep(g.finding)),
 	}
-	if g.remark.infrastructure != "" {
-		cause.Attribution, cause.Because = Infrastructure, g.remark.infrastructure
+	if cause.needsAuthor() || cause.Attribution == Infrastructure {
+		cause.Context = g.context
 	}
 	return cause
 }
+
+const notCompared = "Not compared with other runs."
 
 func nextStep(f classify.Finding) string {
 	position := f.File

@@ -24,9 +24,9 @@ func (c *Client) diagnoseHelix(ctx context.Context, target string, run RunOption
 		found.add(Place{Name: "job " + failures.Job.ID, URL: failures.Job.URL}, found.jobFindings(failures.Job), nil)
 	}
 	for _, item := range failures.Items {
-		found.addItem(item.Name, item)
+		found.addItem(site{}, item.Name, item)
 	}
-	d.Causes = found.causes()
+	d.Causes, d.Running = found.causes(), !failures.IsCompleted && failures.Job.Finished.IsZero()
 
 	switch {
 	case len(d.Causes) > 0:
@@ -46,7 +46,7 @@ func (c *Client) diagnoseHelix(ctx context.Context, target string, run RunOption
 	return d, nil
 }
 
-func (g *grouping) addItem(name string, item helix.FailedItem) {
+func (g *grouping) addItem(at site, name string, item helix.FailedItem) {
 	if isSelfContained(item.Findings[0]) {
 		item.Excerpt = nil
 	}
@@ -55,7 +55,7 @@ func (g *grouping) addItem(name string, item helix.FailedItem) {
 		unread.Evidence = main.Evidence
 		item.Findings = append([]classify.Finding{unread}, item.Findings[1:]...)
 	}
-	g.add(Place{Name: name, URL: item.ConsoleLogURL}, item.Findings, item.Excerpt)
+	g.addAt(at, Place{Name: name, URL: item.ConsoleLogURL}, item.Findings, item.Excerpt)
 }
 
 // isSelfContained is true of a failed test with a position: around it, a log has only the runner's chatter.

@@ -30,7 +30,7 @@ func onHelix(t testing.TB, opts helix.Options, jobs ...fake.Job) (*diagnose.Clie
 	server := fake.NewHelix(jobs...)
 	t.Cleanup(server.Close)
 	opts.BaseURL, opts.StorageOrigins = server.URL, []string{server.StorageURL}
-	return expect.Must(diagnose.New(&diagnose.Options{Helix: expect.Must(helix.New(&opts)), DisableFileSearch: opts.DisableFileSearch})), server
+	return newClient(t, diagnose.Options{Helix: expect.Must(helix.New(&opts)), DisableFileSearch: opts.DisableFileSearch}), server
 }
 
 // outline is each cause's category, count and places.
@@ -162,7 +162,7 @@ func TestTargets(t *testing.T) {
 	client, _ := onHelix(t, helix.Options{}, fake.Job{ID: jobID, Items: []fake.Item{{Name: "A"}}})
 	expect.Equal(t, expect.Must(client.Diagnose(t.Context(), " HELIX:"+jobID+"\r\n", nil)).Status, diagnose.Passed)
 	for target, kind := range map[string]error{
-		"": diagnose.ErrInvalidInput, "acme/widget#42": diagnose.ErrInvalidInput, "helix_test.go": diagnose.ErrInvalidInput,
+		"": diagnose.ErrInvalidInput, "acme/widget": diagnose.ErrInvalidInput, "helix_test.go": diagnose.ErrInvalidInput,
 		fake.SampleJob: diagnose.ErrNotFound,
 	} {
 		_, err := client.Diagnose(t.Context(), target, nil)

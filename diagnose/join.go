@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/hlx-ci/hlx/azdo"
 	"github.com/hlx-ci/hlx/classify"
@@ -90,7 +91,7 @@ func (j *joiner) sortTests() {
 			j.standIns = append(j.standIns, result)
 			continue
 		}
-		test := &publishedTest{Finding: classify.Test(testName(result), result.ErrorMessage, result.StackTrace), TestResult: result, legs: legsOfRun[result.RunID]}
+		test := &publishedTest{Finding: report.Test(j.known(), testName(result), result.ErrorMessage, result.StackTrace), TestResult: result, legs: legsOfRun[result.RunID]}
 		if job != nil && ref.WorkItem != "" {
 			j.onHelix[ref] = append(j.onHelix[ref], test)
 		} else {
@@ -126,7 +127,15 @@ func (j *joiner) addHelixJobs() {
 func (j *joiner) addHelixItem(job *helixJob, item helix.FailedItem) {
 	ref := helix.Ref{Job: job.ID, WorkItem: item.Name}
 	item.Findings = report.Merge(beyondConsole(j.onHelix[ref], item.Findings), item.Findings)
-	j.addItem(job.legName()+" / "+item.Name, item)
+	at := j.siteOf(job.leg)
+	at.leg, at.item, at.helixLeg = job.legName(), item.Name, helixKey(job.Job)
+	at.sharesHelixLeg = slices.ContainsFunc(j.jobs, func(other *helixJob) bool {
+		return other != job && !other.outdated && helixKey(other.Job) == at.helixLeg && (other.leg == nil || other.leg != job.leg)
+	})
+	if tests := j.onHelix[ref]; len(tests) > 0 {
+		at = j.inTestRun(at, tests[0].RunID)
+	}
+	j.addItem(at, job.legName()+" / "+item.Name, item)
 	j.explainedItems[ref], j.explainedNames[item.Name], j.failedJobs[job.ID] = true, true, true
 	for _, finding := range item.Findings {
 		j.toldOnHelix[finding.Signature] = true
@@ -148,6 +157,27 @@ func beyondConsole(tests []*publishedTest, console []classify.Finding) []classif
 		}
 	}
 	return findings
+}
+
+// siteOf takes a record, or nil.
+func (j *joiner) siteOf(r *azdo.Record) site {
+	if r == nil {
+		return site{pipeline: j.build}
+	}
+	leg := j.legAbove(r)
+	at := site{pipeline: j.build, leg: leg.Name, attempt: leg.Attempt, sharesLeg: j.legsByName[strings.ToLower(leg.Name)] == nil}
+	if r != leg {
+		at.step = r.Name
+	}
+	return at
+}
+
+// inTestRun leaves a site as it is if its run could not be listed, since those of other builds cannot either.
+func (j *joiner) inTestRun(at site, id int) site {
+	if run := j.tests.Runs[id]; run.State != "" || run.TotalTests > 0 {
+		at.testRun, at.attempt = runKey(run), run.Attempt
+	}
+	return at
 }
 
 func (j *joiner) blame(leg *azdo.Record) {
@@ -191,7 +221,7 @@ func (j *joiner) addPublishedTests() {
 				j.blame(test.legs[0])
 			}
 			place := Place{Name: name, URL: fmt.Sprintf("%s&view=ms.vss-test-web.build-test-results-tab&runId=%d", j.Build.WebURL, test.RunID)}
-			j.add(place, []classify.Finding{test.Finding}, nil)
+			j.addAt(j.inTestRun(site{pipeline: j.build, leg: name}, test.RunID), place, []classify.Finding{test.Finding}, nil)
 			j.explainedItems[itemOfResult(test.TestResult)], added = true, append(added, test.Finding)
 		}
 		j.noteTests(added)

@@ -50,7 +50,7 @@ func (j *joiner) addLeg(leg *azdo.Record, steps []*step) {
 	// A leg that ran out of time or lost its machine says so itself, and its step is only canceled.
 	var ending []classify.Finding
 	for _, message := range leg.Errors() {
-		if f := classify.RunError("##[error]" + message); isProven(f) && (says(f, agentTimeout) || f.Category == classify.InfrastructureError) {
+		if f := report.RunError(j.known(), "##[error]"+message); isProven(f) && (says(f, agentTimeout) || f.Category == classify.InfrastructureError) {
 			ending = []classify.Finding{f}
 		}
 	}
@@ -84,7 +84,11 @@ func (j *joiner) addLeg(leg *azdo.Record, steps []*step) {
 			if isSelfContained(findings[0]) {
 				s.excerpt = nil
 			}
-			j.add(j.placeOf(s.Record), findings, s.excerpt)
+			at := j.siteOf(s.Record)
+			if s.testRun != 0 {
+				at = j.inTestRun(at, s.testRun)
+			}
+			j.addAt(at, j.placeOf(s.Record), findings, s.excerpt)
 			j.noteTests(findings)
 			j.blame(leg)
 		}
@@ -110,14 +114,14 @@ func (j *joiner) claimTests(s *step, leg *azdo.Record) []classify.Finding {
 		// Of several legs' results, this leg's is the one with the same error.
 		at := max(slices.IndexFunc(same, func(test *publishedTest) bool { return test.Signature == f.Signature }), 0)
 		if len(same) > 0 {
-			j.ranBy[same[at].RunID] = leg
+			j.ranBy[same[at].RunID], s.testRun = leg, same[at].RunID
 			for _, test := range same {
 				test.claimed = test.RunID == same[at].RunID && (test == same[at] || test.Signature == same[at].Signature)
 			}
 			if same[at].ErrorMessage != "" {
-				count := f.Count
+				count, known := f.Count, f.Known
 				f = same[at].Finding
-				f.Count = count
+				f.Count, f.Known = count, slices.Concat(f.Known, known)
 			}
 		}
 		findings = append(findings, f)
@@ -217,6 +221,7 @@ func (j *joiner) explainTimeout(timeout classify.Finding, leg *azdo.Record, step
 	default:
 		return timeout
 	}
+	explained.Known = timeout.Known
 	explained.Evidence = append([]string{note}, timeout.Evidence...)
 	return explained
 }

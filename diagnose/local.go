@@ -131,7 +131,7 @@ func (l *localFiles) readReport(ctx context.Context, name string, file unpack.Fi
 	if err != nil {
 		return err
 	}
-	l.reports = append(l.reports, localFile{name, report.Findings(r), nil})
+	l.reports = append(l.reports, localFile{name, report.Findings(nil, r), nil})
 	l.tests.total += r.TotalTests
 	l.tests.passed += r.Passed
 	l.tests.failed += r.Failed

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/hlx-ci/hlx/internal/english"
@@ -30,29 +31,7 @@ func (d *Diagnosis) Text(opts *TextOptions) string {
 	b.WriteString(s.Hang(paint(strings.ToUpper(string(d.Status)))+"  ", oneLine(d.Summary)))
 	b.WriteString(s.Dim(oneLine(d.Target)) + "\n")
 	for i, cause := range d.Causes {
-		number := fmt.Sprintf("%d. ", i+1)
-		indent := strings.Repeat(" ", len(number))
-		b.WriteString("\n" + s.Hang(number, s.Bold(oneLine(cause.Title))))
-		b.WriteString(s.Hang(indent, s.Red(string(cause.Category))+cause.facts()+s.Dim(" · "+cause.Signature)))
-		for _, line := range cause.Evidence {
-			b.WriteString(s.Quote(indent, oneLine(line)))
-		}
-		if len(cause.Context) > 0 {
-			b.WriteString(indent + s.Dim("more of the log") + "\n")
-		}
-		for _, line := range cause.Context {
-			b.WriteString(s.Quote(indent, s.Dim(oneLine(line))))
-		}
-		for _, place := range cause.Where {
-			b.WriteString(s.Hang(indent+s.Dim("in   "), oneLine(place.Name)))
-		}
-		if cause.MorePlaces > 0 {
-			fmt.Fprintf(&b, "%s     and %d more\n", indent, cause.MorePlaces)
-		}
-		if len(cause.Where) > 0 && cause.Where[0].URL != "" {
-			b.WriteString(indent + s.Dim("log  "+oneLine(cause.Where[0].URL)) + "\n")
-		}
-		b.WriteString(s.Hang(indent+s.Dim("next "), oneLine(cause.advice())))
+		b.WriteString("\n" + cause.text(s, fmt.Sprintf("%d. ", i+1)))
 	}
 	if d.Omitted > 0 {
 		b.WriteString("\n" + d.omission() + "\n")
@@ -63,6 +42,55 @@ func (d *Diagnosis) Text(opts *TextOptions) string {
 	for _, gap := range d.Gaps {
 		b.WriteString(s.Hang("- ", oneLine(gap)))
 	}
+	for _, note := range d.Notes {
+		b.WriteString("\n" + s.Hang("", oneLine(note)))
+	}
+	return b.String()
+}
+
+// text keeps a cause that needs nothing of the author to a few lines.
+func (c Cause) text(s style.Style, number string) string {
+	var b strings.Builder
+	indent := strings.Repeat(" ", len(number))
+	field := func(label, text string) {
+		b.WriteString(s.Hang(indent+s.Dim(fmt.Sprintf("%-5s", label)), oneLine(text)))
+	}
+	paint := map[Attribution]func(string) string{ThisChange: s.Red, Unexplained: s.Yellow}[c.Attribution]
+	if paint == nil {
+		paint = s.Green
+		c.Evidence = c.Evidence[:min(len(c.Evidence), 2)]
+		c.Where, c.MorePlaces = c.Where[:min(len(c.Where), 1)], c.MorePlaces+max(len(c.Where)-1, 0)
+	}
+	b.WriteString(s.Hang(number, s.Bold(oneLine(c.Title))))
+	b.WriteString(s.Hang(indent, paint(string(c.Attribution))+c.facts()+s.Dim(" · "+c.Signature)))
+	for _, line := range c.Evidence {
+		b.WriteString(s.Quote(indent, oneLine(line)))
+	}
+	if len(c.Context) > 0 {
+		b.WriteString(indent + s.Dim("more of the log") + "\n")
+	}
+	for _, line := range c.Context {
+		b.WriteString(s.Quote(indent, s.Dim(oneLine(line))))
+	}
+	for i, place := range c.Where {
+		if i == len(c.Where)-1 && c.MorePlaces > 0 {
+			place.Name += fmt.Sprintf(", and %d more", c.MorePlaces)
+		}
+		field("in", place.Name)
+	}
+	if len(c.Where) > 0 && c.Where[0].URL != "" && (c.needsAuthor() || len(c.KnownIssues) == 0) {
+		b.WriteString(indent + s.Dim("log  "+oneLine(c.Where[0].URL)) + "\n")
+	}
+	if c.Because != notCompared {
+		field("why", c.Because)
+	}
+	for _, issue := range c.KnownIssues {
+		field("see", strings.TrimSpace(issue.Title+" "+issue.URL+" "+issue.Doubt))
+		if !slices.ContainsFunc(c.Evidence, func(line string) bool { return strings.Contains(line, issue.Line) }) {
+			b.WriteString(s.Quote(indent+"     ", oneLine(issue.Line)))
+		}
+	}
+	field("next", c.Next)
 	return b.String()
 }
 
@@ -72,7 +100,7 @@ func (d *Diagnosis) Markdown() string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "**%s**: %s\n\n%s\n", escape(strings.ToUpper(string(d.Status))), escape(d.Summary), code(d.Target))
 	for i, cause := range d.Causes {
-		fmt.Fprintf(&b, "\n### %d. %s\n\n%s\n\n", i+1, code(cause.Title), escape(string(cause.Category)+cause.facts()+" · "+cause.Signature))
+		fmt.Fprintf(&b, "\n### %d. %s\n\n%s\n\n", i+1, code(cause.Title), escape(string(cause.Attribution)+cause.facts()+" · "+cause.Signature))
 		if len(cause.Evidence) > 0 {
 			b.WriteString(fenced(cause.Evidence))
 		}
@@ -85,7 +113,13 @@ func (d *Diagnosis) Markdown() string {
 		if cause.MorePlaces > 0 {
 			fmt.Fprintf(&b, "- and %d more\n", cause.MorePlaces)
 		}
-		b.WriteString("\nNext: " + escape(cause.advice()) + "\n")
+		for _, issue := range cause.KnownIssues {
+			b.WriteString(strings.TrimSpace("- Known issue "+link(Place{issue.Title, issue.URL})+" matches "+code(issue.Line)+". "+escape(issue.Doubt)) + "\n")
+		}
+		if cause.Because != notCompared {
+			b.WriteString("\nWhy: " + escape(cause.Because) + "\n")
+		}
+		b.WriteString("\nNext: " + escape(cause.Next) + "\n")
 	}
 	if d.Omitted > 0 {
 		b.WriteString("\n" + d.omission() + "\n")
@@ -96,22 +130,17 @@ func (d *Diagnosis) Markdown() string {
 	for _, gap := range d.Gaps {
 		b.WriteString("- " + escape(gap) + "\n")
 	}
+	for _, note := range d.Notes {
+		b.WriteString("\nNote: " + escape(note) + "\n")
+	}
 	return b.String()
 }
 
 func (c Cause) facts() string {
 	if c.Count > 1 {
-		return fmt.Sprintf(" · %d times · %s", c.Count, c.Attribution)
+		return fmt.Sprintf(" · %s · %d times", c.Category, c.Count)
 	}
-	return " · " + string(c.Attribution)
-}
-
-// advice leaves out the grounds for having no attribution, which are the same every time.
-func (c Cause) advice() string {
-	if c.Attribution == Unexplained {
-		return c.Next
-	}
-	return c.Because + " " + c.Next
+	return " · " + string(c.Category)
 }
 
 func (d *Diagnosis) omission() string {

@@ -29,6 +29,7 @@ type step struct {
 	findings []classify.Finding
 	excerpt  []classify.Line
 	mentions []mention
+	testRun  int // that holds the tests which its log shows
 }
 
 func isProven(f classify.Finding) bool { return !f.Guessed }
@@ -61,20 +62,32 @@ func mentionsIn(r *azdo.Record) []mention {
 }
 
 // stepFromIssues reads a record's errors as the lines that they are in its log.
-func stepFromIssues(ctx context.Context, r *azdo.Record) *step {
+func stepFromIssues(ctx context.Context, r *azdo.Record, known *classify.KnownRules) *step {
 	s := &step{Record: r, mentions: mentionsIn(r)}
 	if messages := r.Errors(); len(messages) > 0 {
 		// Cleaned text in memory can fail only with the context, which the caller checks.
-		if result, _, err := classifyOwn(ctx, strings.NewReader("##[error]"+strings.Join(messages, "\n##[error]"))); err == nil {
+		if result, _, err := classifyOwn(ctx, strings.NewReader("##[error]"+strings.Join(messages, "\n##[error]")), known); err == nil {
 			s.findings = result.Findings
+			matchIssues(s.findings, messages, known)
 		}
 	}
 	return s
 }
 
+// matchIssues tests each error as one field, in which a pattern can cross lines.
+func matchIssues(findings []classify.Finding, messages []string, known *classify.KnownRules) {
+	for i, f := range findings {
+		for _, message := range messages {
+			if len(f.Evidence) > 0 && strings.HasPrefix(strings.TrimSpace(message), strings.TrimSpace(f.Evidence[0])) {
+				findings[i].Known = slices.Concat(findings[i].Known, known.Match(message))
+			}
+		}
+	}
+}
+
 // classifyOwn leaves out the lines that relay Helix's failures, so that what it
 // finds is the step's own. It gathers all mentions.
-func classifyOwn(ctx context.Context, log io.Reader) (result *classify.Result, mentions []mention, err error) {
+func classifyOwn(ctx context.Context, log io.Reader, known *classify.KnownRules) (result *classify.Result, mentions []mention, err error) {
 	own := logtext.Filter(ctx, log, func(line []byte) bool {
 		m, ok := parseMention(line)
 		if ok && len(mentions) < maxMentions {
@@ -83,7 +96,7 @@ func classifyOwn(ctx context.Context, log io.Reader) (result *classify.Result, m
 		return !m.failed
 	})
 	defer own.Close()
-	result, err = classify.Log(ctx, own, nil)
+	result, err = classify.Log(ctx, own, &classify.Options{Known: known})
 	return result, mentions, err
 }
 
@@ -103,7 +116,7 @@ func (b *build) readLogs(ctx context.Context, steps []*step) {
 		seen[kind]++
 	}
 	slices.SortStableFunc(steps, func(a, b *step) int { return cmp.Compare(turn[a], turn[b]) })
-	outcomes, _ := parallel.Map(ctx, steps[:min(len(steps), maxStepLogs)], logsAtOnce, b.countLog, func(s *step) (int, error) { return b.readLog(ctx, s) })
+	outcomes, _ := parallel.Map(ctx, steps[:min(len(steps), maxStepLogs)], logsAtOnce, b.countLog, func(s *step) (int, error) { return b.readLog(ctx, s, b.known()) })
 	var gaps []string
 	for i, outcome := range outcomes {
 		switch name := b.placeOf(steps[i].Record).Name; {
@@ -124,13 +137,13 @@ func (b *build) readLogs(ctx context.Context, steps []*step) {
 	}
 }
 
-func (b *build) readLog(ctx context.Context, s *step) (omitted int, err error) {
+func (b *build) readLog(ctx context.Context, s *step, known *classify.KnownRules) (omitted int, err error) {
 	log, err := b.OpenLog(ctx, s.Log.ID)
 	if err != nil {
 		return 0, err
 	}
 	defer log.Close()
-	result, mentions, err := classifyOwn(ctx, log)
+	result, mentions, err := classifyOwn(ctx, log, known)
 	if err != nil {
 		return 0, err
 	}
@@ -138,6 +151,7 @@ func (b *build) readLog(ctx context.Context, s *step) (omitted int, err error) {
 	// The log knows more, unless it is cut off before what the issues tell.
 	if slices.ContainsFunc(result.Findings, isProven) || (len(result.Findings) > 0 && !slices.ContainsFunc(s.findings, isProven)) {
 		s.findings = result.Findings
+		matchIssues(s.findings, s.Errors(), known)
 	}
 	return result.OmittedFindings, nil
 }

@@ -75,11 +75,12 @@ func (a wireAnnotation) finding() classify.Finding {
 }
 
 // findingsOf leaves out the exit code and the cancellation, unless they are all there is.
-func findingsOf(annotations []wireAnnotation) []classify.Finding {
+func findingsOf(annotations []wireAnnotation, known *classify.KnownRules) []classify.Finding {
 	var findings, echoes []classify.Finding
 	for _, a := range annotations {
 		f := a.finding()
-		at := slices.IndexFunc(findings, func(known classify.Finding) bool { return known.Signature == f.Signature })
+		f.Known = known.Match(a.Message)
+		at := slices.IndexFunc(findings, func(seen classify.Finding) bool { return seen.Signature == f.Signature })
 		switch {
 		case jobCancelled.MatchString(a.Message):
 		case exitCodeEcho.MatchString(a.Message):

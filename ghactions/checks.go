@@ -6,11 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"regexp"
 	"slices"
 
-	"github.com/hlx-ci/hlx/internal/fault"
-	"github.com/hlx-ci/hlx/internal/httpx"
 	"github.com/hlx-ci/hlx/internal/parallel"
 )
 
@@ -20,20 +17,18 @@ const (
 	maxChecksRead = 5000
 )
 
-type wirePull struct {
-	Head struct{ SHA string }
-}
-
 type wireCheck struct {
 	wireProgress
+	ID         int64
+	Output     struct{ Title, Summary, Text string }
 	App        struct{ Slug string }
 	HTMLURL    string `json:"html_url"`
 	DetailsURL string `json:"details_url"`
 }
 
 type wireStatus struct {
-	Context, State string
-	TargetURL      string `json:"target_url"`
+	Context, State, Description string
+	TargetURL                   string `json:"target_url"`
 }
 
 // Checks is the checks and commit statuses of a pull request's head.
@@ -58,8 +53,6 @@ type Check struct {
 	DetailsURL string `json:"details_url,omitempty"`
 }
 
-var commitID = regexp.MustCompile(`^[0-9a-fA-F]{7,64}$`)
-
 // Checks lists up to 1,000 checks and commit statuses of a pull request.
 func (c *Client) Checks(ctx context.Context, repo string, pr int) (*Checks, error) {
 	r, err := c.open(ctx, repo)
@@ -69,16 +62,17 @@ func (c *Client) Checks(ctx context.Context, repo string, pr int) (*Checks, erro
 	if pr, err = chosen(pr, r.PullRequest, "pull request"); err != nil {
 		return nil, err
 	}
-	pull, err := httpx.GetJSON(ctx, c.api, r.route(fmt.Sprint("/pulls/", pr), nil), always[wirePull](whileRunning))
+	pull, err := r.fetchPull(ctx, pr)
 	if err != nil {
 		return nil, err
 	}
-	if !commitID.MatchString(pull.Head.SHA) {
-		return nil, fault.New(ErrNotFound, fmt.Sprintf("GitHub names no head commit of %s#%d. %s", r.Repo, pr, notFoundRemedy))
-	}
-	checks := &Checks{PR: pr, HeadSHA: pull.Head.SHA}
-	if checks.Checks, checks.Gaps, err = r.checksOf(ctx, pull.Head.SHA); err != nil {
+	all, gaps, err := r.checksOf(ctx, pull.Head.SHA)
+	if err != nil {
 		return nil, err
+	}
+	checks := &Checks{PR: pr, HeadSHA: pull.Head.SHA, Checks: []Check{}, Gaps: gaps}
+	for _, check := range all {
+		checks.Checks = append(checks.Checks, check.Check)
 	}
 	switch total := len(checks.Checks); {
 	case total > maxChecks:
@@ -94,7 +88,7 @@ func (c *Client) Checks(ctx context.Context, repo string, pr int) (*Checks, erro
 }
 
 // checksOf fails only if neither checks nor statuses can be read.
-func (r *repository) checksOf(ctx context.Context, sha string) (checks []Check, gaps []string, err error) {
+func (r *repository) checksOf(ctx context.Context, sha string) (checks []CommitCheck, gaps []string, err error) {
 	var statuses []wireStatus
 	var checksErr, statusesErr error
 	err = parallel.Do(ctx,
@@ -111,7 +105,6 @@ func (r *repository) checksOf(ctx context.Context, sha string) (checks []Check, 
 	case statusesErr != nil:
 		gaps = append(gaps, fmt.Sprintf("The commit statuses could not be read: %v.", statusesErr))
 	}
-	checks = append([]Check{}, checks...)
 	for _, s := range statuses {
 		check := Check{Name: shown(s.Context), Status: "completed", Conclusion: Nullable(shown(s.State)), URL: page(s.TargetURL)}
 		if s.State == "pending" {
@@ -119,12 +112,12 @@ func (r *repository) checksOf(ctx context.Context, sha string) (checks []Check, 
 		} else if s.State == "error" {
 			check.Conclusion = "failure"
 		}
-		checks = append(checks, check)
+		checks = append(checks, CommitCheck{Check: check, Summary: shown(s.Description)})
 	}
 	return checks, gaps, nil
 }
 
-func (r *repository) checkRuns(ctx context.Context, sha string) (checks []Check, gaps []string, err error) {
+func (r *repository) checkRuns(ctx context.Context, sha string) (checks []CommitCheck, gaps []string, err error) {
 	type checkPage struct {
 		CheckRuns []wireCheck `json:"check_runs"`
 	}
@@ -134,7 +127,7 @@ func (r *repository) checkRuns(ctx context.Context, sha string) (checks []Check,
 		if w.DetailsURL != w.HTMLURL {
 			check.DetailsURL = page(w.DetailsURL)
 		}
-		checks = append(checks, check)
+		checks = append(checks, CommitCheck{check, w.ID, shown(w.Output.Title), shown(w.Output.Summary), linkedIssues(w.Output.Text + "\n" + w.Output.Summary)})
 	}
 	if !errors.Is(err, ErrUnauthorized) {
 		return checks, nil, err
@@ -146,7 +139,7 @@ func (r *repository) checkRuns(ctx context.Context, sha string) (checks []Check,
 	}
 	for _, w := range runs {
 		run := w.describe()
-		checks = append(checks, Check{Name: run.Workflow, Status: run.Status, Conclusion: run.Conclusion, URL: run.URL, App: "github-actions"})
+		checks = append(checks, CommitCheck{Check: Check{Name: run.Workflow, Status: run.Status, Conclusion: run.Conclusion, URL: run.URL, App: "github-actions"}})
 	}
 	return checks, []string{"The token may not read checks, so these are the Actions runs and the commit statuses. Checks of other apps, such as Azure Pipelines, are missing."}, nil
 }

@@ -23,6 +23,7 @@ type examined struct {
 // jobReader reads the jobs of one run.
 type jobReader struct {
 	*repository
+	known *classify.KnownRules
 	// logsRefused spares an anonymous caller's small quota.
 	logsRefused atomic.Bool
 }
@@ -52,8 +53,8 @@ func (r *jobReader) examine(ctx context.Context, job wireJob) examined {
 		annotate("only logs were weighed")
 	}
 
-	annotated := findingsOf(annotations)
-	ending := findingsOf(slices.DeleteFunc(annotations, func(a wireAnnotation) bool { return !a.endsJob() }))
+	annotated := findingsOf(annotations, r.known)
+	ending := findingsOf(slices.DeleteFunc(annotations, func(a wireAnnotation) bool { return !a.endsJob() }), r.known)
 	switch {
 	case len(ending) > 0:
 		// The log of such a job only stops, or says that it was cancelled.
@@ -95,7 +96,7 @@ func (r *jobReader) readLog(ctx context.Context, job wireJob, e *examined) {
 }
 
 // classifyFailedSteps leaves the other steps out, since one that may fail prints errors too.
-func (r *repository) classifyFailedSteps(ctx context.Context, job wireJob) (*classify.Result, error) {
+func (r *jobReader) classifyFailedSteps(ctx context.Context, job wireJob) (*classify.Result, error) {
 	wanted := wireStep.failed
 	if !slices.ContainsFunc(job.Steps, wanted) {
 		wanted = func(s wireStep) bool { return s.Conclusion == "cancelled" || !s.completed() }
@@ -119,7 +120,7 @@ func (r *repository) classifyFailedSteps(ctx context.Context, job wireJob) (*cla
 	return result, err
 }
 
-func (r *repository) classifyLog(ctx context.Context, job wireJob, keep func(line []byte) bool) (*classify.Result, error) {
+func (r *jobReader) classifyLog(ctx context.Context, job wireJob, keep func(line []byte) bool) (*classify.Result, error) {
 	log, err := r.openLog(ctx, job)
 	if err != nil {
 		return nil, err
@@ -145,7 +146,7 @@ func (r *repository) classifyLog(ctx context.Context, job wireJob, keep func(lin
 		return true
 	})
 	defer kept.Close()
-	result, err := classify.Log(ctx, kept, nil)
+	result, err := classify.Log(ctx, kept, &classify.Options{Known: r.known})
 	if err != nil {
 		return nil, err
 	}

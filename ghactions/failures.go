@@ -20,6 +20,11 @@ const (
 
 // FailuresOptions adjusts [Client.Failures].
 type FailuresOptions struct {
+	// Only, unless empty, names the jobs that count.
+	Only []string
+	// Known gives the rules to match against the logs and annotations. It is asked
+	// only once there is a job to read, so they can be fetched meanwhile.
+	Known func() *classify.KnownRules
 	// Reports also reads the artifacts whose names suggest test results.
 	Reports bool
 	// Progress is told how many of the jobs have been read.
@@ -38,6 +43,8 @@ type Failures struct {
 	Jobs   []FailedJob `json:"jobs"`
 	// Reports are those of the failed jobs' attempt, if they were asked for.
 	Reports []Report `json:"reports,omitempty"`
+	// Passed names the jobs that succeeded.
+	Passed []string `json:"passed,omitempty"`
 	// Cancelled names the jobs that were stopped from outside, as fail-fast does.
 	Cancelled []string `json:"cancelled,omitempty"`
 	Gaps      []string `json:"gaps,omitempty"` // what could not be read
@@ -55,6 +62,8 @@ type FailedJob struct {
 	// Excerpt is the lines of its failed steps that best explain them, in about
 	// 4 kB. Their numbers count only the lines of those steps.
 	Excerpt []classify.Line `json:"excerpt,omitempty"`
+	// PassedBefore is true if the job succeeded in an earlier attempt.
+	PassedBefore bool `json:"passed_before,omitempty"`
 	// Unread is true if the findings rest on annotations, without the log.
 	Unread bool `json:"unread,omitempty"`
 }
@@ -70,10 +79,15 @@ func (c *Client) Failures(ctx context.Context, repo string, id int64, opts *Fail
 	}
 	var failed, cancelled []wireJob
 	for _, job := range run.jobs {
+		if len(opts.Only) > 0 && !slices.Contains(opts.Only, shown(job.Name)) {
+			continue
+		}
 		if failures.TotalJobs++; job.completed() {
 			failures.FinishedJobs++
 		}
 		switch {
+		case job.Conclusion == "success":
+			failures.Passed = append(failures.Passed, shown(job.Name))
 		case failures.Run.Conclusion == "success": // a job that may fail
 		case job.failed(), job.Conclusion != "success" && slices.ContainsFunc(job.Steps, wireStep.failed):
 			failed = append(failed, job)
@@ -86,6 +100,9 @@ func (c *Client) Failures(ctx context.Context, repo string, id int64, opts *Fail
 		return cmp.Compare(b.CompletedAt.Sub(b.StartedAt.Time), a.CompletedAt.Sub(a.StartedAt.Time))
 	})
 	reader := &jobReader{repository: run.repo}
+	if opts.Known != nil && len(failed)+len(cancelled) > 0 {
+		reader.known = opts.Known()
+	}
 	read := slices.Concat(failed[:min(len(failed), maxFailedJobsRead)], cancelled[:min(len(cancelled), maxCancelledJobsRead)])
 	var outcomes []parallel.Outcome[examined]
 	var reportGaps []string
@@ -114,6 +131,7 @@ func (c *Client) Failures(ctx context.Context, repo string, id int64, opts *Fail
 		if job := outcome.Value; job.onlyCancelled {
 			failures.Cancelled = append(failures.Cancelled, job.Name)
 		} else {
+			job.PassedBefore = run.passedBefore(job.ID)
 			failures.Jobs = append(failures.Jobs, job.FailedJob)
 		}
 		for _, gap := range outcome.Value.gaps {
@@ -154,6 +172,13 @@ func (c *Client) findJobs(ctx context.Context, repo string, id int64) (*run, *Fa
 	job, err := r.fetchJob(ctx, r.Job)
 	return &run{wireRun: wireRun{ID: job.RunID}, repo: r, jobs: []wireJob{job}},
 		&Failures{Run: Run{ID: job.RunID}, URL: page(job.HTMLURL), Job: new(job.describe()), Jobs: []FailedJob{}}, err
+}
+
+// passedBefore is false for a name that several jobs have, since those cannot be told apart.
+func (r *run) passedBefore(id int64) bool {
+	name := r.jobs[slices.IndexFunc(r.jobs, func(job wireJob) bool { return job.ID == id })].Name
+	return !slices.ContainsFunc(r.jobs, func(job wireJob) bool { return job.Name == name && job.ID != id }) &&
+		slices.ContainsFunc(r.earlier, func(job wireJob) bool { return job.Name == name && job.Conclusion == "success" })
 }
 
 // reportsOf leaves out what an earlier attempt of the failed jobs uploaded.

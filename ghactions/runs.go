@@ -19,13 +19,14 @@ const maxJobs = 9000
 
 // Run is a run of a workflow, as of one attempt.
 type Run struct {
-	ID       int64    `json:"id"`
-	Workflow string   `json:"workflow"`
-	Title    string   `json:"title,omitempty"`
-	Branch   Nullable `json:"branch"`
-	SHA      string   `json:"sha"`
-	Event    string   `json:"event"`
-	Attempt  int      `json:"attempt,omitempty"`
+	ID         int64    `json:"id"`
+	Workflow   string   `json:"workflow"`
+	WorkflowID int64    `json:"workflow_id,omitempty"`
+	Title      string   `json:"title,omitempty"`
+	Branch     Nullable `json:"branch"`
+	SHA        string   `json:"sha"`
+	Event      string   `json:"event"`
+	Attempt    int      `json:"attempt,omitempty"`
 	// Status is such as queued, in_progress or completed.
 	Status string `json:"status"`
 	// Conclusion is such as success, failure or cancelled, once completed.
@@ -38,7 +39,7 @@ func (w wireRun) completed() bool { return w.Status == "completed" }
 
 func (w wireRun) describe() Run {
 	return Run{
-		ID: w.ID, Workflow: shown(cmp.Or(w.Name, w.Path)), Title: shown(w.DisplayTitle), Branch: Nullable(shown(w.HeadBranch)), SHA: shown(w.HeadSHA),
+		ID: w.ID, Workflow: shown(cmp.Or(w.Name, w.Path)), WorkflowID: w.WorkflowID, Title: shown(w.DisplayTitle), Branch: Nullable(shown(w.HeadBranch)), SHA: shown(w.HeadSHA),
 		Event: shown(w.Event), Attempt: w.RunAttempt, Status: shown(w.Status), Conclusion: Nullable(shown(w.Conclusion)), CreatedAt: w.CreatedAt.Time, URL: page(w.HTMLURL),
 	}
 }
@@ -126,6 +127,8 @@ type run struct {
 	wireRun
 	repo *repository
 	jobs []wireJob
+	// earlier is the jobs of earlier attempts, if a finished run has failed.
+	earlier []wireJob
 }
 
 // version changes with every re-run.
@@ -198,7 +201,8 @@ func (c *Client) openRun(ctx context.Context, repo string, id int64) (*run, erro
 		if err != nil {
 			return nil, err
 		}
-		found.jobs = withUnrepeated(found.jobs, all, found.RunAttempt)
+		found.earlier = slices.DeleteFunc(all, func(job wireJob) bool { return job.RunAttempt >= found.RunAttempt })
+		found.jobs = withUnrepeated(found.jobs, found.earlier)
 	}
 	return found, nil
 }
@@ -209,11 +213,10 @@ func (r *run) listJobs(ctx context.Context, path string, filter url.Values) ([]w
 
 // withUnrepeated adds the earlier jobs that no later one stands for. Names can
 // repeat; of those with one name, a failed job is the likeliest to have been repeated.
-func withUnrepeated(latest, all []wireJob, attempt int) []wireJob {
+func withUnrepeated(latest, all []wireJob) []wireJob {
 	urgency := func(job wireJob) int {
 		return slices.Index([]bool{job.failed(), job.Conclusion == "cancelled", true}, true)
 	}
-	all = slices.DeleteFunc(all, func(job wireJob) bool { return job.RunAttempt >= attempt })
 	slices.SortStableFunc(all, func(a, b wireJob) int {
 		return cmp.Or(cmp.Compare(b.RunAttempt, a.RunAttempt), cmp.Compare(urgency(a), urgency(b)))
 	})

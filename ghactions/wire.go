@@ -13,6 +13,7 @@ import (
 type wireRun struct {
 	ID                                    int64
 	Name, Path, Event, Status, Conclusion string
+	WorkflowID                            int64    `json:"workflow_id"`
 	DisplayTitle                          string   `json:"display_title"`
 	RunAttempt                            int      `json:"run_attempt"`
 	HeadBranch                            string   `json:"head_branch"`

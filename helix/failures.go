@@ -36,6 +36,8 @@ type Failures struct {
 	// WaitingCount is how many of the items in progress have not reached a machine.
 	WaitingCount int          `json:"waitingCount,omitempty"`
 	Items        []FailedItem `json:"items"`
+	// Passed names the items that exited with 0. Only [Client.RunFailures] fills it and the next.
+	Passed []string `json:"passed,omitempty"`
 	// Superseded names the items that a later job ran again. They are in no count.
 	Superseded []string `json:"superseded,omitempty"`
 	Gaps       []string `json:"gaps,omitempty"` // what could not be read
@@ -82,6 +84,7 @@ type reading struct {
 	most int
 	// everyReport reads an item's reports even if its console names failed tests.
 	everyReport bool
+	known       *classify.KnownRules
 	progress    func(done, total int64)
 }
 
@@ -92,7 +95,7 @@ func (c *Client) examineAll(ctx context.Context, items []item, r reading) ([]Fai
 		examined[i] = FailedItem{Item: c.describe(it), Findings: it.findingsFromExit(), Unread: true}
 	}
 	outcomes, err := parallel.Map(ctx, sample(items, r.most), itemsAtOnce, r.progress, func(i int) (gaps []string, _ error) {
-		examined[i], gaps = c.examine(ctx, items[i], r.everyReport)
+		examined[i], gaps = c.examine(ctx, items[i], r)
 		return gaps, nil
 	})
 	for i := range examined {
@@ -169,15 +172,15 @@ func (c *Client) readingGaps(read []parallel.Outcome[[]string], total int) []str
 	return gaps
 }
 
-func (c *Client) examine(ctx context.Context, it item, everyReport bool) (FailedItem, []string) {
+func (c *Client) examine(ctx context.Context, it item, r reading) (FailedItem, []string) {
 	if it.ExitCode == nil {
 		it, _ = c.withDetails(ctx, it) // the console is the evidence; this only adds to it
 	}
-	findings, excerpt, gaps := c.consoleFindings(ctx, it)
+	findings, excerpt, gaps := c.consoleFindings(ctx, it, r.known)
 	namesTests := len(gaps) == 0 && slices.ContainsFunc(findings, func(f classify.Finding) bool { return f.Category == classify.TestFailure && f.Test != "" })
-	if !c.searchDisabled && (everyReport || !namesTests) {
+	if !c.searchDisabled && (r.everyReport || !namesTests) {
 		reports, reportGaps := c.itemReports(ctx, it)
-		findings, gaps = report.Merge(report.Findings(reports...), findings), append(gaps, reportGaps...)
+		findings, gaps = report.Merge(report.Findings(r.known, reports...), findings), append(gaps, reportGaps...)
 		if it.verdict == failed {
 			findings = report.AfterPassing(reports, findings)
 		}
@@ -207,11 +210,11 @@ func (c *Client) itemReports(ctx context.Context, it item) ([]*trx.Report, []str
 // consoleFindings returns at least one finding for a failed item. For any other
 // it returns only failed tests, since passing tests print errors too. The
 // excerpt is nil if the console was not read.
-func (c *Client) consoleFindings(ctx context.Context, it item) (findings []classify.Finding, excerpt []classify.Line, gaps []string) {
+func (c *Client) consoleFindings(ctx context.Context, it item, known *classify.KnownRules) (findings []classify.Finding, excerpt []classify.Line, gaps []string) {
 	if c.searchDisabled {
 		return it.findingsFromExit(), nil, nil
 	}
-	result, err := c.classifyConsole(ctx, it)
+	result, err := c.classifyConsole(ctx, it, known)
 	switch {
 	case err == errDeadLettered && it.verdict == failed:
 		return []classify.Finding{classify.ExitCode(classify.Exit{Code: -1, DeadLettered: true})}, nil, nil
@@ -234,13 +237,13 @@ func (c *Client) consoleFindings(ctx context.Context, it item) (findings []class
 	return findings, result.Lines, gaps
 }
 
-func (c *Client) classifyConsole(ctx context.Context, it item) (*classify.Result, error) {
+func (c *Client) classifyConsole(ctx context.Context, it item, known *classify.KnownRules) (*classify.Result, error) {
 	stream, err := httpx.Searchable(c.openConsole(ctx, it, nil))
 	if err != nil {
 		return nil, err
 	}
 	defer stream.Close()
-	return classify.Log(ctx, stream, &classify.Options{Exit: it.exit()})
+	return classify.Log(ctx, stream, &classify.Options{Exit: it.exit(), Known: known.ForConsoles()})
 }
 
 // exit is how a failed item ended, or nil if that is not known.

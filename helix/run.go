@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hlx-ci/hlx/classify"
 	"github.com/hlx-ci/hlx/internal/english"
 	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/httpx"
@@ -18,6 +19,10 @@ import (
 type RunFailuresOptions struct {
 	// Suspects are work items to read even if they exited with 0.
 	Suspects []Ref
+	// Only, unless empty, names the work items that count.
+	Only []string
+	// Known are matched against the consoles and reports that are read.
+	Known *classify.KnownRules
 	// MaxItems is as in [FailuresOptions], for all the jobs together. The
 	// default is 5 for each job, but at least 100 and at most 500.
 	MaxItems int
@@ -66,9 +71,15 @@ func (c *Client) RunFailures(ctx context.Context, jobs []Job, opts *RunFailuresO
 		var current []item
 		for _, it := range j.items {
 			ref := Ref{Job: j.id, WorkItem: it.Name}
+			if len(opts.Only) > 0 && !slices.Contains(opts.Only, it.Name) {
+				continue
+			}
 			if reran[ref] {
 				failures.Superseded = append(failures.Superseded, shown(it.Name))
 				continue
+			}
+			if it.verdict == passed {
+				failures.Passed = append(failures.Passed, shown(it.Name))
 			}
 			if current = append(current, it); it.verdict == failed || suspected[ref] {
 				items, owners = append(items, it), append(owners, len(run.Jobs))
@@ -86,7 +97,7 @@ func (c *Client) RunFailures(ctx context.Context, jobs []Job, opts *RunFailuresO
 	if opts.ExitCodesOnly {
 		maxItems = 0
 	}
-	examined, gaps, err := c.examineAll(ctx, items, reading{most: maxItems, progress: opts.Progress})
+	examined, gaps, err := c.examineAll(ctx, items, reading{most: maxItems, known: opts.Known, progress: opts.Progress})
 	if err != nil {
 		return nil, err
 	}

@@ -128,7 +128,7 @@ func (c *Client) summarize(ctx context.Context, it item) (summary Item, gaps []s
 	}
 	summary = c.describe(it)
 	if it.verdict == failed {
-		findings, _, consoleGaps := c.consoleFindings(ctx, it)
+		findings, _, consoleGaps := c.consoleFindings(ctx, it, nil)
 		summary.explain(findings)
 		gaps = append(gaps, consoleGaps...)
 	}

@@ -31,8 +31,11 @@ func newServer(t *testing.T, opts helix.Options) (*mcp.Server, *fake.Helix) {
 	opts.BaseURL, opts.StorageOrigins = service.URL, []string{service.StorageURL}
 	builds := fake.NewAzDO(fake.SampleBuilds()...)
 	t.Cleanup(builds.Close)
+	github := fake.NewGitHub(fake.SampleRepos()...)
+	t.Cleanup(github.Close)
 	return expect.Must(mcpserver.New(&mcpserver.Options{
-		Helix: expect.Must(helix.New(&opts)), AzDO: expect.Must(azdo.New(&azdo.Options{BaseURL: builds.URL, TestsURL: builds.TestsURL})),
+		GitHub: expect.Must(ghactions.New(&ghactions.Options{BaseURL: github.URL})),
+		Helix:  expect.Must(helix.New(&opts)), AzDO: expect.Must(azdo.New(&azdo.Options{BaseURL: builds.URL, TestsURL: builds.TestsURL})),
 	})), service
 }
 
@@ -192,6 +195,7 @@ func TestUnexpectedGitHubErrorGoesOnlyToTheLog(t *testing.T) {
 	service.Intercept("/runs", fake.Body("application/json", `{"workflow_runs":"unvetted"}`))
 	var log strings.Builder
 	c := connectTo(t, expect.Must(mcpserver.New(&mcpserver.Options{
+		Helix: expect.Must(helix.New(&helix.Options{BaseURL: service.URL})), AzDO: expect.Must(azdo.New(&azdo.Options{BaseURL: service.URL})),
 		GitHub: expect.Must(ghactions.New(&ghactions.Options{BaseURL: service.URL})), Logger: slog.New(slog.NewTextHandler(&log, nil)),
 	})))
 	expect.Equal(t, c.refusal("list_runs", `{"repo":"acme/widget"}`), "unexpected error in list_runs; the server's log has the details")

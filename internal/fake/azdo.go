@@ -16,6 +16,8 @@ type Build struct {
 	ID                 int
 	Org, Project       string
 	Repository, Branch string
+	Pipeline           string
+	Commit             string // that was built
 	Result             string // the build is running without one
 	Changed            string // its lastChangedDate
 	Invalid            string // an error of its YAML
@@ -34,6 +36,7 @@ type Leg struct {
 	Attempt int
 	Errors  []string
 	Steps   []Step
+	Earlier []Step // of the attempts before
 }
 
 // Step is a task.
@@ -86,12 +89,13 @@ func NewAzDO(builds ...Build) *AzDO {
 	for path, route := range map[string]azdoRoute{
 		"build/builds": {a.listBuilds, "$top continuationToken branchName definitions repositoryId repositoryType statusFilter resultFilter queryOrder minTime maxTime"},
 
-		"build/builds/{build}":            {a.withBuild(a.serveBuild), ""},
-		"build/builds/{build}/timeline":   {a.withBuild(a.serveTimeline), ""},
-		"build/builds/{build}/logs":       {a.withBuild(serveLogList), ""},
-		"build/builds/{build}/logs/{log}": {a.withBuild(a.serveLog), "startLine endLine"},
-		"build/builds/{build}/changes":    {a.withBuild(serveChanges), "$top continuationToken"},
-		"build/builds/{build}/artifacts":  {a.withBuild(a.serveArtifacts), "artifactName $format"},
+		"build/builds/{build}":                     {a.withBuild(a.serveBuild), ""},
+		"build/builds/{build}/timeline":            {a.withBuild(a.serveTimeline), ""},
+		"build/builds/{build}/timeline/{timeline}": {a.withBuild(a.serveEarlierTimeline), ""},
+		"build/builds/{build}/logs":                {a.withBuild(serveLogList), ""},
+		"build/builds/{build}/logs/{log}":          {a.withBuild(a.serveLog), "startLine endLine"},
+		"build/builds/{build}/changes":             {a.withBuild(serveChanges), "$top continuationToken"},
+		"build/builds/{build}/artifacts":           {a.withBuild(a.serveArtifacts), "artifactName $format"},
 
 		"test/runs":                        {a.withBuild(serveRuns), "buildUri includeRunDetails $top $skip"},
 		"test/runs/{run}/results":          {a.withRun(serveResults), "outcomes $top $skip"},
@@ -238,7 +242,8 @@ func (a *AzDO) listBuilds(w http.ResponseWriter, r *http.Request) {
 		return r.URL.Query().Has(parameter) && !slices.Contains(strings.Split(r.URL.Query().Get(parameter), ","), value)
 	}
 	builds = slices.DeleteFunc(builds, func(b Build) bool {
-		return differs("branchName", b.branch()) || differs("repositoryId", b.repository()) || differs("resultFilter", b.Result)
+		return differs("branchName", b.branch()) || differs("repositoryId", b.repository()) || differs("resultFilter", b.Result) ||
+			differs("definitions", strconv.Itoa(numberOf(b.Pipeline, 129)))
 	})
 	if r.URL.Query().Get("queryOrder") == "queueTimeDescending" {
 		slices.Reverse(builds)
@@ -250,6 +255,14 @@ func (a *AzDO) serveBuild(w http.ResponseWriter, _ *http.Request, b Build) {
 	writeJSON(w, http.StatusOK, a.buildJSON(b))
 }
 
+func (b Build) commit() string {
+	if strings.HasPrefix(b.branch(), "refs/pull/") {
+		return cmp.Or(b.Commit, "1111111111111111111111111111111111111111")
+	}
+	return cmp.Or(b.Commit, commitOf(int64(b.ID)))
+}
+
+func (b Build) pipeline() string   { return cmp.Or(b.Pipeline, "widget-ci") }
 func (b Build) branch() string     { return cmp.Or(b.Branch, "refs/pull/42/merge") }
 func (b Build) repository() string { return cmp.Or(b.Repository, "acme/widget") }
 
@@ -265,16 +278,16 @@ func (a *AzDO) buildJSON(b Build) string {
 	trigger := `"reason":"individualCI","triggerInfo":{"ci.message":"Update widgets"},"parameters":null`
 	if strings.HasPrefix(b.branch(), "refs/pull/") {
 		trigger = `"reason":"pullRequest","parameters":"{\"system.pullRequest.targetBranch\":\"main\"}","triggerInfo":{"pr.number":"42","pr.id":"4000000042",` +
-			`"pr.sourceSha":"2222222222222222222222222222222222222222","pr.title":"Retry failed dials","pr.sender.name":"octo"}`
+			`"pr.sourceSha":"` + HeadSHA + `","pr.title":"Retry failed dials","pr.sender.name":"octo"}`
 	}
 	validation := `{"result":"warning","message":"A task is deprecated."}`
 	if b.Invalid != "" {
 		validation += `,{"result":"error","message":` + quote(b.Invalid) + `}`
 	}
 	return fmt.Sprintf(`{"id":%d,"buildNumber":"20260304.7",%s,%s,"queueTime":"2026-03-04T09:30:08.1587704Z","startTime":"2026-03-04T09:31:20.5222247Z",`+
-		`"lastChangedDate":%q,"definition":{"id":129,"name":"widget-ci"},"project":{"id":%q,"name":%s},"repository":%s,"sourceBranch":%s,`+
-		`"sourceVersion":"1111111111111111111111111111111111111111","requestedFor":{"displayName":"GitHub","uniqueName":null},"validationResults":[%s],"triggeredByBuild":null}`,
-		b.ID, outcome, trigger, cmp.Or(b.Changed, "2026-03-04T10:44:27.497Z"), ProjectID, quote(b.project()), repository, quote(b.branch()), validation)
+		`"lastChangedDate":%q,"definition":{"id":%d,"name":%q},"project":{"id":%q,"name":%s},"repository":%s,"sourceBranch":%s,`+
+		`"sourceVersion":%q,"requestedFor":{"displayName":"GitHub","uniqueName":null},"validationResults":[%s],"triggeredByBuild":null}`,
+		b.ID, outcome, trigger, cmp.Or(b.Changed, "2026-03-04T10:44:27.497Z"), numberOf(b.Pipeline, 129), b.pipeline(), ProjectID, quote(b.project()), repository, quote(b.branch()), b.commit(), validation)
 }
 
 func serveChanges(w http.ResponseWriter, r *http.Request, b Build) {

@@ -105,6 +105,17 @@ func (a *AzDO) serveTimeline(w http.ResponseWriter, _ *http.Request, b Build) {
 	writeJSON(w, http.StatusOK, `{"id":"aaaaaaaa-0000-4000-8000-0000000000ff","changeId":88,"records":[`+strings.Join(records, ",")+`]}`)
 }
 
+// serveEarlierTimeline shows each leg that was run again as it was in its first attempt.
+func (a *AzDO) serveEarlierTimeline(w http.ResponseWriter, r *http.Request, b Build) {
+	b.Legs = slices.Clone(b.Legs)
+	for i, leg := range b.Legs {
+		if leg.Attempt > 1 {
+			b.Legs[i] = Leg{Name: leg.Name, Steps: leg.Earlier}
+		}
+	}
+	a.serveTimeline(w, r, b)
+}
+
 func (s Step) hasLog() bool { return s.Result != "skipped" && s.Result != "pending" }
 
 const stamp = "2026-03-04T10:00:00.1234567Z "

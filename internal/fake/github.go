@@ -17,20 +17,7 @@ type Repo struct {
 	Private bool
 	Runs    []WorkflowRun // oldest first
 	Pulls   []Pull
-}
-
-// Pull is a pull request, and what reports on its head.
-type Pull struct {
-	Number   int
-	Checks   []Check
-	Statuses []Check
-}
-
-// Check is a check run, or a commit status.
-type Check struct {
-	Name, App  string
-	Conclusion string // a status's state; a check is running without one
-	DetailsURL string
+	Issues  []Issue // open, and labelled Known Build Error
 }
 
 // GitHubQuirks are the ways in which the service may behave, where that is not known.
@@ -51,7 +38,7 @@ type GitHub struct {
 	quirks GitHubQuirks
 }
 
-// HeadSHA is the commit of every run and pull request.
+// HeadSHA is the commit of every pull request, and of its runs.
 const HeadSHA = "1f2e3d4c5b6a79881f2e3d4c5b6a79881f2e3d4c"
 
 type githubHandler func(http.ResponseWriter, *http.Request, Repo)
@@ -66,6 +53,11 @@ func NewGitHub(repos ...Repo) *GitHub {
 	}{
 		"":                                       {serveRepo, ""},
 		"/actions/runs":                          {g.listRuns, "branch head_sha"},
+		"/actions/workflows/{workflow}/runs":     {g.listRuns, "branch head_sha"},
+		"/pulls":                                 {func(w http.ResponseWriter, r *http.Request, repo Repo) { g.listPulls(w, r, repo, Pull{}) }, "head state"},
+		"/issues":                                {g.listIssues, "labels state"},
+		"/pulls/{pull}/files":                    {withPull(g.listFiles), ""},
+		"/commits/{sha}/pulls":                   {withCommit(g.listPulls), ""},
 		"/actions/runs/{run}":                    {withRun(serveRun), ""},
 		"/actions/runs/{run}/attempts/{attempt}": {withRun(serveRun), ""},
 		"/actions/runs/{run}/jobs":               {withRun(g.listJobs), "filter"},
@@ -75,9 +67,9 @@ func NewGitHub(repos ...Repo) *GitHub {
 		"/actions/jobs/{job}":                         {withActionsJob(serveJob), ""},
 		"/actions/jobs/{job}/logs":                    {withActionsJob(g.redirectToLog), ""},
 		"/check-runs/{job}/annotations":               {g.needsChecks(withActionsJob(g.listAnnotations)), ""},
-		"/pulls/{pull}":                               {servePull, ""},
-		"/commits/" + HeadSHA + "/check-runs":         {g.needsChecks(g.listChecks), ""},
-		"/commits/" + HeadSHA + "/status":             {g.listStatuses, ""},
+		"/pulls/{pull}":                               {withPull(servePull), ""},
+		"/commits/{sha}/check-runs":                   {g.needsChecks(withCommit(g.listChecks)), ""},
+		"/commits/{sha}/status":                       {withCommit(g.listStatuses), ""},
 	} {
 		// Later pages come under another path.
 		for _, root := range []string{"/repos/{owner}/{name}", "/repositories/{index}"} {
@@ -179,22 +171,13 @@ func writePage[T any](g *GitHub, w http.ResponseWriter, r *http.Request, key str
 	}
 	body := array(entries[min((page-1)*size, len(entries)):min(page*size, len(entries))], text)
 	if key != "" {
-		body = fmt.Sprintf(`{"state":"pending","total_count":%d,%q:%s}`, len(entries), key, body)
+		body = fmt.Sprintf(`{"state":"pending","sha":%q,"total_count":%d,%q:%s}`, HeadSHA, len(entries), key, body)
 	}
 	writeTagged(w, r, body)
 }
 
 func serveRepo(w http.ResponseWriter, r *http.Request, repo Repo) {
 	writeTagged(w, r, fmt.Sprintf(`{"full_name":%q,"private":%t,"default_branch":"main"}`, repo.Name, repo.Private))
-}
-
-func servePull(w http.ResponseWriter, r *http.Request, repo Repo) {
-	if !slices.ContainsFunc(repo.Pulls, func(p Pull) bool { return p.Number == number(r, "pull") }) {
-		githubError(w, http.StatusNotFound, "Not Found")
-		return
-	}
-	writeTagged(w, r, fmt.Sprintf(`{"number":%d,"state":"open","mergeable":null,"base":{"ref":"main"},"merge_commit_sha":"9a8b7c6d5e4f30219a8b7c6d5e4f30219a8b7c6d","head":{"ref":"fix","sha":%q}}`,
-		number(r, "pull"), HeadSHA))
 }
 
 func stateJSON(conclusion string) string {
@@ -209,21 +192,4 @@ func quoteOrNull(text string) string {
 		return "null"
 	}
 	return quote(text)
-}
-
-func (g *GitHub) listChecks(w http.ResponseWriter, r *http.Request, repo Repo) {
-	writePage(g, w, r, "check_runs", repo.Pulls[0].Checks, func(c Check) string {
-		app := "null"
-		if c.App != "" {
-			app = fmt.Sprintf(`{"id":9426,"slug":%q}`, c.App)
-		}
-		return fmt.Sprintf(`{"id":118000000101,"name":%s,%s,"app":%s,"external_id":null,"details_url":%s,"html_url":"https://github.com/%s/runs/118000000101","output":{"title":null,"annotations_count":0}}`,
-			quote(c.Name), stateJSON(c.Conclusion), app, quoteOrNull(c.DetailsURL), repo.Name)
-	})
-}
-
-func (g *GitHub) listStatuses(w http.ResponseWriter, r *http.Request, repo Repo) {
-	writePage(g, w, r, "statuses", repo.Pulls[0].Statuses, func(c Check) string {
-		return fmt.Sprintf(`{"id":43000000001,"context":%s,"state":%q,"description":null,"target_url":%s}`, quote(c.Name), c.Conclusion, quoteOrNull(c.DetailsURL))
-	})
 }

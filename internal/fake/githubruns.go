@@ -2,7 +2,9 @@ package fake
 
 import (
 	"cmp"
+	"crypto/sha1"
 	"fmt"
+	"hash/crc32"
 	"net/http"
 	"slices"
 	"strconv"
@@ -14,6 +16,8 @@ import (
 type WorkflowRun struct {
 	ID         int64
 	Branch     string
+	Event      string // by default push on main, and otherwise pull_request
+	Workflow   string // by default CI
 	Conclusion string // it is running without one
 	Jobs       []ActionsJob
 	Artifacts  []RunArtifact
@@ -194,18 +198,41 @@ func withActionsJob(next func(http.ResponseWriter, *http.Request, Repo, Workflow
 	}
 }
 
+func (run WorkflowRun) event() string {
+	if run.Branch == "main" {
+		return cmp.Or(run.Event, "push")
+	}
+	return cmp.Or(run.Event, "pull_request")
+}
+
+func (run WorkflowRun) commit() string {
+	if run.event() == "pull_request" {
+		return HeadSHA
+	}
+	return commitOf(run.ID)
+}
+
+func commitOf(id int64) string { return fmt.Sprintf("%x", sha1.Sum(fmt.Append(nil, id))) }
+
+// numberOf gives a named workflow or pipeline an id, counted from the default one's.
+func numberOf(name string, standard int) int {
+	return standard + int(crc32.ChecksumIEEE([]byte(name))%1000)
+}
+
 func runJSON(repo Repo, run WorkflowRun, attempt int) string {
 	if attempt < run.attempt() {
 		run.Conclusion = "failure"
 	}
-	return fmt.Sprintf(`{"id":%d,"name":"CI","display_title":"Retry failed dials","path":".github/workflows/ci.yml","workflow_id":5501,"run_attempt":%d,"event":"pull_request",%s,`+
+	return fmt.Sprintf(`{"id":%d,"name":%q,"display_title":"Retry failed dials","path":".github/workflows/ci.yml","workflow_id":%d,"run_attempt":%d,"event":%q,%s,`+
 		`"head_branch":%s,"head_sha":%q,"pull_requests":null,"created_at":"2026-03-02T01:40:00.000-08:00","updated_at":"2026-03-02T10:04:10Z","html_url":"https://github.com/%s/actions/runs/%[1]d"}`,
-		run.ID, attempt, stateJSON(run.Conclusion), quoteOrNull(run.Branch), HeadSHA, repo.Name)
+		run.ID, cmp.Or(run.Workflow, "CI"), numberOf(run.Workflow, 5501), attempt, run.event(), stateJSON(run.Conclusion), quoteOrNull(run.Branch), run.commit(), repo.Name)
 }
 
 func (g *GitHub) listRuns(w http.ResponseWriter, r *http.Request, repo Repo) {
 	runs := slices.DeleteFunc(slices.Clone(repo.Runs), func(run WorkflowRun) bool {
-		return r.URL.Query().Has("branch") && run.Branch != r.URL.Query().Get("branch")
+		query := r.URL.Query()
+		return (query.Has("branch") && run.Branch != query.Get("branch")) || (query.Has("head_sha") && run.commit() != query.Get("head_sha")) ||
+			(r.PathValue("workflow") != "" && number(r, "workflow") != numberOf(run.Workflow, 5501))
 	})
 	slices.Reverse(runs)
 	writePage(g, w, r, "workflow_runs", runs, func(run WorkflowRun) string { return runJSON(repo, run, run.attempt()) })

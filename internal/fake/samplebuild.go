@@ -64,6 +64,12 @@ func SendToHelix(jobs ...Job) Step {
 	return s
 }
 
+// OnMain returns the job as a build of the main branch would have sent it.
+func (j Job) OnMain() Job {
+	j.Source = "ci/public/acme/widget/refs/heads/main"
+	return j
+}
+
 // SentBy returns the job with the source and properties that a leg of a default build gives it.
 func (j Job) SentBy(build, leg, attempt int) Job {
 	j.Source = "pr/public/acme/widget/refs/pull/42/merge"

@@ -34,5 +34,5 @@ func SampleRepos() []Repo {
 		pull.Checks = append(pull.Checks, Check{Name: job.Name, App: "github-actions", Conclusion: job.conclusion()})
 	}
 	green := WorkflowRun{ID: SampleRun - 1, Branch: "main", Conclusion: "success", Jobs: run.Jobs[:1]}
-	return []Repo{{Name: SampleRepo, Runs: []WorkflowRun{green, run}, Pulls: []Pull{pull}}}
+	return []Repo{{Name: SampleRepo, Runs: []WorkflowRun{green, run}, Pulls: []Pull{pull}}, {Name: "dotnet/dnceng"}}
 }

@@ -21,14 +21,18 @@ type gate struct {
 }
 
 func (g *gate) RoundTrip(req *http.Request) (*http.Response, error) {
+	limited, endLimit := untilCutoff(req.Context())
+	req = req.WithContext(limited)
 	select {
 	case g.slots <- struct{}{}:
-	case <-req.Context().Done():
-		return nil, req.Context().Err()
+	case <-limited.Done():
+		endLimit()
+		return nil, context.Cause(limited)
 	}
 	// With the slot in hand, so that a request which queued for it is held too.
 	if err := g.throttle.wait(req); err != nil {
 		<-g.slots
+		endLimit()
 		return nil, err
 	}
 	ctx, cancel := context.WithCancelCause(req.Context())
@@ -36,7 +40,7 @@ func (g *gate) RoundTrip(req *http.Request) (*http.Response, error) {
 		ctx:      ctx,
 		timeout:  g.stallTimeout,
 		watchdog: time.AfterFunc(g.stallTimeout, func() { cancel(errStalled) }),
-		release:  sync.OnceFunc(func() { cancel(nil); <-g.slots }),
+		release:  sync.OnceFunc(func() { cancel(nil); endLimit(); <-g.slots }),
 	}
 	req = req.WithContext(ctx)
 	if callOf(ctx).action {
@@ -85,8 +89,8 @@ func (b *watchedBody) Close() error {
 }
 
 func (b *watchedBody) explain(err error) error {
-	if err != nil && err != io.EOF && context.Cause(b.ctx) == errStalled {
-		return errStalled
+	if cause := context.Cause(b.ctx); err != nil && err != io.EOF && isFinal(cause) {
+		return cause
 	}
 	return err
 }

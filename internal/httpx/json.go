@@ -163,7 +163,7 @@ func (c *Client) readAll(ctx context.Context, address string, who Credential, st
 			return stale, nil
 		case err == nil:
 			return c.newAnswer(resp.Header, data), nil
-		case attempt == maxRetries || errors.Is(err, errStalled):
+		case attempt == maxRetries || isFinal(err):
 			return nil, c.transportError(ctx, resp.Request.URL, err)
 		}
 		if err := c.pause(ctx, attempt); err != nil {

@@ -3,7 +3,6 @@ package httpx
 import (
 	"bufio"
 	"context"
-	"errors"
 	"fmt"
 	"hash"
 	"hash/crc32"
@@ -154,7 +153,7 @@ func (r *resumingReader) Close() error { return r.body.Close() }
 func (r *resumingReader) resume(cause error) error {
 	for {
 		r.body.Close()
-		if r.fruitless == maxRetries || r.resumes == maxResumes || errors.Is(cause, errStalled) {
+		if r.fruitless == maxRetries || r.resumes == maxResumes || isFinal(cause) {
 			return r.client.transportError(r.ctx, r.final, cause)
 		}
 		if err := r.client.pause(r.ctx, r.fruitless); err != nil {

@@ -1,6 +1,7 @@
 package httpx
 
 import (
+	"context"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -55,7 +56,7 @@ func (t *throttle) wait(req *http.Request) error {
 	}
 	select {
 	case <-req.Context().Done():
-		return req.Context().Err()
+		return context.Cause(req.Context())
 	case <-time.After(wait):
 		return nil
 	}

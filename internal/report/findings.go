@@ -12,12 +12,16 @@ import (
 )
 
 // Findings returns a report's run-level errors and failed tests, with repeats folded.
-func Findings(reports ...*trx.Report) []classify.Finding {
+func Findings(known *classify.KnownRules, reports ...*trx.Report) []classify.Finding {
 	var findings []classify.Finding
 	index := map[string]int{}
 	add := func(f classify.Finding) {
 		if i, seen := index[f.Signature]; seen {
 			findings[i].Count++
+			// A rule explains the lot only if it matches each.
+			findings[i].Known = slices.DeleteFunc(findings[i].Known, func(m classify.KnownMatch) bool {
+				return !slices.ContainsFunc(f.Known, func(other classify.KnownMatch) bool { return other.ID == m.ID })
+			})
 			return
 		}
 		index[f.Signature] = len(findings)
@@ -25,17 +29,32 @@ func Findings(reports ...*trx.Report) []classify.Finding {
 	}
 	for _, r := range reports {
 		for _, text := range r.RunErrors {
-			add(classify.RunError(uncolored(text)))
+			add(RunError(known, text))
 		}
 	}
 	for _, r := range reports {
 		for _, result := range r.Results {
 			if result.Outcome == trx.Failed {
-				add(classify.Test(uncolored(result.TestName), uncolored(result.ErrorMessage), uncolored(result.StackTrace)))
+				add(Test(known, result.TestName, result.ErrorMessage, result.StackTrace))
 			}
 		}
 	}
 	return findings
+}
+
+// Test is classify.Test, with the rules that match. known may be nil.
+func Test(known *classify.KnownRules, name, message, stack string) classify.Finding {
+	message, stack = uncolored(message), uncolored(stack)
+	f := classify.Test(uncolored(name), message, stack)
+	f.Known = known.Match(message, stack)
+	return f
+}
+
+// RunError is classify.RunError likewise.
+func RunError(known *classify.KnownRules, text string) classify.Finding {
+	f := classify.RunError(uncolored(text))
+	f.Known = known.Match(strings.TrimPrefix(uncolored(text), "##[error]"))
+	return f
 }
 
 // Merge joins the findings of one process's reports and of its log, so that a
@@ -45,6 +64,13 @@ func Merge(fromReports, fromLog []classify.Finding) []classify.Finding {
 	fromReports = slices.DeleteFunc(slices.Clone(fromReports), func(f classify.Finding) bool {
 		return f.Test == "" && slices.ContainsFunc(fromLog, func(logged classify.Finding) bool { return explains(logged, f) })
 	})
+	for i, reported := range fromReports {
+		for _, logged := range fromLog {
+			if logged.Signature == reported.Signature || SameTest(logged.Test, reported.Test) {
+				fromReports[i].Known = slices.Concat(fromReports[i].Known, logged.Known)
+			}
+		}
+	}
 	// The reports explain why the process failed, where its log does not.
 	fromLog = slices.DeleteFunc(Beyond(fromReports, fromLog), func(f classify.Finding) bool {
 		return len(fromReports) > 0 && f.Category == classify.Unknown

@@ -1,0 +1,73 @@
+package azdo
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hlx-ci/hlx/internal/httpx"
+)
+
+// Siblings returns up to 25 other finished builds of the same pipeline on a branch, newest first.
+func (s *Snapshot) Siblings(ctx context.Context, branch string) ([]*Snapshot, error) {
+	const most = 25
+	if !strings.HasPrefix(branch, "refs/") {
+		branch = "refs/heads/" + branch
+	}
+	query := url.Values{"definitions": {strconv.Itoa(s.Build.DefinitionID)}, "branchName": {branch}, "queryOrder": {queryOrders[0]}}
+	listed, err := pageByToken[wireBuild](ctx, s.client, func(query url.Values) string { return s.route("build/builds", query) }, query, most-1, finishedBuild)
+	var siblings []*Snapshot
+	for _, w := range listed {
+		if w.completed() && int(w.ID) != s.Build.ID && int(w.Definition.ID) == s.Build.DefinitionID && w.SourceBranch == branch {
+			siblings = append(siblings, s.snapshotOf(w, Ref{Build: int(w.ID)}))
+		}
+	}
+	return siblings, err
+}
+
+// Runs returns all of the build's test runs, with their failed counts as they are listed.
+func (s *Snapshot) Runs(ctx context.Context) ([]TestRun, error) {
+	listed, err := s.listRuns(ctx)
+	runs := make([]TestRun, len(listed))
+	for i, w := range listed {
+		runs[i] = w.describe()
+	}
+	return runs, err
+}
+
+// FindResults returns the results of a run whose test's name is wanted. No
+// route finds a test by name, so of a run of 1,000 tests or more only those that
+// did not pass are looked at, and withPassed is false.
+func (s *Snapshot) FindResults(ctx context.Context, run TestRun, wanted func(name string) bool) (results []TestResult, withPassed bool, err error) {
+	const maxListed = 5 * maxPageSize
+	asked := slices.Concat(failedOutcomes, []string{"NotExecuted"})
+	if withPassed = run.TotalTests < maxPageSize; withPassed {
+		asked = append(asked, "Passed")
+	}
+	listed, err := s.listResults(ctx, wireRun{ID: wireNumber(run.ID), State: run.State}, asked, maxListed)
+	if err != nil {
+		return nil, false, err
+	} else if len(listed) > maxListed {
+		return nil, false, fmt.Errorf("the run %s has too many results that did not pass", run.Name)
+	}
+	listed = slices.DeleteFunc(listed, func(w wireResult) bool { return !wanted(cmp.Or(w.AutomatedTestName, w.TestCaseTitle)) })
+	_, err = s.addDetails(ctx, listed)
+	for _, w := range listed {
+		results = append(results, w.describe())
+	}
+	return results, withPassed, err
+}
+
+// Serves reports whether a link is to Azure DevOps: the public service, or the one configured.
+func (c *Client) Serves(link string) bool {
+	u, err := httpx.ParseURL(link)
+	if err != nil {
+		return false
+	}
+	host := strings.ToLower(u.Hostname())
+	return host == "dev.azure.com" || strings.HasSuffix(host, ".visualstudio.com") || c.api.IsOwn(link)
+}

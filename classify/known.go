@@ -1,0 +1,183 @@
+package classify
+
+import (
+	"bytes"
+	"html"
+	"slices"
+	"strings"
+
+	"github.com/hlx-ci/hlx/internal/logtext"
+)
+
+// KnownRules is a set of rules that are matched together, in one pass over a
+// log. It is safe for concurrent use, and a nil set matches nothing.
+type KnownRules struct {
+	rules    []*KnownRule
+	filter   *prefilter
+	keyless  []int // rules that have to see every line
+	consoles bool
+}
+
+// A KnownMatch is a rule that matched.
+type KnownMatch struct {
+	ID   string `json:"id"`
+	Line string `json:"line"` // that completed the match
+	// Elsewhere is true if the rule matched the same log, but not this failure's own lines.
+	Elsewhere bool `json:"elsewhere,omitempty"`
+}
+
+// NewKnownRules prepares rules for matching.
+func NewKnownRules(rules []*KnownRule) *KnownRules {
+	k := &KnownRules{rules: slices.Clone(rules)}
+	keys, room := make([][]string, len(rules)), accepting-1 // the prefilter's states
+	for i, rule := range rules {
+		size, keyed := 0, true
+		for _, e := range rule.elements {
+			keys[i], keyed = append(keys[i], e.keys...), keyed && len(e.keys) > 0 && !slices.Contains(e.keys, "")
+			size += len(e.keys) * maxKeyBytes
+		}
+		if !keyed || size > room {
+			keys[i], k.keyless = nil, append(k.keyless, i)
+		} else {
+			room -= size
+		}
+	}
+	k.filter = newPrefilter(keys)
+	return k
+}
+
+// ForConsoles leaves out the rules that exclude Helix's console logs.
+func (k *KnownRules) ForConsoles() *KnownRules {
+	if k == nil {
+		return nil
+	}
+	narrowed := *k
+	narrowed.consoles = true
+	return &narrowed
+}
+
+// Match tests fields, such as a test's message and its stack trace, each on its own.
+func (k *KnownRules) Match(fields ...string) []KnownMatch {
+	if k == nil {
+		return nil
+	}
+	var matches []KnownMatch
+	for _, field := range fields {
+		// Azure DevOps has sent test text partly encoded.
+		field = strings.TrimSuffix(strings.ReplaceAll(html.UnescapeString(field), "\r\n", "\n"), "\n")
+		for _, i := range k.candidates(k.filter.scanLane(nil, []byte(field), 0, 0)) {
+			rule := k.rules[i]
+			line, ok := rule.inLines(strings.Split(field, "\n"))
+			// A single text sees the whole field, so there its dot crosses lines.
+			if len(rule.elements) == 1 {
+				if ok = rule.elements[0].matches(field); line == "" {
+					line, _, _ = strings.Cut(field, "\n")
+				}
+			}
+			if ok && field != "" && !hasMatch(matches, rule.ID) {
+				matches = append(matches, KnownMatch{ID: rule.ID, Line: shownLine(line)})
+			}
+		}
+	}
+	return matches
+}
+
+func hasMatch(matches []KnownMatch, id string) bool {
+	return slices.ContainsFunc(matches, func(m KnownMatch) bool { return m.ID == id })
+}
+
+func shownLine(line string) string { return logtext.Cut(strings.TrimSpace(logtext.Clean(line)), 300) }
+
+func (k *KnownRules) candidates(hits []hit) []int {
+	found := slices.Clone(k.keyless)
+	for _, h := range hits {
+		found = append(found, k.filter.formsAt(h)...)
+	}
+	slices.Sort(found)
+	return slices.DeleteFunc(slices.Compact(found), func(i int) bool { return k.consoles && k.rules[i].notConsoles })
+}
+
+// inLines returns the line on which the rule's last element matches, after the others in their order.
+func (r *KnownRule) inLines(lines []string) (line string, ok bool) {
+	next := 0
+	for _, line := range lines {
+		if r.elements[next].matches(line) || (content(line) != line && r.elements[next].matches(content(line))) {
+			if next++; next == len(r.elements) {
+				return line, true
+			}
+		}
+	}
+	return "", false
+}
+
+// knownScan follows every rule through one log.
+type knownScan struct {
+	*KnownRules
+	next  []int // each rule's element that is still to match
+	lines []string
+	lanes lanes
+}
+
+func newKnownScan(k *KnownRules) *knownScan {
+	if k == nil || len(k.rules) == 0 {
+		return nil
+	}
+	return &knownScan{KnownRules: k, next: make([]int, len(k.rules)), lines: make([]string, len(k.rules))}
+}
+
+func (s *knownScan) scan(block []byte) {
+	hits := s.filter.scan(block, &s.lanes)
+	for start := 0; start < len(block) && len(hits)+len(s.keyless) > 0; {
+		if len(s.keyless) == 0 {
+			start = bytes.LastIndexByte(block[:hits[0].offset], '\n') + 1
+		}
+		end, n := start+bytes.IndexByte(block[start:], '\n'), 0
+		for n < len(hits) && int(hits[n].offset) <= end {
+			n++
+		}
+		var raw, trimmed string
+		for _, i := range s.candidates(hits[:n]) {
+			elements := s.rules[i].elements
+			if s.next[i] == len(elements) {
+				continue
+			}
+			if raw == "" {
+				raw, trimmed = string(block[start:end]), string(trimLine(block[start:end]))
+			}
+			// Whether the service keeps a line's time is not known, so both count.
+			if e := elements[s.next[i]]; e.matches(raw) || (trimmed != raw && e.matches(trimmed)) {
+				s.next[i], s.lines[i] = s.next[i]+1, shownLine(trimmed)
+			}
+		}
+		hits, start = hits[n:], end+1
+	}
+}
+
+// credit gives each rule that matched to the failures whose own lines it
+// matches. If there are none, it can explain only a failure whose lines are not
+// known, such as a crash, and only if the log has just one of those.
+func (s *knownScan) credit(causes []*event) {
+	vague := slices.DeleteFunc(slices.Clone(causes), func(e *event) bool {
+		return e.finding.Test != "" && e.finding.Category == TestFailure || e.finding.Category == BuildFailure && !e.finding.Guessed
+	})
+	for i, rule := range s.rules {
+		if s.next[i] < len(rule.elements) {
+			continue
+		}
+		owned := false
+		for _, e := range causes {
+			own := make([]string, len(e.block))
+			for n, l := range e.block {
+				own[n] = l.Line
+			}
+			if line, ok := rule.inLines(own); ok {
+				e.finding.Known, owned = append(e.finding.Known, KnownMatch{ID: rule.ID, Line: shownLine(line)}), true
+			}
+		}
+		for _, e := range causes {
+			if !owned {
+				e.finding.Known = append(e.finding.Known, KnownMatch{ID: rule.ID, Line: s.lines[i], Elsewhere: len(vague) != 1 || vague[0] != e})
+			}
+		}
+	}
+}

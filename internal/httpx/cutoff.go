@@ -1,0 +1,27 @@
+package httpx
+
+import (
+	"context"
+	"errors"
+	"time"
+)
+
+type cutoffKey struct{}
+
+var errCutoff = errors.New("time ran out; ask again to go on from what is cached")
+
+// WithCutoff ends network requests at a given time, but not the context. So an
+// aggregate goes on, with gaps in place of what it could not fetch.
+func WithCutoff(ctx context.Context, at time.Time) context.Context {
+	return context.WithValue(ctx, cutoffKey{}, at)
+}
+
+func untilCutoff(ctx context.Context) (context.Context, context.CancelFunc) {
+	if at, ok := ctx.Value(cutoffKey{}).(time.Time); ok {
+		return context.WithDeadlineCause(ctx, at, errCutoff)
+	}
+	return ctx, func() {}
+}
+
+// isFinal is true of a failure that another try would only repeat.
+func isFinal(err error) bool { return errors.Is(err, errStalled) || errors.Is(err, errCutoff) }
