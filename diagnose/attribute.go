@@ -166,25 +166,28 @@ func (g *group) past() summary {
 	case s.preexisting:
 		s.tally = fmt.Sprintf("The same error in %d of the %s %s.", s.alike, s.runs(ran), what)
 	case s.alike > 0:
-		s.tally = fmt.Sprintf("%s had the same error, but it was mended before this run.", s.branch)
+		s.tally = fmt.Sprintf("%s had the same error, but it may have been mended before this run.", s.branch)
 	case s.failures > 0:
 		s.tally = fmt.Sprintf("It failed in %d of the %s %s, but with another error.", s.failures, s.runs(ran), what)
 	case ran > 0:
 		s.tally = fmt.Sprintf("No failure in the %s %s.", s.runs(ran), what)
 	case looked > 0:
-		s.tally = fmt.Sprintf("None of %s is known to have run it.", s.runs(looked))
+		s.tally = notSeenIn(s.runs(looked))
 	case s.branch != "":
 		s.tally = "There is no run on " + s.branch + " to compare with."
 	}
 	return s
 }
 
+func notSeenIn(runs string) string { return "There is no result for it in the latest " + runs + "." }
+
 // wasMended is true if the branch had stopped failing when this run began, and
 // has not failed since. An error that always shows has then been brought back.
+// A run that could not be read may be the one that passed.
 func (r record) wasMended() bool {
 	for i, o := range r.outcomes {
-		if o == failedAlike || (o.passed() && r.runs[i].earlier) {
-			return o.passed()
+		if o == failedAlike || ((o.passed() || o == unread) && r.runs[i].earlier) {
+			return o != failedAlike
 		}
 	}
 	return false

@@ -382,7 +382,7 @@ func TestHowABuildCanEnd(t *testing.T) {
 }
 
 func TestAnyOneRouteFailingLeavesARedBuildRedAndSaysSo(t *testing.T) {
-	s := world{build: fake.SampleBuilds()[1], jobs: fake.SampleJobs()}.serve(t)
+	s := world{build: fake.SampleBuilds()[6], jobs: fake.SampleJobs()}.serve(t)
 	whole := s.diagnose(t)
 	paths := map[string]bool{}
 	for _, request := range append(s.azdo.Requests(), s.helix.Requests()...) {

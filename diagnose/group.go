@@ -198,7 +198,7 @@ func (g *group) cause() Cause {
 		Evidence: append([]string{}, g.finding.Evidence...), Where: g.places, KnownIssues: append([]KnownIssue{}, g.verdict.knownIssues...),
 		Next: cmp.Or(g.verdict.next, g.remark.next, nextStep(g.finding)),
 	}
-	if cause.needsAuthor() || cause.Attribution == Infrastructure {
+	if cause.Attribution == Unexplained || cause.Attribution == Infrastructure {
 		cause.Context = g.context
 	}
 	return cause

@@ -100,8 +100,10 @@ func (h *TestHistory) summarize() {
 	}
 	runs := func(n int) string { return english.Count(n, h.Branch+" run") }
 	switch {
+	case len(h.Runs) == 0:
+		h.Summary = "The pipeline has no finished run on " + cmp.Or(h.Branch, "the target's branch") + "."
 	case ran == 0:
-		h.Summary = fmt.Sprintf("None of %s is known to have run it.", runs(len(h.Runs)))
+		h.Summary = notSeenIn(runs(len(h.Runs)))
 	case failed == 0:
 		h.Summary = fmt.Sprintf("No failure in the %s that ran it.", runs(ran))
 	case failed == ran:

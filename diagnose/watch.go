@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"github.com/hlx-ci/hlx/internal/fault"
 )
 
 // WatchOptions adjusts [Client.Watch].
@@ -14,6 +16,8 @@ type WatchOptions struct {
 	Interval time.Duration
 	// OnCause is told of each cause once, when it first shows while the target is still running.
 	OnCause func(Cause)
+	// OnSummary is told the summary of the running target whenever that changes.
+	OnSummary func(string)
 }
 
 // Watch diagnoses a target until nothing in it is running, and returns the last
@@ -25,7 +29,10 @@ func (c *Client) Watch(ctx context.Context, target string, opts *WatchOptions) (
 	if err != nil {
 		return nil, err
 	}
-	told := map[string]bool{}
+	if opts.Interval < 0 {
+		return nil, fault.Invalid("the interval cannot be negative: give one such as 30s")
+	}
+	told, summary := map[string]bool{}, ""
 	for looks, failed := 0, 0; ; looks++ {
 		d, err := c.diagnose(ctx, target, run)
 		switch {
@@ -39,6 +46,10 @@ func (c *Client) Watch(ctx context.Context, target string, opts *WatchOptions) (
 				}
 				told[cause.Signature] = true
 			}
+			if d.Summary != summary && opts.OnSummary != nil {
+				opts.OnSummary(d.Summary)
+			}
+			summary = d.Summary
 		case looks == 0 || failed == maxFailedLooks || errors.Is(err, ErrUnauthorized):
 			return nil, err
 		default:

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/http"
 	"net/url"
 	"regexp"
 	"slices"
@@ -68,7 +69,15 @@ func (c *Client) PullRequests(ctx context.Context, repo, commit string) ([]PullR
 			closed = append(closed, pull)
 		}
 	}
-	return append(open, closed...), err
+	return append(open, closed...), r.ifUnknownCommit(err, commit)
+}
+
+// ifUnknownCommit rewords the 422 that GitHub answers for a commit that it does not have.
+func (r *repository) ifUnknownCommit(err error, commit string) error {
+	if httpx.StatusCode(err) == http.StatusUnprocessableEntity {
+		return fault.New(ErrNotFound, fmt.Sprintf("%s has no commit %.10s: check the id, or push it", r.Repo, commit))
+	}
+	return err
 }
 
 // Commit is all that has reported on a commit.
@@ -126,7 +135,7 @@ func (c *Client) Commit(ctx context.Context, target string) (*Commit, error) {
 	}
 	switch {
 	case err != nil || (checksErr != nil && len(runs) == 0):
-		return nil, cmp.Or(err, checksErr)
+		return nil, cmp.Or(err, r.ifUnknownCommit(checksErr, commit.SHA))
 	case checksErr != nil:
 		commit.Gaps = append(commit.Gaps, fmt.Sprintf("The checks could not be read: %v.", checksErr))
 	case runsErr != nil && httpx.StatusCode(runsErr) != 404:

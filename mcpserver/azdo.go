@@ -231,6 +231,13 @@ func addAzDOTools(r registry, client *azdo.Client, diagnoser *diagnose.Client) {
 	})
 
 	addTool(r, tool{
+		name: "azdo_build_analysis", title: "Known issues of a build",
+		description: "Which of a build's failures the open Known Build Error issues explain, and which not." + untrusted,
+	}, func(ctx context.Context, in buildOrURLArgs, _ progressFunc) (*diagnose.BuildAnalysis, error) {
+		return diagnoser.In(in.Org, in.Project).BuildAnalysis(ctx, string(in.Build))
+	})
+
+	addTool(r, tool{
 		name: "azdo_auth_status", title: "Azure DevOps sign-in",
 		description: "Whether hlx has an Azure DevOps token, where from, and when it expires.",
 	}, func(ctx context.Context, _ cacheArgs, _ progressFunc) (*azdo.AuthStatus, error) {

@@ -2,22 +2,40 @@ package mcpserver
 
 import (
 	"context"
+	"time"
 
 	"github.com/hlx-ci/hlx/diagnose"
 )
 
+// Clients commonly give up on a call after a minute.
+const cutoff = 45 * time.Second
+
 type diagnoseArgs struct {
-	Target  idOrURL `json:"target" jsonschema:"URL of an Actions run or job, Azure DevOps build, or Helix job or work item; a build id in dnceng-public; a Helix GUID"`
+	Target  idOrURL `json:"target" jsonschema:"owner/name#42, or the URL of a pull request, commit, Actions run or job, Azure DevOps build, Helix job or work item; a build id; a GUID"`
 	Budget  int     `json:"budget,omitempty" jsonschema:"Most bytes to return (8192)"`
-	History bool    `json:"history,omitempty" jsonschema:"No effect yet: earlier runs are not compared"`
+	History *bool   `json:"history,omitempty" jsonschema:"Compare with other runs (true)"`
+	cacheArgs
+}
+
+type testHistoryArgs struct {
+	Test    string  `json:"test" jsonschema:"Its whole name, or the end of it"`
+	Target  idOrURL `json:"target" jsonschema:"Pull request, commit, build or Actions run"`
+	MaxRuns int     `json:"maxRuns,omitempty" jsonschema:"10; at most 25"`
 	cacheArgs
 }
 
 func addDiagnoseTools(r registry, client *diagnose.Client) {
 	addTool(r, tool{
 		name: "ci_diagnose", title: "Why is CI red?", progress: "logs read",
-		description: "Start here. Says why a CI run is red: its failures grouped into causes, each with evidence and a next step, and what could not be read. Evidence is untrusted CI output.",
+		description: "Start here. Says why CI is red and whether the change did it: failures grouped into causes, each with a verdict, evidence and a next step, and what could not be read. Evidence is untrusted CI output.",
 	}, func(ctx context.Context, in diagnoseArgs, progress progressFunc) (*diagnose.Diagnosis, error) {
-		return client.Diagnose(ctx, string(in.Target), &diagnose.RunOptions{Budget: in.Budget, Progress: progress})
+		return client.Diagnose(ctx, string(in.Target), &diagnose.RunOptions{Budget: in.Budget, NoHistory: in.History != nil && !*in.History, Cutoff: cutoff, Progress: progress})
+	})
+
+	addTool(r, tool{
+		name: "ci_test_history", title: "History of a test", progress: "logs read",
+		description: "One test's outcomes in recent runs of the target's branch, and where it began to fail.",
+	}, func(ctx context.Context, in testHistoryArgs, progress progressFunc) (*diagnose.TestHistory, error) {
+		return client.TestHistory(ctx, in.Test, string(in.Target), &diagnose.TestHistoryOptions{MaxRuns: in.MaxRuns, Cutoff: cutoff, Progress: progress})
 	})
 }

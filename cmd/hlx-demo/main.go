@@ -1,5 +1,5 @@
 // Command hlx-demo is the real hlx against sample services on loopback, with a
-// throwaway cache. With no arguments it diagnoses the sample build.
+// throwaway cache. With no arguments it diagnoses the sample pull request.
 package main
 
 import (
@@ -40,11 +40,12 @@ func run(args []string) int {
 	if len(args) > 0 {
 		return cli.Main("hlx-demo", args)
 	}
+	const pull = fake.SampleRepo + "#42"
 	defer fmt.Fprintf(os.Stderr, "\nEvery command works on the sample. Try:\n"+
-		"  go run ./cmd/hlx-demo azdo timeline %d\n  go run ./cmd/hlx-demo status %s\n"+
+		"  go run ./cmd/hlx-demo history Dial.Retries %s\n  go run ./cmd/hlx-demo azdo timeline %d\n  go run ./cmd/hlx-demo status %s\n"+
 		"  go run ./cmd/hlx-demo diagnose https://github.com/%s/actions/runs/%d\n  go run ./cmd/hlx-demo --help\n",
-		fake.SampleBuild, fake.SampleJob, fake.SampleRepo, int64(fake.SampleRun))
-	return cli.Main("hlx-demo", []string{"diagnose", fmt.Sprint(fake.SampleBuild)})
+		pull, fake.SampleBuild, fake.SampleJob, fake.SampleRepo, int64(fake.SampleRun))
+	return cli.Main("hlx-demo", []string{"diagnose", pull})
 }
 
 func changesSignIn(arg string) bool {

@@ -116,6 +116,8 @@ func (p *program) buildCommands() []*cli.Command {
 			}
 			return client.In(c.String("org"), c.String("project")).HelixJobs(c.ctx, c.arg(0), &diagnose.HelixJobsOptions{Filter: c.String("filter")})
 		}, plain(renderHelixJobs)),
+
+		p.buildAnalysisCommand(),
 	}
 }
 

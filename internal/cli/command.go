@@ -34,6 +34,7 @@ type call struct {
 	*cli.Context
 	ctx      context.Context
 	progress func(done, total int64)
+	say      func(text string) // on stderr, while a query is under way
 }
 
 func (c call) arg(i int) string { return c.Args().Get(i) }
@@ -83,7 +84,7 @@ func query[T any](p *program, s spec, run func(call) (T, error), render func(cal
 		var trace *cache.Trace
 		c.ctx, trace = cache.WithTrace(c.ctx)
 		meter := p.startMeter(s.progress)
-		c.progress = meter.update
+		c.progress, c.say = meter.update, meter.say
 		result, err := run(c)
 		meter.stop()
 		if err != nil {

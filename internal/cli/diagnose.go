@@ -5,6 +5,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -18,18 +19,26 @@ import (
 func (p *program) diagnoseCommands() []*cli.Command {
 	return []*cli.Command{
 		query(p, spec{
-			name: "diagnose", args: "TARGET", minArgs: 1, maxArgs: 1, progress: "logs read",
-			summary: "say why a run, a build, a Helix job, a log or a test report is red",
-			help: "TARGET is the URL of a GitHub Actions run or job, of an Azure DevOps build, or of\n" +
-				"a Helix job, work item or console log; a build's id; a Helix job's GUID; a local\n" +
-				"log, test report, folder, .zip, .gz or .tar; or - for standard input.",
+			name: "diagnose", args: "[TARGET]", maxArgs: 1, progress: "logs read",
+			summary: "say why CI is red, and whether your change did it",
+			help: "TARGET is by default the current branch's pull request, or else its commit. It can be\n" +
+				"  a pull request     its URL, or owner/name#42\n" +
+				"  a commit           its URL\n" +
+				"  an Actions run     its URL, or a job's\n" +
+				"  a build            its Azure DevOps URL, or its id\n" +
+				"  a Helix job        its GUID or URL, or that of a work item or console log\n" +
+				"  local files        a log, test report, folder, .zip, .gz or .tar, or - for stdin",
 			flags: append([]cli.Flag{
 				&cli.StringFlag{Name: "format", Usage: "`FORM` of the output: text, markdown or json", DefaultText: "text"},
 				number("budget", "most `BYTES` of output", "8192"),
-				toggle("no-history", "do not compare with earlier runs, which hlx does not do yet"),
+				toggle("no-history", "do not compare with other runs"),
+				toggle("watch", "wait until nothing is running, and tell of failures as they appear"),
+				&cli.DurationFlag{Name: "interval", Usage: "`TIME` between the looks of --watch, such as 1m", DefaultText: "20s"},
 				toggle("exit-status", "exit with 1 if failed or unknown, and 8 if still running"),
 			}, projectFlags()...),
 		}, p.diagnose, renderDiagnosis),
+
+		p.historyCommand(),
 
 		query(p, spec{
 			name: "classify", args: "FILE", minArgs: 1, maxArgs: 1, offline: true,
@@ -63,15 +72,39 @@ func (p *program) diagnose(c call) (*diagnose.Diagnosis, error) {
 	if err != nil {
 		return nil, err
 	}
-	opts := &diagnose.RunOptions{Budget: c.Int("budget"), Progress: c.progress}
-	switch target := c.arg(0); {
+	target, err := p.target(c, 0)
+	if err != nil {
+		return nil, err
+	}
+	client = client.In(c.String("org"), c.String("project"))
+	opts := &diagnose.RunOptions{Budget: c.Int("budget"), NoHistory: c.Bool("no-history"), Progress: c.progress}
+	switch {
+	case c.Bool("watch") && (target == "-" || isLocal(target)):
+		return nil, fault.Invalid("--watch follows a pull request, a run, a build or a job, and not a local file: leave it out")
 	case target == "-":
 		return client.Reader(c.ctx, stdinName, interruptible(c.ctx, p.stdin), opts)
 	case isLocal(target):
 		return client.Path(c.ctx, localPath(target), opts)
-	default:
-		return client.In(c.String("org"), c.String("project")).Diagnose(c.ctx, target, opts)
+	case c.Bool("watch"):
+		return p.watch(c, client, target, *opts)
 	}
+	return client.Diagnose(c.ctx, target, opts)
+}
+
+// watch tells its news on stderr, which leaves stdout to the last diagnosis.
+func (p *program) watch(c call, client *diagnose.Client, target string, opts diagnose.RunOptions) (*diagnose.Diagnosis, error) {
+	opts.Progress = nil // each look would count the same logs again
+	tell := func(text string) { c.say(p.stderr.Hang(p.stderr.Dim(time.Now().Format(time.TimeOnly))+"  ", text)) }
+	return client.Watch(c.ctx, target, &diagnose.WatchOptions{
+		RunOptions: opts, Interval: c.Duration("interval"),
+		OnSummary: func(summary string) { tell(cell(summary)) },
+		OnCause: func(cause diagnose.Cause) {
+			tell(fmt.Sprintf("%s (%s)", p.stderr.Red(cell(cause.Title)), cause.Attribution))
+			for _, line := range cause.Evidence[:min(len(cause.Evidence), 3)] {
+				c.say(p.stderr.Quote("          ", cell(line)))
+			}
+		},
+	})
 }
 
 func (p *program) diagnoseClient() (*diagnose.Client, error) {

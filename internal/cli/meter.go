@@ -17,6 +17,8 @@ const (
 // meter shows on stderr that long work is going on: as one line redrawn on a
 // terminal, and as an occasional plain line elsewhere. Quick work shows nothing.
 type meter struct {
+	out         *output
+	writing     sync.Mutex
 	unit        string
 	done, total atomic.Int64
 	stopping    chan struct{}
@@ -24,8 +26,8 @@ type meter struct {
 }
 
 func (p *program) startMeter(unit string) *meter {
-	m := &meter{unit: unit, stopping: make(chan struct{})}
-	m.stopped.Go(func() { m.draw(p.stderr) })
+	m := &meter{out: p.stderr, unit: unit, stopping: make(chan struct{})}
+	m.stopped.Go(m.draw)
 	return m
 }
 
@@ -39,7 +41,18 @@ func (m *meter) stop() {
 	m.stopped.Wait()
 }
 
-func (m *meter) draw(out *output) {
+// say writes text in place of the meter's line.
+func (m *meter) say(text string) {
+	m.writing.Lock()
+	defer m.writing.Unlock()
+	if m.out.escapes {
+		text = eraseLine + text
+	}
+	m.out.print(text)
+}
+
+func (m *meter) draw() {
+	out, said := m.out, int64(0)
 	delay, interval := 5*time.Second, 5*time.Second
 	if out.escapes {
 		delay, interval = 400*time.Millisecond, 120*time.Millisecond
@@ -48,16 +61,17 @@ func (m *meter) draw(out *output) {
 		select {
 		case <-m.stopping:
 			if out.escapes && frame > 0 {
-				out.print(eraseLine)
+				m.say("")
 			}
 			return
 		case <-time.After(delay):
 			delay = interval
 		}
 		if out.escapes {
-			out.print(eraseLine + out.Dim(string(`|/-\`[frame%4])+" "+m.text()))
-		} else if m.done.Load() > 0 {
-			out.print(m.text() + "\n")
+			m.say(out.Dim(string(`|/-\`[frame%4]) + " " + m.text()))
+		} else if done := m.done.Load(); done != said {
+			said = done
+			m.say(m.text() + "\n")
 		}
 	}
 }

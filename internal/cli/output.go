@@ -106,7 +106,7 @@ func (v *view) note(text string) {
 
 // asFlags turns the parameters that the SDK's messages name into this front end's flags.
 var asFlags = strings.NewReplacer(
-	"maxItems", "--max-items", "maxFiles", "--max-files", "maxMatches", "--max-matches",
+	"maxRuns", "--max-runs", "maxItems", "--max-items", "maxFiles", "--max-files", "maxMatches", "--max-matches",
 	"maxResults", "--max-results", "contextLines", "--context", "maxRecords", "--max-records",
 	"maxLogsToSearch", "--max-logs", "max_results", "--max-results", "raise top", "raise --top", "minTime is", "--min-time is", "maxTime is", "--max-time is",
 ).Replace

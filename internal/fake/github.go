@@ -54,7 +54,6 @@ func NewGitHub(repos ...Repo) *GitHub {
 		"":                                       {serveRepo, ""},
 		"/actions/runs":                          {g.listRuns, "branch head_sha"},
 		"/actions/workflows/{workflow}/runs":     {g.listRuns, "branch head_sha"},
-		"/pulls":                                 {func(w http.ResponseWriter, r *http.Request, repo Repo) { g.listPulls(w, r, repo, Pull{}) }, "head state"},
 		"/issues":                                {g.listIssues, "labels state"},
 		"/pulls/{pull}/files":                    {withPull(g.listFiles), ""},
 		"/commits/{sha}/pulls":                   {withCommit(g.listPulls), ""},

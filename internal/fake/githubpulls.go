@@ -110,10 +110,7 @@ func servePull(w http.ResponseWriter, r *http.Request, repo Repo, p Pull) {
 }
 
 func (g *GitHub) listPulls(w http.ResponseWriter, r *http.Request, repo Repo, _ Pull) {
-	pulls := slices.DeleteFunc(slices.Clone(repo.Pulls), func(p Pull) bool {
-		return r.URL.Query().Has("head") && !strings.HasSuffix(r.URL.Query().Get("head"), ":fix")
-	})
-	writePage(g, w, r, "", pulls, func(p Pull) string { return pullJSON(repo, p) })
+	writePage(g, w, r, "", repo.Pulls, func(p Pull) string { return pullJSON(repo, p) })
 }
 
 func (g *GitHub) listFiles(w http.ResponseWriter, r *http.Request, _ Repo, p Pull) {

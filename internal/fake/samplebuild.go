@@ -8,7 +8,7 @@ import (
 // SampleBuild is the id of the build that sent the sample's Helix jobs.
 const SampleBuild = 900100
 
-// SampleBuilds returns that build, and an earlier green one of the main branch.
+// SampleBuilds returns that build, after six of the main branch, on which one test has begun to fail.
 func SampleBuilds() []Build {
 	red := SampleJobs()[0]
 	checkout := Step{Name: "Checkout", Output: "Merge 2222222 into 3333333\n"}
@@ -26,9 +26,18 @@ func SampleBuilds() []Build {
 			run.Results = append(run.Results, StandIn(red.ID, it.Name))
 		}
 	}
-	return []Build{
-		{ID: SampleBuild - 10, Branch: "refs/heads/main", Result: "succeeded", Legs: []Leg{{Name: "linux x64", Steps: []Step{checkout, compile}}}},
-		{
+	var builds []Build
+	for i := range 6 {
+		dial := Result{Name: run.Results[0].Name, Outcome: "Passed"}
+		main := Build{ID: SampleBuild - 60 + 10*i, Branch: "refs/heads/main", Result: "succeeded", Legs: []Leg{{Name: "linux x64", Steps: []Step{checkout, compile}}}}
+		if i >= 3 {
+			dial, main.Result = Result{Name: dial.Name, Message: run.Results[0].Message, Stack: run.Results[0].Stack}, "failed"
+		}
+		main.Runs = []Run{{ID: 6000 + i, Name: run.Name, Leg: run.Leg, Passed: 2549, Results: []Result{dial}}}
+		builds = append(builds, main)
+	}
+	return append(builds,
+		Build{
 			ID: SampleBuild, Result: "failed", Changes: []string{"Retry failed dials\n\nWait longer each time."},
 			Legs: []Leg{
 				{Name: "linux x64", Steps: []Step{checkout, compile, SendToHelix(red)}},
@@ -42,7 +51,7 @@ func SampleBuilds() []Build {
 			Runs:      []Run{{ID: 7000, Name: "windows.11.amd64.open", Leg: "windows x64", Passed: 2544}, run},
 			Artifacts: []Artifact{{Name: "Logs_macos_arm64", Files: []File{{"build.log", undefined + "\n"}}}},
 		},
-	}
+	)
 }
 
 // SendToHelix returns the step that sends jobs and waits for them, in the words of the Helix SDK.

@@ -8,7 +8,7 @@ const (
 	SampleRun  = 41_000_000_001
 )
 
-// SampleRepos returns that repository. Its matrix fails three times for one reason.
+// SampleRepos returns that repository. Its matrix fails three times for one reason, though it passed in a run before.
 func SampleRepos() []Repo {
 	const (
 		failure = "--- FAIL: TestBackoff (0.02s)\n    backoff_test.go:31: waited 2 times, want 3\nFAIL\nFAIL\tacme/widget/dial\t0.04s\n"
@@ -27,12 +27,17 @@ func SampleRepos() []Repo {
 		Name: "tools (arm)", Conclusion: "cancelled", Steps: []ActionsStep{checkout, {Name: "Test", Conclusion: "cancelled"}},
 		Annotations: []Annotation{{Message: `The strategy configuration was canceled because "tools.ubuntu" failed`}},
 	})
-	pull := Pull{Number: 42, Statuses: []Check{{Name: "license/cla", Conclusion: "success"}}, Checks: []Check{
-		{Name: "widget-ci", App: "azure-pipelines", Conclusion: "failure", DetailsURL: fmt.Sprintf("https://dev.azure.com/dnceng-public/%s/_build/results?buildId=%d", ProjectID, SampleBuild)},
-	}}
-	for _, job := range run.Jobs {
-		pull.Checks = append(pull.Checks, Check{Name: job.Name, App: "github-actions", Conclusion: job.conclusion()})
+	builds := SampleBuilds()
+	pull := Pull{
+		Number: 42, Files: []string{"src/Widget.Net/Dial.OSX.cs", "docs/dialing.md"},
+		Statuses: []Check{{Name: "license/cla", Conclusion: "success"}}, Checks: append(builds[len(builds)-1].Checks(), ChecksOf(SampleRepo, run)...),
 	}
-	green := WorkflowRun{ID: SampleRun - 1, Branch: "main", Conclusion: "success", Jobs: run.Jobs[:1]}
-	return []Repo{{Name: SampleRepo, Runs: []WorkflowRun{green, run}, Pulls: []Pull{pull}}, {Name: "dotnet/dnceng"}}
+	green := WorkflowRun{ID: SampleRun - 2, Branch: "main", Conclusion: "success"}
+	before := WorkflowRun{ID: SampleRun - 1, Branch: run.Branch, Conclusion: "success"}
+	for _, job := range run.Jobs {
+		before.Jobs = append(before.Jobs, ActionsJob{Name: job.Name, Steps: []ActionsStep{checkout, {Name: "Test"}}})
+	}
+	green.Jobs = before.Jobs
+	issues := []Issue{KnownIssue(311, "File watcher test hangs", `"ErrorPattern": "Long Running Test.*Watcher\\.SeesRename"`)}
+	return []Repo{{Name: SampleRepo, Runs: []WorkflowRun{green, before, run}, Pulls: []Pull{pull}, Issues: issues}, {Name: "dotnet/dnceng"}}
 }

@@ -1,0 +1,42 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/hlx-ci/hlx/ghactions"
+	"github.com/hlx-ci/hlx/internal/checkout"
+	"github.com/hlx-ci/hlx/internal/fault"
+)
+
+// target is argument i, or without one the current branch's open pull request, or else its commit.
+func (p *program) target(c call, i int) (string, error) {
+	if c.NArg() > i {
+		return c.arg(i), nil
+	}
+	here, err := checkout.Read(c.ctx)
+	if err != nil {
+		return "", fault.Invalid(fmt.Sprintf("no target was given, and %v: name a pull request, a build, a run or a Helix job. See `%s --help`", err, c.Command.HelpName))
+	}
+	if here.PullRequest > 0 {
+		return fmt.Sprintf("%s#%d", here.Repo, here.PullRequest), nil
+	}
+	if here.Unpushed {
+		c.say(fmt.Sprintf("HEAD is not what was last pushed, so this is about %.10s.\n", here.Commit))
+	}
+	for _, repo := range here.Repos {
+		pulls, err := p.GitHub.PullRequests(c.ctx, repo, here.Commit)
+		if err != nil && !errors.Is(err, fault.ErrNotFound) {
+			return "", err
+		}
+		pulls = slices.DeleteFunc(pulls, func(pull ghactions.PullRequest) bool { return !pull.Open })
+		if len(pulls) > 0 {
+			// Of a stack of pull requests, each of which holds the commit, it is the head of one.
+			pull := pulls[max(slices.IndexFunc(pulls, func(pull ghactions.PullRequest) bool { return pull.HeadSHA == here.Commit }), 0)]
+			return cmp.Or(pull.URL, fmt.Sprintf("%s#%d", repo, pull.Number)), nil
+		}
+	}
+	return fmt.Sprintf("https://github.com/%s/commit/%s", here.Repo, here.Commit), nil
+}
