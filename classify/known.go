@@ -56,6 +56,8 @@ func (k *KnownRules) ForConsoles() *KnownRules {
 	return &narrowed
 }
 
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
 // Match tests fields, such as a test's message and its stack trace, each on its own.
 func (k *KnownRules) Match(fields ...string) []KnownMatch {
 	if k == nil {
@@ -64,7 +66,7 @@ func (k *KnownRules) Match(fields ...string) []KnownMatch {
 	var matches []KnownMatch
 	for _, field := range fields {
 		// Azure DevOps has sent test text partly encoded.
-		field = strings.TrimSuffix(strings.ReplaceAll(html.UnescapeString(field), "\r\n", "\n"), "\n")
+		field = strings.TrimSuffix(lineEnds.Replace(html.UnescapeString(field)), "\n")
 		for _, i := range k.candidates(k.filter.scanLane(nil, []byte(field), 0, 0)) {
 			rule := k.rules[i]
 			line, ok := rule.inLines(strings.Split(field, "\n"))

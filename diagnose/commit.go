@@ -80,12 +80,27 @@ func (q *inquiry) diagnoseCommit(ctx context.Context, target string) (*Diagnosis
 		return nil, err
 	}
 	r.joinSources()
-	ch := change{repo: r.Repo}
-	if r.PullRequest != nil {
-		ch.number = r.PullRequest.Number
+	if len(r.groups) > 0 {
+		ch := r.findChange(ctx)
+		r.gaps = append(r.gaps, q.attribute(ctx, &r.grouping, ch)...)
 	}
-	r.gaps = append(r.gaps, q.attribute(ctx, &r.grouping, ch)...)
 	return r.diagnosis(target), ctx.Err()
+}
+
+// findChange looks up the pull request of a commit that was named on its own.
+func (r *commitReport) findChange(ctx context.Context) change {
+	if r.PullRequest != nil {
+		return change{r.Repo, r.PullRequest.Number}
+	}
+	pulls, err := r.github.PullRequests(ctx, r.Repo, r.SHA)
+	if err != nil && !errors.Is(err, ErrNotFound) {
+		r.gaps = append(r.gaps, fmt.Sprintf("The commit's pull request could not be found: %v.", err))
+	}
+	if len(pulls) == 0 {
+		return change{}
+	}
+	r.baseBranch, r.landed = pulls[0].BaseBranch, !pulls[0].Open
+	return change{r.Repo, pulls[0].Number}
 }
 
 func isAnalysis(check ghactions.CommitCheck) bool {
@@ -139,7 +154,8 @@ func (r *commitReport) sortChecks() {
 // readSources reads those that are not green, failed ones first. A running one may already hold failures.
 func (r *commitReport) readSources(ctx context.Context) error {
 	r.sources = slices.DeleteFunc(r.sources, func(s *source) bool {
-		return !r.readGreen && !s.has(func(c ghactions.Nullable) bool { return !isFine(c) })
+		// A build that partially succeeded may hold failed tests.
+		return !r.readGreen && !s.has(func(c ghactions.Nullable) bool { return !isFine(c) || (s.isBuild && c == "neutral") })
 	})
 	slices.SortStableFunc(r.sources, func(a, b *source) int {
 		return slices.Index([]bool{true, false}, a.has(isRed)) - slices.Index([]bool{true, false}, b.has(isRed))
@@ -283,7 +299,7 @@ func (r *commitReport) diagnosis(target string) *Diagnosis {
 		own := slices.DeleteFunc(slices.Clone(d.Causes), func(c Cause) bool { return !c.needsAuthor() })
 		if len(own) > 0 {
 			d.Summary += fmt.Sprintf(" Blocking: %s.", map[bool]string{true: "the first", false: fmt.Sprint("the first ", len(own))}[len(own) == 1])
-		} else {
+		} else if len(d.Gaps) == 0 {
 			d.Summary += " None needs a fix in this change."
 		}
 	case len(pending) > 0:

@@ -78,7 +78,27 @@ func (b *build) onCommit(ctx context.Context) ([]pastRun, error) {
 			runs = append(runs, b.pastRun(s))
 		}
 	}
+	if b.testsUnread || len(b.tests.Gaps) > 0 {
+		for i := range runs {
+			runs[i] = recordedOnly(runs[i])
+		}
+	}
 	return runs, err
+}
+
+// recordedOnly infers no pass, where results that could not be read may deny it.
+func recordedOnly(run pastRun) pastRun {
+	observe := run.observe
+	run.observe = func(ctx context.Context, probes []probe) []outcome {
+		outcomes := observe(ctx, probes)
+		for i, o := range outcomes {
+			if o == seeminglyPassed {
+				outcomes[i] = unread
+			}
+		}
+		return outcomes
+	}
+	return run
 }
 
 func (b *build) pastRun(s *azdo.Snapshot) pastRun {

@@ -1,0 +1,329 @@
+package diagnose_test
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/hlx-ci/hlx/diagnose"
+	"github.com/hlx-ci/hlx/internal/expect"
+	"github.com/hlx-ci/hlx/internal/fake"
+)
+
+type verdictCase struct {
+	pull
+	status      diagnose.Status // by default failed
+	verdicts    []string
+	says, lacks []string
+}
+
+const (
+	refused     = "System.Net.Sockets.SocketException : the handshake was refused"
+	refusedRule = `"ErrorMessage": "the handshake was refused"`
+	nativeCrash = "Fatal error. System.AccessViolationException: Attempted to read or write protected memory.\n   at A.Native.Copy()\n"
+
+	ownTest, openTest, flakyTest = "this-change TestFailure", "unexplained TestFailure", "flaky TestFailure"
+	oldTest, knownTest           = "preexisting TestFailure", "known-issue TestFailure"
+	openBuild                    = "unexplained BuildFailure"
+)
+
+func are(texts ...string) []string { return texts }
+
+func edits(files ...string) fake.Pull { return fake.Pull{Files: files} }
+
+func reports(checks ...fake.Check) fake.Pull { return fake.Pull{Checks: checks} }
+
+func buildStep(errors ...string) fake.Build {
+	if len(errors) == 0 {
+		return fake.Build{Result: "succeeded", Legs: []fake.Leg{leg("linux", fake.Step{Name: "Build"})}}
+	}
+	return red(leg("linux", fake.Step{Name: "Build", Errors: append(errors, bashExit)}))
+}
+
+// onItem is a pull request whose one work item failed, and published these results.
+func onItem(console string, exit int, issues []fake.Issue, results ...fake.Result) pull {
+	job := sent(jobID, fake.Item{Name: "A.Tests", Exit: exit, Console: fake.Console(jobID, "A.Tests", console, exit)})
+	b := red(leg("linux", fake.SendToHelix(job)))
+	if len(results) > 0 {
+		b = withRuns(b, run(results...))
+	}
+	return pull{builds: builds(b), jobs: []fake.Job{job}, issues: issues}
+}
+
+func (p pull) with(change func(*pull)) pull {
+	change(&p)
+	return p
+}
+
+var (
+	goRed, goGreen = failsWith("Test", goFailure), fake.ActionsStep{Name: "Test"}
+	portError      = strings.TrimSpace(compileError)
+)
+
+func historyScenarios() map[string]verdictCase {
+	bad, good := adds(notEqual), adds(passes)
+	onMain := func(own fake.Build, main ...fake.Build) pull { return pull{builds: builds(own), main: main} }
+	variant := func(b fake.Build, change func(*fake.Build)) fake.Build {
+		b.Legs, b.Runs = slices.Clone(b.Legs), slices.Clone(b.Runs)
+		change(&b)
+		return b
+	}
+	crashOnMain := func(console string, exit int) pull {
+		return onItem(nativeCrash, 134, nil).with(func(p *pull) {
+			job := fake.Job{ID: secondID, Items: []fake.Item{{Name: "A.Tests", Exit: exit, Console: fake.Console(secondID, "A.Tests", console, exit)}}}.SentBy(mainID(0), 0, 1).OnMain()
+			p.main, p.jobs = builds(red(leg("linux", fake.SendToHelix(job)))), append(p.jobs, job)
+		})
+	}
+	secondAttempt := func(before fake.Build) fake.Build {
+		return variant(bad, func(b *fake.Build) {
+			b.Legs[0].Attempt, b.Runs[0].Attempt = 2, 2
+			b.Runs = slices.Concat(before.Runs, b.Runs)
+		})
+	}
+	return map[string]verdictCase{
+		"same error on main": {
+			pull: onMain(bad, bad, good, adds(skipped), bad, adds(absent), good, bad), verdicts: are(oldTest),
+			says: are("The same error in 3 of the 5 main runs that ran this test.", "1 already failing on main", "None needs a fix", "file one", noGaps),
+		},
+		"since fixed on main":             {pull: onMain(bad, good, bad, bad, good), verdicts: are(oldTest), says: are("Start a new build")},
+		"same test, another error":        {pull: onMain(bad, adds(refused), adds(refused)), verdicts: are(openTest), says: are("2 of the 2", "another error", "Blocking: the first.")},
+		"skipped on main":                 {pull: onMain(adds(notEqual, notEqual), adds(skipped, skipped), adds(absent, absent)), verdicts: are(openTest), says: are("no result for it")},
+		"expired on main":                 {pull: onMain(adds(notEqual, notEqual), adds(passes, passes)).with(func(p *pull) { p.broken = map[string]int{"/50000/results": 404, "/50001/results": 404} }), verdicts: are(openTest), says: are("expired")},
+		"fails on every leg":              {pull: onMain(adds(notEqual, notEqual, absent), adds(passes, passes, absent)), verdicts: are(ownTest), says: are("every leg", "1 main run")},
+		"fails on its only leg":           {pull: onMain(bad, good, good), verdicts: are(openTest), says: are("No failure in the 2 main runs")},
+		"passes on another leg":           {pull: onMain(adds(notEqual, notEqual, passes), adds(passes, passes, passes)), verdicts: are(openTest)},
+		"fails in another pipeline":       {pull: onMain(bad, variant(bad, func(b *fake.Build) { b.Pipeline = "outerloop" })), verdicts: are(openTest)},
+		"fails on main, not on its base":  {pull: onMain(bad, bad).with(func(p *pull) { p.Base = "release/9.0" }), verdicts: are(openTest), says: are("no run on release/9.0")},
+		"failed in its own earlier push":  {pull: pull{builds: builds(bad), other: builds(variant(bad, func(b *fake.Build) { b.ID, b.Commit = buildID-1, "abcdef0" }))}, verdicts: are(openTest)},
+		"passed in its own earlier push":  {pull: pull{builds: builds(bad), other: builds(variant(good, func(b *fake.Build) { b.ID, b.Commit = buildID-1, "abcdef0" }))}, verdicts: are(openTest)},
+		"passed in a build of its commit": {pull: pull{builds: builds(bad), other: builds(variant(good, func(b *fake.Build) { b.ID = buildID - 1 }))}, verdicts: are(flakyTest), says: are("build 900099")},
+		"passed there on another leg":     {pull: pull{builds: builds(bad), other: builds(variant(adds(absent, passes), func(b *fake.Build) { b.ID = buildID - 1 }))}, verdicts: are(openTest)},
+		"passed in an earlier attempt":    {pull: pull{builds: builds(secondAttempt(good))}, verdicts: are(flakyTest), says: are("earlier attempt")},
+		"failed in both attempts":         {pull: pull{builds: builds(secondAttempt(bad))}, verdicts: are(openTest)},
+		"not run in the earlier attempt":  {pull: pull{builds: builds(secondAttempt(adds(absent)))}, verdicts: are(openTest)},
+		"on main since it was merged": {
+			pull: pull{Pull: fake.Pull{Merged: true}, builds: builds(bad), other: builds(variant(bad, func(b *fake.Build) { b.ID, b.Branch = buildID+9, "refs/heads/main" }))}, verdicts: are(openTest),
+		},
+		"step passed in an earlier attempt": {
+			pull:     pull{builds: builds(variant(buildStep(portError), func(b *fake.Build) { b.Legs[0].Attempt, b.Legs[0].Earlier = 2, []fake.Step{{Name: "Build"}} }))},
+			verdicts: are("flaky BuildFailure"),
+		},
+
+		"error in a changed file":       {pull: pull{Pull: edits("README.md", "src/Dial.cs"), builds: builds(buildStep(portError))}, verdicts: are("this-change BuildFailure"), says: are("src/Dial.cs, which")},
+		"error in a file of that name":  {pull: pull{Pull: edits("lib/Dial.cs", "Dial.cs"), builds: builds(buildStep(portError))}, verdicts: are(openBuild)},
+		"main is broken the same way":   {pull: onMain(buildStep(portError), buildStep(), buildStep(portError)), verdicts: are("preexisting BuildFailure"), says: are("start a new build"), lacks: are("file one")},
+		"a mended break brought back":   {pull: onMain(buildStep(portError), buildStep(portError), buildStep()), verdicts: are(openBuild)},
+		"the same crash on main":        {pull: crashOnMain(nativeCrash, 134), verdicts: are("preexisting Crash"), says: are("1 of the 1 main run that ran this work item")},
+		"another crash of the item":     {pull: crashOnMain("Stack overflow.\n   at A.Parser.Descend()\n", 134), verdicts: are("unexplained Crash")},
+		"Actions: same error on main":   {pull: pull{runs: workflows(workflow("fix", actionsJob("test", goRed))), otherRuns: workflows(workflow("main", actionsJob("test", goGreen)), workflow("main", actionsJob("test", goRed)))}, verdicts: are(oldTest), says: are("1 of the 2")},
+		"Actions: only the job's name":  {pull: pull{runs: workflows(workflow("fix", actionsJob("test", goRed))), otherRuns: workflows(workflow("main", actionsJob("test", failsWith("Test", compileError))))}, verdicts: are(openTest)},
+		"Actions: passes on other legs": {pull: pull{runs: workflows(workflow("fix", actionsJob("test (a)", goRed), actionsJob("test (b)", goRed), actionsJob("test (c)", goGreen))), otherRuns: workflows(workflow("main", actionsJob("test (a)", goGreen)))}, verdicts: are(openTest)},
+		"Actions: fails on every leg":   {pull: pull{runs: workflows(workflow("fix", actionsJob("test (a)", goRed), actionsJob("test (b)", goRed), actionsJob("lint", goGreen))), otherRuns: workflows(workflow("main", actionsJob("test (a)", goGreen)))}, verdicts: are(ownTest)},
+		"Actions: a fork's branch named main": {
+			pull:     pull{runs: workflows(workflow("fix", actionsJob("test", goRed))), otherRuns: workflows(fake.WorkflowRun{Branch: "main", Event: "pull_request", Conclusion: "failure", Jobs: []fake.ActionsJob{actionsJob("test", goRed)}})},
+			verdicts: are(openTest),
+		},
+		"Actions: passed in an earlier attempt": {
+			pull: pull{runs: workflows(workflow("fix", actionsJob("test", goGreen), fake.ActionsJob{Name: "test", Attempt: 2, Steps: []fake.ActionsStep{goRed}}))}, verdicts: are(flakyTest),
+		},
+	}
+}
+
+func knownIssueScenarios() map[string]verdictCase {
+	failed := func(name, message string) fake.Result {
+		return fake.Result{Name: name, Message: message, Stack: "   at " + name + "() in /_/src/Tests.cs:line 12", Job: jobID, Item: "A.Tests"}
+	}
+	tracked := pull{builds: builds(adds(refused)), issues: rule(refusedRule)}
+	withRule := func(fields string) pull { return tracked.with(func(p *pull) { p.issues = rule(fields) }) }
+	analysis := func(p pull, name, conclusion, text string) pull {
+		p.Checks = []fake.Check{{Name: name, App: "build-analysis", Conclusion: conclusion, Text: text}}
+		return p
+	}
+	const crashRule, link = `"ErrorPattern": "at a\\.native\\.copy"`, "[Known test errors](https://github.com/acme/widget/issues/7)"
+	return map[string]verdictCase{
+		"known by its message":      {pull: tracked, verdicts: are(knownTest), says: are(`"url":"https://github.com/acme/widget/issues/7"`, `"line":"`+refused, noGaps)},
+		"known to dnceng":           {pull: pull{builds: tracked.builds, infrastructure: tracked.issues}, verdicts: are(knownTest), says: are("dotnet/dnceng#7")},
+		"dnceng is for its builds":  {pull: pull{runs: workflows(workflow("fix", actionsJob("test", goRed))), infrastructure: rule(`"ErrorMessage": "waited 2 times"`)}, verdicts: are(openTest)},
+		"known in an Actions log":   {pull: pull{runs: workflows(workflow("fix", actionsJob("test", goRed))), issues: rule(`"ErrorMessage": "waited 2 times"`)}, verdicts: are(knownTest)},
+		"a message keeps its case":  {pull: withRule(`"ErrorMessage": "The Handshake Was Refused"`), verdicts: are(openTest)},
+		"an empty template":         {pull: withRule(`"ErrorMessage": "", "ErrorPattern": ""`), verdicts: are(openTest), says: are(noGaps)},
+		"a very broad rule":         {pull: withRule(`"ErrorMessage": "Exception"`), verdicts: are(openTest), says: are("very broad")},
+		"an unreadable rule":        {pull: withRule(`"ErrorPattern": "handshake(?= was)"`), verdicts: are(openTest), says: are("acme/widget#7", "cannot be evaluated")},
+		"issues cannot be read":     {pull: tracked.with(func(p *pull) { p.broken = map[string]int{"/issues": 500} }), verdicts: are(openTest), says: are("known issues of acme/widget could not be read")},
+		"console with no results":   {pull: onItem(nativeCrash, 134, rule(crashRule)), verdicts: are("known-issue Crash")},
+		"console is excluded":       {pull: onItem(nativeCrash, 134, rule(crashRule+`, "ExcludeConsoleLog": true`)), verdicts: are("unexplained Crash")},
+		"known, in a changed file":  {pull: pull{Pull: edits("src/Dial.cs"), builds: builds(buildStep(portError)), issues: rule(`"ErrorMessage": "The name 'port' does not"`)}, verdicts: are("this-change BuildFailure")},
+		"rule matches only chatter": {pull: onItem("warning: the handshake was refused, retrying\n"+failedTest("A.B.Adds", notEqual), 1, rule(refusedRule), failed("A.B.Adds", notEqual)), verdicts: are(openTest)},
+		"one match in a console of two failures": {
+			pull:     onItem(failedTest("A.B.Dials", refused)+failedTest("A.B.Adds", notEqual), 1, rule(refusedRule), failed("A.B.Dials", refused), failed("A.B.Adds", notEqual)),
+			verdicts: are(openTest, knownTest),
+		},
+		"one match in a step of two errors": {
+			pull: pull{builds: builds(buildStep(portError, "src/Net.cs(1,1): error CS0246: The type 'Socket' could not be found")), issues: rule(`"ErrorMessage": "The type 'Socket'"`)}, verdicts: are(openBuild, "known-issue BuildFailure"),
+		},
+		"Build Analysis agrees":         {pull: analysis(tracked, "Build Analysis", "success", link), verdicts: are(knownTest), lacks: are(`"notes"`)},
+		"Build Insights is wrongly red": {pull: analysis(tracked, "Build Insights", "failure", link), verdicts: are(knownTest), says: are("Build Insights is red")},
+		"Build Analysis is forced":      {pull: analysis(pull{builds: builds(adds(notEqual))}, "Build Analysis", "success", "/ba-g unrelated"), verdicts: are(openTest), says: are("Build Analysis is green")},
+		"Build Analysis is too broad":   {pull: analysis(withRule(`"ErrorMessage": "exited with code"`), "Build Analysis", "success", link), verdicts: are(openTest), says: are("credits acme/widget#7")},
+	}
+}
+
+func falseSignalScenarios() map[string]verdictCase {
+	one := func(steps ...fake.Step) pull { return pull{builds: builds(red(leg("linux", steps...)))} }
+	compile := fake.Step{Name: "Build", Errors: []string{portError, bashExit}}
+	const missing = "src/Net.csproj : error NU1102: Unable to find package Acme.Core with version (>= 9.0.1)"
+	const feedDown = "src/Net.csproj : error NU1301: Unable to load the service index for source https://pkgs.example/v3/index.json. Response status code does not indicate success: 503"
+	miscounted := adds(notEqual)
+	miscounted.Result, miscounted.Legs, miscounted.Runs[0].Miscounted = "partiallySucceeded", []fake.Leg{leg("linux", fake.Step{Name: "Test", Result: "succeededWithIssues"})}, true
+	ended := func(why string) fake.WorkflowRun {
+		return fake.WorkflowRun{Branch: "fix", Conclusion: "cancelled", Jobs: []fake.ActionsJob{{
+			Name: "slow", Conclusion: "cancelled", Steps: []fake.ActionsStep{{Name: "Test", Conclusion: "cancelled"}}, Annotations: []fake.Annotation{{Message: why}},
+		}}}
+	}
+	lost := fake.ActionsJob{Name: "arm", Conclusion: "failure", LogStatus: 404, Annotations: []fake.Annotation{{Message: "The self-hosted runner: r-12 lost communication with the server."}}}
+	return map[string]verdictCase{
+		"a failed count of 0": {pull: pull{builds: builds(miscounted)}, verdicts: are(openTest)},
+		"echoes": {
+			pull:     one(fake.Step{Name: "Build", Errors: []string{portError, `repo.proj(9,5): error MSB3073: The command "./build.sh" exited with code 1.`, bashExit}}),
+			verdicts: are(openBuild), says: are("CS0103"),
+		},
+		"Helix's echo":                 {pull: onItem(failedTest("A.B.Adds", notEqual), 1, nil, result(jobID, "A.Tests"), fake.StandIn(jobID, "A.Tests")), verdicts: are(openTest), says: are(`"count":1`)},
+		"errors of passing tests":      {pull: one(fake.Step{Name: "Test", Output: "error: connection refused (expected)\nPassed!  - Failed: 0, Passed: 9\n"}, compile), verdicts: are(openBuild)},
+		"a step that may fail":         {pull: one(fake.Step{Name: "Lint", Result: "succeededWithIssues", Errors: []string{"lint.sh: error: 3 problems", bashExit}}, compile), verdicts: are(openBuild)},
+		"clean-up at the end":          {pull: one(fake.Step{Name: "Test", Output: failedTest("A.B.Adds", notEqual) + strings.Repeat("rm: cannot remove 'obj': Device or resource busy\n", 900), Errors: []string{bashExit}}), verdicts: are(openTest)},
+		"a changed file's name":        {pull: one(fake.Step{Name: "Build", Output: "Compiling src/Net.cs\nsrc/Net.cs(3,1): warning CS0168: unused\n", Errors: compile.Errors}).with(func(p *pull) { p.Pull = edits("src/Net.cs") }), verdicts: are(openBuild)},
+		"a package of this very flow":  {pull: pull{Pull: edits("eng/Version.Details.xml"), builds: builds(buildStep(missing)), infrastructure: rule(`"ErrorMessage": "Unable to find package"`)}, verdicts: are(openBuild), says: are("packages are restored")},
+		"a feed that is down":          {pull: pull{Pull: edits("src/Dial.cs"), builds: builds(buildStep(feedDown))}, verdicts: are("infrastructure InfrastructureError")},
+		"a feed that this change adds": {pull: pull{Pull: edits("NuGet.config"), builds: builds(buildStep(feedDown))}, verdicts: are("unexplained InfrastructureError")},
+		"the wrong organization": {
+			pull:     pull{Pull: reports(fake.Check{Name: "official", App: "azure-pipelines", Conclusion: "failure", DetailsURL: "https://dev.azure.com/dnceng/internal/_build/results?buildId=900050"}), main: builds(adds(passes))},
+			verdicts: are("unexplained Unknown"), says: are("official could not be read"),
+		},
+		"a job that timed out": {pull: pull{runs: workflows(ended("The job has exceeded the maximum execution time of 30m0s"))}, verdicts: are("unexplained Timeout")},
+		"a cancelled job":      {pull: pull{runs: workflows(ended("The run was canceled by @octo."))}, status: diagnose.Unknown, says: are("No result: slow")},
+		"a lost runner":        {pull: pull{runs: workflows(workflow("fix", lost))}, verdicts: are("infrastructure InfrastructureError")},
+	}
+}
+
+func fanOutScenarios() map[string]verdictCase {
+	running := adds(passes)
+	running.Result, running.Legs = "", append(running.Legs, fake.Leg{Name: "slow", Result: "running"})
+	failingEarly := adds(notEqual)
+	failingEarly.Result, failingEarly.Legs = "", append(failingEarly.Legs, fake.Leg{Name: "slow", Result: "running"})
+	foreign := func(link string) fake.Check {
+		return fake.Check{Name: "circle", App: "circleci", Conclusion: "failure", DetailsURL: link, Summary: "2 specs failed"}
+	}
+	green := pull{builds: builds(adds(passes)), runs: workflows(workflow("fix", actionsJob("test", goGreen)))}
+	mayFail := workflow("fix", actionsJob("nightly", goRed))
+	mayFail.Conclusion = "success"
+	return map[string]verdictCase{
+		"all green":               {pull: green, status: diagnose.Passed, says: are("Nothing failed in 3 checks.")},
+		"no checks":               {pull: pull{Pull: fake.Pull{Conflicts: true}}, status: diagnose.Unknown, says: are("conflicts")},
+		"statuses cannot be read": {pull: green.with(func(p *pull) { p.broken = map[string]int{"/status": 500} }), status: diagnose.Unknown},
+		"still running":           {pull: pull{builds: builds(running)}, status: diagnose.Running, says: are("Pending: widget-ci")},
+		"failed while running":    {pull: pull{builds: builds(failingEarly)}, verdicts: are(openTest), says: are(`"running":true`, "Pending")},
+		"a job that may fail":     {pull: pull{runs: workflows(mayFail)}, status: diagnose.Passed},
+		"a workflow with no job":  {pull: pull{runs: workflows(fake.WorkflowRun{Branch: "fix", Conclusion: "startup_failure"})}, verdicts: are(openBuild)},
+		"a replaced run":          {pull: green.with(func(p *pull) { p.otherRuns = workflows(workflow("fix", actionsJob("test", goRed))) }), status: diagnose.Passed},
+		"one failure in two services": {
+			pull: pull{builds: builds(buildStep(portError)), runs: workflows(workflow("fix", actionsJob("build", failsWith("Build", compileError))))}, verdicts: are(openBuild), says: are(`"count":2`),
+		},
+		"another CI system": {pull: pull{Pull: reports(foreign("https://ci.example/9"))}, verdicts: are("unexplained Unknown"), says: are("2 specs failed", "https://ci.example/9")},
+		"a failed status":   {pull: pull{Pull: fake.Pull{Statuses: []fake.Check{{Name: "jenkins", Conclusion: "error", Summary: "Build 9 broke"}}}}, verdicts: are("unexplained Unknown"), says: are("Build 9 broke")},
+		"a link that only looks like a build": {
+			pull: pull{Pull: reports(foreign("https://ci.example/dnceng-public/public/_build/results?buildId=900050")), main: builds(adds(refused))}, verdicts: are("unexplained Unknown"), lacks: are("A.B.Adds"),
+		},
+		"a link to another commit's build": {
+			pull: pull{Pull: reports(foreign("https://dev.azure.com/dnceng-public/public/_build/results?buildId=900050")), main: builds(adds(refused))}, verdicts: are("unexplained Unknown"), says: are("another commit"),
+		},
+		"Azure DevOps is down": {
+			pull:     pull{builds: builds(adds(notEqual)), runs: workflows(workflow("fix", actionsJob("test", goRed))), broken: map[string]int{"/900100": 503}},
+			verdicts: are(openTest, "unexplained Unknown"), says: are("TestDial", "widget-ci could not be read"),
+		},
+	}
+}
+
+func scenarios() map[string]verdictCase {
+	all := historyScenarios()
+	for _, more := range []map[string]verdictCase{knownIssueScenarios(), falseSignalScenarios(), fanOutScenarios()} {
+		maps.Copy(all, more)
+	}
+	return all
+}
+
+func TestVerdicts(t *testing.T) {
+	for name, c := range scenarios() {
+		t.Run(name, func(t *testing.T) {
+			d := c.serve(t).diagnose(t)
+			expect.Equal(t, d.Status, cmp.Or(c.status, diagnose.Failed))
+			expect.Equal(t, verdicts(d), c.verdicts)
+			expect.Has(t, expect.JSON(d), c.says...)
+			expect.Lacks(t, expect.JSON(d), c.lacks...)
+			if t.Failed() {
+				t.Log(d.Text(nil))
+			}
+		})
+	}
+}
+
+func isCleared(c diagnose.Cause) bool {
+	return c.Attribution != diagnose.ThisChange && c.Attribution != diagnose.Unexplained
+}
+
+// The property is tried on every route of every scenario, which leaves nothing to a seed.
+func TestNoFailedRequestPassesATargetOrClearsACause(t *testing.T) {
+	for name, c := range scenarios() {
+		if c.status == diagnose.Passed || c.broken != nil {
+			continue
+		}
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := c.serve(t)
+			whole, paths := s.diagnose(t), map[string]bool{}
+			for _, request := range s.requests() {
+				paths[request.Path] = true
+			}
+			blocked := slices.ContainsFunc(whole.Causes, func(c diagnose.Cause) bool { return !isCleared(c) })
+			wronglyCleared := func(c diagnose.Cause) bool {
+				return blocked && isCleared(c) && !slices.ContainsFunc(whole.Causes, func(w diagnose.Cause) bool { return isCleared(w) && w.Title == c.Title })
+			}
+			for path := range paths {
+				for _, status := range []int{http.StatusForbidden, http.StatusNotFound, http.StatusBadGateway} {
+					undo := s.intercept(path, fake.Status(status))
+					d, err := s.Diagnose(t.Context(), pullRef, nil)
+					undo()
+					if err == nil && (d.Status == diagnose.Passed || slices.ContainsFunc(d.Causes, wronglyCleared) || (blocked && strings.Contains(d.Summary, "None needs"))) {
+						t.Errorf("with %d for %s: %s", status, path, d.Text(nil))
+					}
+				}
+			}
+		})
+	}
+}
+
+func TestAPartOfAPullRequestGetsTheSameVerdict(t *testing.T) {
+	s := pull{
+		Pull: edits("src/Dial.cs"), builds: builds(adds(notEqual)), main: builds(adds(notEqual)),
+		runs: workflows(workflow("fix", actionsJob("build", failsWith("Build", compileError)))),
+	}.serve(t)
+	const repo, own = "https://github.com/acme/widget", "this-change BuildFailure"
+	for target, want := range map[string][]string{
+		" " + repo + "/pull/42/checks#issuecomment-1\r\n":    {own, oldTest},
+		repo + "/commit/" + fake.HeadSHA:                     {own, oldTest},
+		repo + "/commit/1F2E3D4":                             {own, oldTest},
+		fmt.Sprint(buildID):                                  {oldTest},
+		fmt.Sprint(repo, "/actions/runs/", runID+100):        {own},
+		fmt.Sprint(repo, "/runs/", fake.JobID(runID+100, 0)): {own},
+	} {
+		if got := verdicts(expect.Must(s.Diagnose(t.Context(), target, nil))); !slices.Equal(got, want) {
+			t.Errorf("%s: %v", target, got)
+		}
+	}
+	expect.Equal(t, verdicts(expect.Must(s.Diagnose(t.Context(), pullRef, &diagnose.RunOptions{NoHistory: true}))), are(own, openTest))
+	_, err := s.Diagnose(t.Context(), repo+"/commit/0000000", nil)
+	expect.Error(t, err, diagnose.ErrNotFound, "push it")
+}
