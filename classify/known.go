@@ -14,9 +14,12 @@ import (
 type KnownRules struct {
 	rules    []*KnownRule
 	filter   *prefilter
-	keyless  []int // rules that have to see every line
+	forms    []elementAt // what each of the filter's forms stands for
+	keyless  []int      // rules that have to see every line
 	consoles bool
 }
+
+type elementAt struct{ rule, element int }
 
 // A KnownMatch is a rule that matched.
 type KnownMatch struct {
@@ -29,17 +32,20 @@ type KnownMatch struct {
 // NewKnownRules prepares rules for matching.
 func NewKnownRules(rules []*KnownRule) *KnownRules {
 	k := &KnownRules{rules: slices.Clone(rules)}
-	keys, room := make([][]string, len(rules)), accepting-1 // the prefilter's states
+	var keys [][]string
+	room := accepting - 1 // the prefilter's states
 	for i, rule := range rules {
 		size, keyed := 0, true
 		for _, e := range rule.elements {
-			keys[i], keyed = append(keys[i], e.keys...), keyed && len(e.keys) > 0 && !slices.Contains(e.keys, "")
-			size += len(e.keys) * maxKeyBytes
+			size, keyed = size+len(e.keys)*maxKeyBytes, keyed && len(e.keys) > 0 && !slices.Contains(e.keys, "")
 		}
 		if !keyed || size > room {
-			keys[i], k.keyless = nil, append(k.keyless, i)
-		} else {
-			room -= size
+			k.keyless = append(k.keyless, i)
+			continue
+		}
+		room -= size
+		for n, e := range rule.elements {
+			keys, k.forms = append(keys, e.keys), append(k.forms, elementAt{i, n})
 		}
 	}
 	k.filter = newPrefilter(keys)
@@ -93,7 +99,9 @@ func shownLine(line string) string { return logtext.Cut(strings.TrimSpace(logtex
 func (k *KnownRules) candidates(hits []hit) []int {
 	found := slices.Clone(k.keyless)
 	for _, h := range hits {
-		found = append(found, k.filter.formsAt(h)...)
+		for _, form := range k.filter.formsAt(h) {
+			found = append(found, k.forms[form].rule)
+		}
 	}
 	slices.Sort(found)
 	return slices.DeleteFunc(slices.Compact(found), func(i int) bool { return k.consoles && k.rules[i].notConsoles })
@@ -118,6 +126,7 @@ type knownScan struct {
 	next  []int // each rule's element that is still to match
 	lines []string
 	lanes lanes
+	due   []int
 }
 
 func newKnownScan(k *KnownRules) *knownScan {
@@ -138,9 +147,9 @@ func (s *knownScan) scan(block []byte) {
 			n++
 		}
 		var raw, trimmed string
-		for _, i := range s.candidates(hits[:n]) {
+		for _, i := range s.dueAt(hits[:n]) {
 			elements := s.rules[i].elements
-			if s.next[i] == len(elements) {
+			if s.next[i] == len(elements) || (s.consoles && s.rules[i].notConsoles) {
 				continue
 			}
 			if raw == "" {
@@ -153,6 +162,19 @@ func (s *knownScan) scan(block []byte) {
 		}
 		hits, start = hits[n:], end+1
 	}
+}
+
+// dueAt returns the rules whose next element may match a line, each once.
+func (s *knownScan) dueAt(hits []hit) []int {
+	s.due = append(s.due[:0], s.keyless...)
+	for _, h := range hits {
+		for _, form := range s.filter.formsAt(h) {
+			if at := s.forms[form]; s.next[at.rule] == at.element && !slices.Contains(s.due, at.rule) {
+				s.due = append(s.due, at.rule)
+			}
+		}
+	}
+	return s.due
 }
 
 // credit gives each rule that matched to the failures whose own lines it

@@ -30,6 +30,13 @@ type change struct {
 	number int
 }
 
+func (q *inquiry) changedFiles(ctx context.Context, ch change) ([]string, error) {
+	if ch.number == 0 {
+		return nil, nil
+	}
+	return q.changed.get(ch, func() ([]string, error) { return q.github.ChangedFiles(ctx, ch.repo, ch.number) })
+}
+
 // attribute gives each cause its verdict, and returns what could not be read for that.
 func (q *inquiry) attribute(ctx context.Context, found *grouping, ch change) (gaps []string) {
 	if len(found.groups) == 0 {
@@ -44,11 +51,7 @@ func (q *inquiry) attribute(ctx context.Context, found *grouping, ch change) (ga
 				gaps = readHistory(ctx, found.groups)
 			}
 		},
-		func() {
-			if ch.number > 0 {
-				changed, changedErr = q.github.ChangedFiles(ctx, ch.repo, ch.number)
-			}
-		})
+		func() { changed, changedErr = q.changedFiles(ctx, ch) })
 	if changedErr != nil {
 		gaps = append(gaps, fmt.Sprintf("The changed files could not be read: %v.", changedErr))
 	}

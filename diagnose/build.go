@@ -35,6 +35,8 @@ type build struct {
 	jobs        []*helixJob
 	jobsByID    map[string]*helixJob
 
+	siblings memo[string, []*azdo.Snapshot] // by branch
+
 	gapsMu sync.Mutex
 	gaps   []string
 }
@@ -94,8 +96,16 @@ func (b *build) examine(ctx context.Context) (*joiner, error) {
 		}
 		return b.knownRules(ctx, b.githubRepo())
 	})
-	if err := b.gather(ctx, true); err != nil {
-		return nil, err
+	var err error
+	parts := []func(){func() { err = b.gather(ctx, true) }}
+	if !b.NoHistory && b.Build.Result == "failed" {
+		// Early, for the verdicts.
+		for _, branch := range []string{b.targetBranch(), b.Build.SourceBranch} {
+			parts = append(parts, func() { _, _ = b.siblingsOn(ctx, branch) })
+		}
+	}
+	if ctxErr := parallel.Do(ctx, parts...); ctxErr != nil || err != nil {
+		return nil, cmp.Or(ctxErr, err)
 	}
 	return join(b), nil
 }

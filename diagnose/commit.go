@@ -76,8 +76,16 @@ func (q *inquiry) diagnoseCommit(ctx context.Context, target string) (*Diagnosis
 	if err != nil {
 		return nil, err
 	}
-	if err := r.readSources(ctx); err != nil {
-		return nil, err
+	isFailing := slices.ContainsFunc(r.sources, func(s *source) bool { return s.has(isRed) })
+	if ctxErr := parallel.Do(ctx,
+		func() { err = r.readSources(ctx) },
+		func() {
+			if isFailing && r.PullRequest != nil {
+				_, _ = q.changedFiles(ctx, r.findChange(ctx)) // early, for the verdicts
+			}
+		},
+	); ctxErr != nil || err != nil {
+		return nil, cmp.Or(ctxErr, err)
 	}
 	r.joinSources()
 	if len(r.groups) > 0 {

@@ -30,9 +30,11 @@ type inquiry struct {
 	baseBranch string
 	landed     bool
 
+	rules   memo[string, []*classify.KnownRule]
+	changed memo[change, []string]
+
 	mu     sync.Mutex
 	read   int64
-	lists  map[string]func() []*classify.KnownRule
 	issues map[string]knownIssue // by the id of the rule, owner/name#42 in lower case
 	// What is wrong with the known issues matters only if something failed.
 	knownGaps, unreadable []string
@@ -45,7 +47,7 @@ type knownIssue struct {
 }
 
 func (c *Client) inquire(opts RunOptions) *inquiry {
-	return &inquiry{Client: c, RunOptions: opts, lists: map[string]func() []*classify.KnownRule{}, issues: map[string]knownIssue{}}
+	return &inquiry{Client: c, RunOptions: opts, issues: map[string]knownIssue{}}
 }
 
 // limited applies the cutoff.
@@ -71,13 +73,7 @@ func (q *inquiry) knownRules(ctx context.Context, repos ...string) *classify.Kno
 		repos[i] = strings.ToLower(repos[i])
 	}
 	lists, _ := parallel.Map(ctx, distinct(repos), 2, nil, func(repo string) ([]*classify.KnownRule, error) {
-		q.mu.Lock()
-		if q.lists[repo] == nil {
-			q.lists[repo] = sync.OnceValue(func() []*classify.KnownRule { return q.readRules(ctx, repo) })
-		}
-		list := q.lists[repo]
-		q.mu.Unlock()
-		return list(), nil
+		return q.rules.get(repo, func() ([]*classify.KnownRule, error) { return q.readRules(ctx, repo), nil })
 	})
 	var rules []*classify.KnownRule
 	for _, list := range lists {

@@ -48,15 +48,23 @@ func (b *build) cost(probes []probe) int {
 	return total
 }
 
-func (b *build) onBranch(ctx context.Context) (string, []pastRun, error) {
-	branch, own := b.Build.SourceBranch, true
+func (b *build) targetBranch() string {
 	if pr := b.Build.PullRequest; pr != nil {
-		branch, own = cmp.Or(b.baseBranch, pr.TargetBranch), false
+		return cmp.Or(b.baseBranch, pr.TargetBranch)
 	}
+	return b.Build.SourceBranch
+}
+
+func (b *build) siblingsOn(ctx context.Context, branch string) ([]*azdo.Snapshot, error) {
 	if branch == "" {
-		return "", nil, nil
+		return nil, nil
 	}
-	siblings, err := b.Siblings(ctx, branch)
+	return b.siblings.get(branch, func() ([]*azdo.Snapshot, error) { return b.Siblings(ctx, branch) })
+}
+
+func (b *build) onBranch(ctx context.Context) (string, []pastRun, error) {
+	branch, own := b.targetBranch(), b.Build.PullRequest == nil
+	siblings, err := b.siblingsOn(ctx, branch)
 	var runs []pastRun
 	for _, s := range siblings {
 		// Once this change is on the branch, later builds have it too.
@@ -72,7 +80,7 @@ func (b *build) onCommit(ctx context.Context) ([]pastRun, error) {
 	if slices.ContainsFunc(b.legs, func(leg *azdo.Record) bool { return leg.Attempt > 1 }) {
 		runs = append(runs, pastRun{name: "an earlier attempt", observe: b.observeAttempts})
 	}
-	siblings, err := b.Siblings(ctx, b.Build.SourceBranch)
+	siblings, err := b.siblingsOn(ctx, b.Build.SourceBranch)
 	for _, s := range siblings {
 		if s.Build.SourceVersion == b.Build.SourceVersion && s.Build.SourceVersion != "" {
 			runs = append(runs, b.pastRun(s))

@@ -16,7 +16,7 @@ import (
 // send a Helix job of 50 items, 2 of which fail from 6 causes in all, with
 // consoles of 200 kB. Each pipeline has 10 builds on main, half with the first cause.
 func bigPull() pull {
-	chatter := strings.Repeat("  Starting:    Widget.Part.Tests (parallel test collections = on, max threads = 2)\n", 2400)
+	chatter := "  Starting:    Widget.Part.Tests\n" + strings.Repeat("    Widget.Part.Tests.Streams.CopiesToAnother(length: 4096, async: True) [PASS] 0.01s\n", 2400)
 	causes := []struct {
 		exit                   int
 		test, message, console string
