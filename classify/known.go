@@ -2,6 +2,9 @@ package classify
 
 import (
 	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
 	"html"
 	"slices"
 	"strings"
@@ -12,11 +15,12 @@ import (
 // KnownRules is a set of rules that are matched together, in one pass over a
 // log. It is safe for concurrent use, and a nil set matches nothing.
 type KnownRules struct {
-	rules    []*KnownRule
-	filter   *prefilter
-	forms    []elementAt // what each of the filter's forms stands for
-	keyless  []int      // rules that have to see every line
-	consoles bool
+	rules       []*KnownRule
+	filter      *prefilter
+	forms       []elementAt // what each of the filter's forms stands for
+	keyless     []int       // rules that have to see every line
+	consoles    bool
+	fingerprint string
 }
 
 type elementAt struct{ rule, element int }
@@ -34,7 +38,9 @@ func NewKnownRules(rules []*KnownRule) *KnownRules {
 	k := &KnownRules{rules: slices.Clone(rules)}
 	var keys [][]string
 	room := accepting - 1 // the prefilter's states
+	sum := sha256.New()
 	for i, rule := range rules {
+		fmt.Fprintf(sum, "%q %s\n", rule.ID, rule.source)
 		size, keyed := 0, true
 		for _, e := range rule.elements {
 			size, keyed = size+len(e.keys)*maxKeyBytes, keyed && len(e.keys) > 0 && !slices.Contains(e.keys, "")
@@ -48,8 +54,16 @@ func NewKnownRules(rules []*KnownRule) *KnownRules {
 			keys, k.forms = append(keys, e.keys), append(k.forms, elementAt{i, n})
 		}
 	}
-	k.filter = newPrefilter(keys)
+	k.filter, k.fingerprint = newPrefilter(keys), hex.EncodeToString(sum.Sum(nil)[:16])
 	return k
+}
+
+// Fingerprint is equal for two sets of the same rules, so that matches can be cached.
+func (k *KnownRules) Fingerprint() string {
+	if k == nil || len(k.rules) == 0 {
+		return ""
+	}
+	return k.fingerprint
 }
 
 // ForConsoles leaves out the rules that exclude Helix's console logs.

@@ -22,6 +22,7 @@ type KnownRule struct {
 	Forgiven bool
 
 	elements    []element
+	source      string
 	notConsoles bool
 }
 
@@ -95,6 +96,7 @@ func (f *wireFlag) UnmarshalJSON(data []byte) error {
 func (w wireRule) compile(id string) (*KnownRule, error) {
 	const maxElements, maxBytes = 50, 10_000
 	rule, texts := &KnownRule{ID: id, notConsoles: bool(w.ExcludeConsoleLog)}, w.ErrorMessage
+	rule.source = fmt.Sprintf("%q %q %t", w.ErrorMessage, w.ErrorPattern, w.ExcludeConsoleLog)
 	if len(w.ErrorPattern) > 0 {
 		texts = w.ErrorPattern
 	}

@@ -76,9 +76,11 @@ func (b *build) listHelixJobs(ctx context.Context) {
 }
 
 func (b *build) askHelix(ctx context.Context) (*helix.Jobs, error) {
-	return b.helix.Jobs(ctx, &helix.JobsOptions{
-		Source: helixSource(b.Build), Properties: map[string]string{"BuildId": fmt.Sprint(b.Build.ID)}, MaxResults: maxListedJobs,
-	})
+	opts := &helix.JobsOptions{Source: helixSource(b.Build), Properties: map[string]string{"BuildId": fmt.Sprint(b.Build.ID)}, MaxResults: maxListedJobs}
+	if b.Build.Completed() {
+		opts.NoneAfter = b.Build.FinishTime
+	}
+	return b.helix.Jobs(ctx, opts)
 }
 
 // mentionedJobs returns the ids that steps name, each once.

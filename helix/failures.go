@@ -238,12 +238,18 @@ func (c *Client) consoleFindings(ctx context.Context, it item, known *classify.K
 }
 
 func (c *Client) classifyConsole(ctx context.Context, it item, known *classify.KnownRules) (*classify.Result, error) {
-	stream, err := httpx.Searchable(c.openConsole(ctx, it, nil))
-	if err != nil {
-		return nil, err
+	read := func() (*classify.Result, error) {
+		stream, err := httpx.Searchable(c.openConsole(ctx, it, nil))
+		if err != nil {
+			return nil, err
+		}
+		defer stream.Close()
+		return classify.Log(ctx, stream, &classify.Options{Exit: it.exit(), Known: known.ForConsoles()})
 	}
-	defer stream.Close()
-	return classify.Log(ctx, stream, &classify.Options{Exit: it.exit(), Known: known.ForConsoles()})
+	if it.mayChange() {
+		return read()
+	}
+	return httpx.Derived(ctx, c.api, fmt.Sprint(it.path(), " ", it.exit(), " ", known.Fingerprint()), onceFinished, read)
 }
 
 // exit is how a failed item ended, or nil if that is not known.

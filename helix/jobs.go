@@ -32,6 +32,9 @@ type JobsOptions struct {
 	// Properties, such as BuildId for an Azure DevOps build, work best with a Source.
 	Properties map[string]string
 	MaxResults int // default 20
+	// NoneAfter is a past time after which no matching job was sent, such as the
+	// end of their build. It filters nothing, but lets the list stay cached.
+	NoneAfter time.Time
 }
 
 // Jobs is a list of jobs, newest first.
@@ -48,7 +51,15 @@ func (c *Client) Jobs(ctx context.Context, opts *JobsOptions) (*Jobs, error) {
 	if err != nil {
 		return nil, err
 	}
-	listed, err := c.fetchJobs(ctx, opts, maxResults+1)
+	fetched := false
+	listed, err := c.fetchJobs(ctx, opts, maxResults+1, func(listed []wireJob) time.Duration {
+		fetched = true
+		own := slices.DeleteFunc(slices.Clone(listed), func(w wireJob) bool { return !opts.matches(c.describeJob(w)) })
+		if opts.NoneAfter.IsZero() || len(own) == 0 || slices.ContainsFunc(own, func(w wireJob) bool { return !w.ended() }) {
+			return whileRunning
+		}
+		return onceFinished
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -64,12 +75,14 @@ func (c *Client) Jobs(ctx context.Context, opts *JobsOptions) (*Jobs, error) {
 		jobs.Note = fmt.Sprintf("There are more than these %d jobs: raise maxResults, or narrow the filters.", maxResults)
 	}
 	for _, job := range jobs.Results {
-		c.api.Remember(ctx, jobFact+job.ID, asLongAsKept)
+		if fetched {
+			c.api.Remember(ctx, jobFact+job.ID, asLongAsKept)
+		}
 	}
 	return jobs, nil
 }
 
-func (c *Client) fetchJobs(ctx context.Context, opts *JobsOptions, count int) ([]wireJob, error) {
+func (c *Client) fetchJobs(ctx context.Context, opts *JobsOptions, count int, lifetime func([]wireJob) time.Duration) ([]wireJob, error) {
 	query := url.Values{}
 	for key, value := range map[string]string{"Source": opts.Source, "Creator": opts.Creator, "Type": opts.Type} {
 		if value = names.Trim(value); value != "" {
@@ -78,7 +91,7 @@ func (c *Client) fetchJobs(ctx context.Context, opts *JobsOptions, count int) ([
 	}
 	fetch := func(query url.Values) ([]wireJob, error) {
 		query.Set("count", strconv.Itoa(count))
-		return httpx.GetJSON(ctx, c.api, c.route("", query), func([]wireJob) time.Duration { return whileRunning })
+		return httpx.GetJSON(ctx, c.api, fmt.Sprint(c.route("", query), "#", opts.NoneAfter.UnixMilli()), lifetime)
 	}
 	if len(opts.Properties) == 0 {
 		return fetch(query)

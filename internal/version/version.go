@@ -1,7 +1,12 @@
 // Package version tells which build of hlx is running.
 package version
 
-import "runtime/debug"
+import (
+	"fmt"
+	"os"
+	"runtime/debug"
+	"sync"
+)
 
 const module = "github.com/hlx-ci/hlx"
 
@@ -16,3 +21,12 @@ func String() string {
 	}
 	return "dev"
 }
+
+// Build also tells apart programs that were built from changed sources.
+var Build = sync.OnceValue(func() string {
+	path, _ := os.Executable()
+	if info, err := os.Stat(path); err == nil {
+		return fmt.Sprint(String(), " ", info.Size(), " ", info.ModTime().UnixNano())
+	}
+	return String()
+})

@@ -1,0 +1,29 @@
+package httpx
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/hlx-ci/hlx/internal/version"
+)
+
+// Derived caches what derive makes of something that no longer changes. The
+// name must tell all that the result depends on, beside this build of hlx.
+func Derived[T any](ctx context.Context, c *Client, name string, lifetime time.Duration, derive func() (*T, error)) (*T, error) {
+	scope, _ := c.scope(ctx)
+	if scope == nil {
+		return derive()
+	}
+	key := c.key("derived", version.Build()+" "+name)
+	if entry, ok := scope.Get(ctx, key); ok {
+		if stored := new(T); json.Unmarshal(entry.Value, stored) == nil {
+			return stored, nil
+		}
+	}
+	value, err := derive()
+	if encoded, encodeErr := json.Marshal(value); err == nil && encodeErr == nil {
+		scope.Put(key, encoded, lifetime)
+	}
+	return value, err
+}
