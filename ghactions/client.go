@@ -14,6 +14,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"regexp"
 	"strconv"
 	"strings"
@@ -78,6 +79,7 @@ type Options struct {
 // Client reads one GitHub service. It is safe for concurrent use.
 type Client struct {
 	api            *httpx.Client
+	base           *url.URL
 	tokenSource    func(context.Context) (string, error)
 	allowed        allowlist
 	publicOnly     bool
@@ -92,19 +94,25 @@ func New(opts *Options) (*Client, error) {
 	if c.allowed, err = parseAllowlist(opts.Repos); err != nil {
 		return nil, err
 	}
+	baseURL := cmp.Or(opts.BaseURL, publicBaseURL)
+	if c.base, err = httpx.ParseBase("GitHub", baseURL); err != nil {
+		return nil, err
+	}
 	c.api, err = httpx.New(httpx.Config{
-		Service:     "GitHub",
-		BaseURL:     cmp.Or(opts.BaseURL, publicBaseURL),
-		Credential:  c.credential,
-		Header:      http.Header{"Accept": {"application/vnd.github+json"}, "X-Github-Api-Version": {"2022-11-28"}},
-		SignIn:      signInRemedy,
-		NotFound:    notFoundRemedy,
-		Explain:     explainRefusal,
-		Revalidate:  true,
-		HideStorage: true,
-		NextPage:    nextPage,
-		Cache:       opts.Cache,
-		Transport:   opts.Transport,
+		Service:       "GitHub",
+		BaseURL:       baseURL,
+		IsStorage:     c.isStorage,
+		CheckRedirect: c.checkMove,
+		Credential:    c.credential,
+		Header:        http.Header{"Accept": {"application/vnd.github+json"}, "X-Github-Api-Version": {"2022-11-28"}},
+		SignIn:        signInRemedy,
+		NotFound:      notFoundRemedy,
+		Explain:       explainRefusal,
+		Revalidate:    true,
+		HideStorage:   true,
+		NextPage:      nextPage,
+		Cache:         opts.Cache,
+		Transport:     opts.Transport,
 	})
 	if err != nil {
 		return nil, err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/url"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -64,6 +65,31 @@ func (c *Client) open(ctx context.Context, text string) (*repository, error) {
 		return nil, fault.New(ErrNotAllowed, ref.Repo+" is not a public repository, and no allowlist is set: check the name, or add it to CI_CONTEXT_REPOS")
 	}
 	return r, err
+}
+
+var repositoryRoute = regexp.MustCompile(`^/(?:repos/([^/]+/[^/]+)|repositories/[^/]+)(?:/|$)`)
+
+// repoAt returns the name in one of a repository's routes, or "" for a route by id.
+func (c *Client) repoAt(u *url.URL) (name string, ok bool) {
+	route, under := strings.CutPrefix(path.Clean(u.Path), c.base.Path)
+	if m := repositoryRoute.FindStringSubmatch(route); m != nil && under && httpx.Origin(u) == httpx.Origin(c.base) {
+		return m[1], true
+	}
+	return "", false
+}
+
+// isStorage goes by the route, since Enterprise Server can keep its storage on the API's origin.
+func (c *Client) isStorage(u *url.URL) bool {
+	_, ok := c.repoAt(u)
+	return !ok
+}
+
+// checkMove holds a renamed or transferred repository to the allowlist. Only "*" allows one that is named by id.
+func (c *Client) checkMove(to *url.URL) error {
+	if name, ok := c.repoAt(to); ok && !c.allowed.allows(name) {
+		return fault.New(ErrNotAllowed, "the repository has moved, and may have left the allowlist: give its new name, and have that in CI_CONTEXT_REPOS")
+	}
+	return nil
 }
 
 // route is in lower case, so that every spelling shares the cache.

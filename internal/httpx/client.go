@@ -43,6 +43,8 @@ type Config struct {
 	Credential func(context.Context) (Credential, error)
 	// IsOwn names the service's hosts beyond BaseURL's. They get the token too.
 	IsOwn func(*url.URL) bool
+	// IsStorage names the addresses on those hosts that are storage, and so get no token.
+	IsStorage func(*url.URL) bool
 	// Header is added to every request to the service's own hosts.
 	Header http.Header
 	// RetryAnonymously repeats a refused read without the token.
@@ -98,13 +100,16 @@ func New(config Config) (*Client, error) {
 	gate := &gate{next: config.Transport, slots: make(chan struct{}, maxInFlight), stallTimeout: config.StallTimeout}
 	gate.throttle = &throttle{applies: c.isOwn}
 	c.http = &http.Client{
-		Transport:     &authorizer{client: c, next: retrying(gate, config)},
+		Transport:     &authorizer{client: c, next: retrying(locationCheck{gate}, config)},
 		CheckRedirect: c.checkRedirect,
 	}
 	return c, nil
 }
 
 func (c *Client) isOwn(u *url.URL) bool {
+	if c.config.IsStorage != nil && c.config.IsStorage(u) {
+		return false
+	}
 	return Origin(u) == Origin(c.base) || (c.config.IsOwn != nil && c.config.IsOwn(u))
 }
 
@@ -229,6 +234,23 @@ func (c *Client) checkRedirect(next *http.Request, via []*http.Request) error {
 		return &refusedRedirect{reason}
 	}
 	return nil
+}
+
+var errBadLocation = errors.New("it redirects to something that is not a URL")
+
+// locationCheck comes before net/http's own, whose error quotes the link.
+type locationCheck struct{ next http.RoundTripper }
+
+func (l locationCheck) RoundTrip(req *http.Request) (*http.Response, error) {
+	resp, err := l.next.RoundTrip(req)
+	if err != nil || resp.StatusCode/100 != 3 {
+		return resp, err
+	}
+	if _, err := req.URL.Parse(resp.Header.Get("Location")); err != nil {
+		resp.Body.Close()
+		return nil, errBadLocation
+	}
+	return resp, nil
 }
 
 // authorizer decides hop by hop who sees the token, because net/http would

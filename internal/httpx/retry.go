@@ -42,7 +42,7 @@ func retrying(next http.RoundTripper, config Config) http.RoundTripper {
 }
 
 func (c Config) shouldRetry(ctx context.Context, resp *http.Response, err error) (bool, error) {
-	if callOf(ctx).action || ctx.Err() != nil || isFinal(err) || errors.Is(err, syscall.ECONNREFUSED) {
+	if callOf(ctx).action || ctx.Err() != nil || isFinal(err) || errors.Is(err, errBadLocation) || errors.Is(err, syscall.ECONNREFUSED) {
 		return false, nil
 	}
 	if _, held := errors.AsType[*heldBack](err); held {
