@@ -5,17 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/hlx-ci/hlx/classify"
 	"github.com/hlx-ci/hlx/ghactions"
 	"github.com/hlx-ci/hlx/internal/english"
 	"github.com/hlx-ci/hlx/internal/parallel"
-	"github.com/hlx-ci/hlx/internal/report"
 )
 
 // actionsRun is what is known of a GitHub Actions run, or of one of its jobs.
@@ -25,7 +22,8 @@ type actionsRun struct {
 	grouping
 	repo    string
 	known   func() *classify.KnownRules
-	failing int // jobs with a cause of their own
+	failing int      // jobs with a cause of their own
+	gates   []string // jobs with none
 }
 
 func (q *inquiry) diagnoseActions(ctx context.Context, target string) (*Diagnosis, error) {
@@ -49,7 +47,7 @@ func (q *inquiry) readActions(ctx context.Context, target string) (*actionsRun, 
 	if ctxErr := parallel.Do(ctx,
 		func() { a.known() },
 		func() {
-			a.Failures, err = q.github.Failures(ctx, target, 0, &ghactions.FailuresOptions{Reports: true, Known: a.known, Progress: q.countLog})
+			a.Failures, err = q.github.Failures(ctx, target, 0, &ghactions.FailuresOptions{Reports: true, SkipIfPassed: true, Known: a.known, Progress: q.countLog})
 		},
 	); ctxErr != nil || err != nil {
 		return nil, cmp.Or(ctxErr, err)
@@ -87,51 +85,27 @@ func (a *actionsRun) siteOf(job ghactions.FailedJob) site {
 	return site{pipeline: a, leg: job.Name, sharesLeg: shares}
 }
 
-func reportFindings(r ghactions.Report, known *classify.KnownRules) []classify.Finding {
-	var findings []classify.Finding
-	for _, text := range r.RunErrors {
-		findings = append(findings, report.RunError(known, text))
-	}
-	for _, test := range r.Failures {
-		findings = append(findings, report.Test(known, test.Name, test.Message, test.StackTrace))
-	}
-	return findings
-}
-
 func (a *actionsRun) join() {
 	if a.NoJobs != "" && a.failed() {
 		finding := a.declare(classify.BuildFailure, "The workflow "+a.Run.Workflow+" could not start", remark{next: "Open the run's page for GitHub's message, and fix the workflow file."})
 		finding.Evidence = []string{a.NoJobs}
 		a.add(Place{Name: a.Run.Workflow, URL: a.URL}, []classify.Finding{finding}, nil)
 	}
-	var logged []classify.Finding
-	for _, job := range a.Jobs {
-		logged = append(logged, job.Findings...)
-	}
-	reportsFail := slices.ContainsFunc(a.Reports, func(r ghactions.Report) bool { return len(r.Failures)+len(r.RunErrors) > 0 })
+	var jobs []*redJob
 	for _, job := range a.Jobs {
 		if a.isGate(job) {
-			continue
+			a.gates = append(a.gates, job.Name)
+		} else {
+			jobs = append(jobs, &redJob{FailedJob: job, findings: a.findingsOf(job)})
 		}
-		a.failing++
-		findings := a.findingsOf(job)
-		if reportsFail {
-			findings = slices.DeleteFunc(findings, func(f classify.Finding) bool {
-				return f.Test == "" && (f.Category == classify.TestFailure || (f.Category == classify.Unknown && !isProven(f) && runsTests(job)))
-			})
-		}
-		if len(findings) > 0 && isSelfContained(findings[0]) {
-			job.Excerpt = nil
-		}
-		a.addAt(a.siteOf(job), Place{Name: placeName(job), URL: job.URL}, findings, job.Excerpt)
 	}
-	for _, r := range a.Reports {
-		// Its job is known only if just one has failed.
-		at := site{pipeline: a, testRun: r.Artifact, sharesLeg: len(a.Jobs) != 1}
-		if len(a.Jobs) > 0 {
-			at.leg = a.Jobs[0].Name
-		}
-		a.addAt(at, Place{Name: r.Artifact + " / " + r.File, URL: a.URL}, report.NotInLogs(reportFindings(r, a.known()), logged), nil)
+	a.failing = len(jobs)
+	reports := a.matchReports(jobs)
+	for _, job := range jobs {
+		a.addJob(job)
+	}
+	for _, r := range reports {
+		a.addReport(r, jobs)
 	}
 	if len(a.groups) == 0 && a.failed() {
 		finding := a.declare(classify.Unknown, "The run failed, and nothing that was read says why", remark{next: "Open the run's page: a job may have been unable to start."})
@@ -143,20 +117,54 @@ func (a *actionsRun) failed() bool {
 	return a.Job == nil && isRed(a.Run.Conclusion)
 }
 
-func placeName(job ghactions.FailedJob) string {
-	if len(job.FailedSteps) == 0 {
-		return job.Name
-	}
-	return job.Name + " / " + job.FailedSteps[0].Name
+// redJob is a failed job, with the findings that no report has replaced.
+type redJob struct {
+	ghactions.FailedJob
+	findings []classify.Finding
 }
 
-func runsTests(job ghactions.FailedJob) bool {
-	name := job.Name
-	if len(job.FailedSteps) > 0 {
-		name = job.FailedSteps[0].Name
+// stepOf returns the step in which a finding occurred, or "".
+func (j *redJob) stepOf(f classify.Finding) string {
+	if len(j.FailedSteps) == 0 {
+		return ""
 	}
-	return strings.Contains(strings.ToLower(name), "test")
+	return cmp.Or(j.StepOf[f.Signature], j.FailedSteps[0].Name)
 }
+
+func (j *redJob) place(step string) Place {
+	if step == "" {
+		return Place{Name: j.Name, URL: j.URL}
+	}
+	return Place{Name: j.Name + " / " + step, URL: j.URL}
+}
+
+// addJob makes a place of each failed step. The excerpt goes with the first.
+func (a *actionsRun) addJob(job *redJob) {
+	excerpt := job.Excerpt
+	if len(job.findings) > 0 && isSelfContained(job.findings[0]) {
+		excerpt = nil
+	}
+	var steps []string
+	byStep := map[string][]classify.Finding{}
+	for _, f := range job.findings {
+		step := job.stepOf(f)
+		if byStep[step] == nil {
+			steps = append(steps, step)
+		}
+		// With no output to go by, only the step tells one failure from another.
+		if isSilent(f) && !a.remarks[f.Signature].declared {
+			named := a.declare(f.Category, cmp.Or(step, job.Name)+" failed, with no output that says why", remark{next: "Open the job's page, and read the step's script."})
+			f.Title, f.Signature = named.Title, named.Signature
+		}
+		byStep[step] = append(byStep[step], f)
+	}
+	for _, step := range steps {
+		a.addAt(a.siteOf(job.FailedJob), job.place(step), byStep[step], excerpt)
+		excerpt = nil
+	}
+}
+
+func isSilent(f classify.Finding) bool { return f.Category == classify.Unknown && len(f.Evidence) == 0 }
 
 // findingsOf never lets a failed job go without a word. With no log, all that is known is which step failed.
 func (a *actionsRun) findingsOf(job ghactions.FailedJob) []classify.Finding {
@@ -180,17 +188,6 @@ func (a *actionsRun) findingsOf(job ghactions.FailedJob) []classify.Finding {
 	return []classify.Finding{finding}
 }
 
-var gateName = regexp.MustCompile(`(?i)\b(?:all|alls|gate|required|status|results?|success|green|passed|conclusion|summary)\b`)
-
-// isGate knows the short job that many workflows end with, which fails only because another has.
-func (a *actionsRun) isGate(job ghactions.FailedJob) bool {
-	return gateName.MatchString(strings.ReplaceAll(job.Name, "_", " ")) && job.CompletedAt.Sub(job.StartedAt) <= 30*time.Second &&
-		!slices.ContainsFunc(job.Findings, func(f classify.Finding) bool { return isProven(f) || f.Category == classify.InfrastructureError }) &&
-		slices.ContainsFunc(a.Jobs, func(other ghactions.FailedJob) bool {
-			return other.StartedAt.Before(job.StartedAt) && !other.CompletedAt.IsZero() && !other.CompletedAt.After(job.StartedAt)
-		})
-}
-
 func (a *actionsRun) diagnosis() *Diagnosis {
 	d := &Diagnosis{Target: a.URL, Causes: a.causes(), Gaps: a.Gaps}
 	name, status, conclusion := fmt.Sprintf("%s run %d", a.Run.Workflow, a.Run.ID), a.Run.Status, a.Run.Conclusion
@@ -206,6 +203,9 @@ func (a *actionsRun) diagnosis() *Diagnosis {
 		d.Status, d.Summary = Failed, summarize(&a.grouping, d.Causes, where)
 		if len(a.Cancelled) > 0 {
 			d.Summary += fmt.Sprintf(" Cancelled before they could finish: %s.", english.Count(len(a.Cancelled), "job"))
+		}
+		if len(a.gates) > 0 {
+			d.Notes = append(d.Notes, "Taken to have failed only because another job did: "+english.Some(a.gates, 3)+".")
 		}
 		if status != "completed" {
 			d.Summary += " It is still running."

@@ -112,7 +112,7 @@ func TestActionsRuns(t *testing.T) {
 		"running, all well":       {WorkflowRun: fake.WorkflowRun{Jobs: jobs{green, {Name: "b", Conclusion: "running"}}}, running: true, status: diagnose.Running, says: []string{"1 of 2 jobs"}},
 		"running, already failed": {WorkflowRun: fake.WorkflowRun{Jobs: jobs{test, {Name: "b", Conclusion: "running"}}}, running: true, causes: []string{tested}, says: []string{"still running"}},
 		"in the log and a report": {WorkflowRun: fake.WorkflowRun{Jobs: jobs{test}, Artifacts: report("TestDial", "Failed", 0)}, causes: []string{tested}},
-		"only in a report":        {WorkflowRun: fake.WorkflowRun{Jobs: jobs{silent}, Artifacts: report("TestDial", "want 3", 0)}, causes: []string{"TestFailure 1 test-results / junit.xml"}},
+		"only in a report":        {WorkflowRun: fake.WorkflowRun{Jobs: jobs{silent}, Artifacts: report("TestDial", "want 3", 0)}, causes: []string{tested}, says: []string{"TestDial"}},
 		"closing gate": {
 			WorkflowRun: fake.WorkflowRun{Jobs: jobs{test, with(actionsJob("all-green", failsWith("Decide", "")), func(j *fake.ActionsJob) { j.Start = time.Minute })}}, causes: []string{tested},
 		},

@@ -38,17 +38,32 @@ func (r *repository) failureAnnotations(ctx context.Context, job wireJob) ([]wir
 }
 
 var (
-	jobEnding    = regexp.MustCompile(`(?i)exceeded the maximum execution time|lost communication with the server|received a shutdown signal`)
-	jobCancelled = regexp.MustCompile(`(?i)^(?:the \w+(?: \w+)? was cancell?ed|cancell?ing since)`)
-	exitCodeEcho = regexp.MustCompile(`^Process completed with exit code \S+$`)
+	outOfTime  = regexp.MustCompile(`(?i)exceeded the maximum execution time`)
+	runnerLost = regexp.MustCompile(`(?i)lost communication with the server|received a shutdown signal|was not acquired by runner|hosted runner encountered an error`)
+	// cancellation also matches what the interrupted step says, which gives no reason.
+	cancellation = regexp.MustCompile(`(?i)^(?:error: )?(?:the \w+(?: \w+)? was cancell?ed|(?:failfast: )?cancell?ing since)`)
+	cancelReason = regexp.MustCompile(`(?i)\b(?:because|by|since)\b`)
+	exitCodeEcho = regexp.MustCompile(`^(?:Process completed|The process '.*' failed) with exit code \S+$`)
 	compilerCode = regexp.MustCompile(`^[A-Z]{2,}\d{3,}: `)
 )
 
 // endsJob is true of a time limit or a lost runner, which show in nothing else.
-func (a wireAnnotation) endsJob() bool { return jobEnding.MatchString(a.Message) }
+func (a wireAnnotation) endsJob() bool {
+	return outOfTime.MatchString(a.Message) || runnerLost.MatchString(a.Message)
+}
+
+func (a wireAnnotation) cancels() bool { return cancellation.MatchString(a.Message) && !a.endsJob() }
+
+// stopsJob is true of fail-fast, a newer run or a person.
+func (a wireAnnotation) stopsJob() bool { return a.cancels() && cancelReason.MatchString(a.Message) }
+
+// explains is false of the exit code and the cancellation, which are only effects.
+func (a wireAnnotation) explains() bool { return !a.cancels() && !exitCodeEcho.MatchString(a.Message) }
+
+func (a wireAnnotation) inFile() bool { return a.Path != "" && a.Path != ".github" }
 
 func (a wireAnnotation) finding() classify.Finding {
-	inFile := a.Path != "" && a.Path != ".github"
+	inFile := a.inFile()
 	text := "##[error]" + a.Message
 	if inFile && compilerCode.MatchString(a.Message) {
 		// As the compiler printed it, so that it has the signature that it has in a log.
@@ -61,6 +76,9 @@ func (a wireAnnotation) finding() classify.Finding {
 			f = titled
 		}
 		f.Guessed = exitCodeEcho.MatchString(a.Message) || !inFile
+	}
+	if runnerLost.MatchString(a.Message) {
+		f.Category, f.Guessed = classify.InfrastructureError, false
 	}
 	if inFile && f.File == "" {
 		f.File, f.Line = shown(a.Path), a.StartLine
@@ -82,7 +100,7 @@ func findingsOf(annotations []wireAnnotation, known *classify.KnownRules) []clas
 		f.Known = known.Match(a.Message)
 		at := slices.IndexFunc(findings, func(seen classify.Finding) bool { return seen.Signature == f.Signature })
 		switch {
-		case jobCancelled.MatchString(a.Message):
+		case a.cancels():
 		case exitCodeEcho.MatchString(a.Message):
 			echoes = append(echoes, f)
 		case at >= 0:
@@ -95,4 +113,41 @@ func findingsOf(annotations []wireAnnotation, known *classify.KnownRules) []clas
 		return echoes[:min(len(echoes), 1)]
 	}
 	return findings
+}
+
+// sameAsLogged reports whether an annotation's finding is a failure that a log
+// tells. An annotation often lacks the parts from which a signature is made.
+func sameAsLogged(annotated, logged classify.Finding) bool {
+	if len(annotated.Evidence) == 0 {
+		return false
+	}
+	message := strings.TrimSpace(annotated.Evidence[0])
+	if annotated.File == "" {
+		return slices.Contains(logged.Evidence, message)
+	}
+	base := func(file string) string { return file[strings.LastIndexAny(file, `/\`)+1:] }
+	return base(annotated.File) == base(logged.File) && annotated.Line == logged.Line &&
+		slices.ContainsFunc(logged.Evidence, func(line string) bool { return strings.Contains(line, message) })
+}
+
+// unify gives a job that has only annotations the findings of other jobs' logs for the same failures.
+func unify(jobs []FailedJob) {
+	var logged []classify.Finding
+	for _, job := range jobs {
+		if !job.Unread {
+			logged = append(logged, job.Findings...)
+		}
+	}
+	for _, job := range jobs {
+		if !job.Unread {
+			continue
+		}
+		for i, own := range job.Findings {
+			same := slices.DeleteFunc(slices.Clone(logged), func(f classify.Finding) bool { return !sameAsLogged(own, f) })
+			if len(same) > 0 && !slices.ContainsFunc(same, func(f classify.Finding) bool { return f.Signature != same[0].Signature }) {
+				job.Findings[i] = same[0]
+				job.Findings[i].Count = own.Count
+			}
+		}
+	}
 }

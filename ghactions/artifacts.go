@@ -9,7 +9,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/hlx-ci/hlx/internal/english"
 	"github.com/hlx-ci/hlx/internal/fault"
@@ -41,9 +40,10 @@ type artifactSearch[T any] struct {
 	likely *regexp.Regexp // names
 	// onlyLikely leaves out the others without a word.
 	onlyLikely bool
-	since      time.Time
+	// wanted, if set, does likewise.
+	wanted func(upload) bool
 	// read returns nil for a file of another kind.
-	read func(wireArtifact, unpack.File) (*T, error)
+	read func(upload, unpack.File) (*T, error)
 }
 
 // run returns an error only if there was something to read, and none of it could be.
@@ -53,13 +53,13 @@ func (s artifactSearch[T]) run(ctx context.Context, r *run) (found []T, gaps []s
 	if err != nil {
 		return nil, nil, err
 	}
-	chosen, gaps := s.choose(all)
+	chosen, gaps := s.choose(r.uploads(all))
 	type content struct {
 		found []T
 		gaps  []string
 	}
-	outcomes, err := parallel.Map(ctx, chosen, artifactsAtOnce, nil, func(artifact wireArtifact) (c content, err error) {
-		err = r.repo.walkArtifact(ctx, artifact, func(file unpack.File) error {
+	outcomes, err := parallel.Map(ctx, chosen, artifactsAtOnce, nil, func(artifact upload) (c content, err error) {
+		err = r.repo.walkArtifact(ctx, artifact.wireArtifact, func(file unpack.File) error {
 			var value *T
 			if file.Err == nil {
 				value, file.Err = s.read(artifact, file)
@@ -94,17 +94,17 @@ func (s artifactSearch[T]) run(ctx context.Context, r *run) (found []T, gaps []s
 	return found, english.FewGaps(gaps), nil
 }
 
-// choose takes the newest artifact of each name, likely ones first.
-func (s artifactSearch[T]) choose(all []wireArtifact) (chosen []wireArtifact, gaps []string) {
-	unlikely := func(a wireArtifact) int { return slices.Index([]bool{s.likely.MatchString(a.Name), true}, true) }
-	slices.SortStableFunc(all, func(a, b wireArtifact) int {
+// choose takes likely artifacts first.
+func (s artifactSearch[T]) choose(all []upload) (chosen []upload, gaps []string) {
+	unlikely := func(a upload) int { return slices.Index([]bool{s.likely.MatchString(a.Name), true}, true) }
+	slices.SortStableFunc(all, func(a, b upload) int {
 		return cmp.Or(cmp.Compare(unlikely(a), unlikely(b)), cmp.Compare(a.Name, b.Name), b.CreatedAt.Compare(a.CreatedAt.Time))
 	})
 	var expired, skipped []string
 	var total int64
-	for _, a := range slices.CompactFunc(all, func(a, b wireArtifact) bool { return a.Name == b.Name }) {
+	for _, a := range all {
 		switch {
-		case (s.onlyLikely && unlikely(a) > 0) || (!a.CreatedAt.IsZero() && a.CreatedAt.Before(s.since)):
+		case (s.onlyLikely && unlikely(a) > 0) || (s.wanted != nil && !s.wanted(a)):
 		case a.Expired:
 			expired = append(expired, shown(a.Name))
 		case a.Size > maxArtifactBytes || (unlikely(a) > 0 && a.Size > maxUnlikelyBytes) || total+a.Size > maxTotalBytes || len(chosen) == maxArtifactsRead:
@@ -150,6 +150,6 @@ func (r *repository) walkArtifact(ctx context.Context, artifact wireArtifact, vi
 }
 
 // fileIn returns a file's name within its artifact.
-func fileIn(artifact wireArtifact, file unpack.File) string {
+func fileIn(artifact upload, file unpack.File) string {
 	return shown(strings.TrimPrefix(file.Name, artifact.Name+"/"))
 }

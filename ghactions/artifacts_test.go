@@ -20,18 +20,18 @@ func artifact(name, file, content string) fake.RunArtifact {
 }
 
 func TestTestResults(t *testing.T) {
-	raw, expired, huge, bulky, replaced := artifact("out.xml", "", junit(0, 2)), artifact("old-results", "a.xml", ""), artifact("results-huge", "a.xml", ""), artifact("binaries", "a.xml", ""), artifact("results", "a.xml", junit(0, 9))
-	raw.Raw, expired.Expired, huge.Size, bulky.Size, replaced.Created = true, true, 300<<20, 20<<20, time.Second
+	raw, expired, huge, bulky, namesake := artifact("out.xml", "", junit(0, 2)), artifact("old-results", "a.xml", ""), artifact("results-huge", "a.xml", ""), artifact("binaries", "a.xml", ""), artifact("results", "a.xml", junit(2, 0))
+	raw.Raw, expired.Expired, huge.Size, bulky.Size, namesake.Created = true, true, 300<<20, 20<<20, time.Second
 	s := serve(t, withRun(fake.WorkflowRun{Conclusion: "failure", Artifacts: []fake.RunArtifact{
-		replaced, artifact("results", "../a/anything.txt", junit(5, 0)), raw, artifact("logs", "nested.zip", fake.Zip(fake.File{Name: "b.xml", Content: junit(1, 1)})),
+		namesake, artifact("results", "../a/anything.txt", junit(5, 0)), raw, artifact("logs", "nested.zip", fake.Zip(fake.File{Name: "b.xml", Content: junit(1, 1)})),
 		artifact("site", "sitemap.xml", "<urlset/>"), artifact("cut", "run.trx", ""), expired, huge, bulky,
 	}}))
 	results := expect.Must(s.TestResults(t.Context(), repo, runID, &ghactions.TestResultsOptions{MaxResults: 2}))
 	expect.Equal(t, each(results.Result, func(r ghactions.Report) string {
 		return fmt.Sprint(r.Artifact, " ", r.File, " ", r.Failed, len(r.Failures))
 	}),
-		"logs nested.zip/b.xml 1 1, out.xml out.xml 2 1, results a/anything.txt 0 0")
-	expect.Has(t, expect.JSON(results), `"total_tests":9,"passed":6,"failed":3`, `"truncated":true`, "expired: old-results", "results-huge, binaries", "cut/run.trx could not be read", "Password=***")
+		"logs nested.zip/b.xml 1 1, out.xml out.xml 2 1, results a/anything.txt 0 0, results a.xml 0 0")
+	expect.Has(t, expect.JSON(results), `"total_tests":11,"passed":8,"failed":3`, `"truncated":true`, "expired: old-results", "results-huge, binaries", "cut/run.trx could not be read", "Password=***")
 	expect.Lacks(t, expect.JSON(results), "sitemap", "hunter2")
 
 	_, err := s.connect(ghactions.Options{}).TestResults(t.Context(), repo, runID, nil)

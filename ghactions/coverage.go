@@ -62,7 +62,7 @@ func (c *Client) Coverage(ctx context.Context, repo string, id int64) (*Coverage
 		return nil, err
 	}
 	jobs := slices.DeleteFunc(slices.Clone(run.jobs), func(job wireJob) bool { return job.Conclusion == "" })
-	coverage := &Coverage{List: List[JobCoverage]{Result: make([]JobCoverage, len(jobs)), Note: run.whyNoJobs()}, Files: []FileCoverage{}}
+	coverage := &Coverage{List: List[JobCoverage]{Result: make([]JobCoverage, len(jobs)), Note: run.whyNoJobs(), Gaps: run.gaps}, Files: []FileCoverage{}}
 	var logged []int
 	for i, job := range jobs {
 		if coverage.Result[i] = (JobCoverage{Job: shown(job.Name), JobID: job.ID}); job.Conclusion != "skipped" {
@@ -89,6 +89,9 @@ func (c *Client) Coverage(ctx context.Context, repo string, id int64) (*Coverage
 	} else if refused.Load() {
 		return nil, errLogsNeedToken
 	}
+	if len(outcomes) > 0 && !slices.ContainsFunc(outcomes, func(o parallel.Outcome[struct{}]) bool { return o.Err != errLogRefused }) {
+		return nil, errLogRefused
+	}
 	for i, outcome := range outcomes {
 		if errors.Is(outcome.Err, ErrRateLimited) {
 			return nil, outcome.Err
@@ -102,7 +105,7 @@ func (c *Client) Coverage(ctx context.Context, repo string, id int64) (*Coverage
 }
 
 func (c *Coverage) addFiles(ctx context.Context, run *run, jobs []wireJob, ran []int) {
-	files, gaps, err := artifactSearch[FileCoverage]{likely: likelyCoverage, read: func(artifact wireArtifact, file unpack.File) (*FileCoverage, error) {
+	files, gaps, err := artifactSearch[FileCoverage]{likely: likelyCoverage, read: func(artifact upload, file unpack.File) (*FileCoverage, error) {
 		if !trx.Detect(file.Head).IsCoverage() {
 			return nil, nil
 		}

@@ -1,7 +1,6 @@
 package ghactions
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -11,147 +10,224 @@ import (
 
 	"github.com/hlx-ci/hlx/classify"
 	"github.com/hlx-ci/hlx/internal/english"
-	"github.com/hlx-ci/hlx/internal/logtext"
 )
-
-type examined struct {
-	FailedJob
-	onlyCancelled bool
-	gaps          []string
-}
 
 // jobReader reads the jobs of one run.
 type jobReader struct {
 	*repository
 	known *classify.KnownRules
-	// logsRefused spares an anonymous caller's small quota.
-	logsRefused atomic.Bool
+	// needsToken spares an anonymous caller's small quota.
+	needsToken atomic.Bool
+	// limit is the first refusal for a rate limit. Asking on would only prolong it.
+	limit atomic.Pointer[error]
+}
+
+// isLimit notes a rate limit, which is one gap for the whole run.
+func (r *jobReader) isLimit(err error) bool {
+	limited := errors.Is(err, ErrRateLimited)
+	if limited {
+		r.limit.CompareAndSwap(nil, &err)
+	}
+	return limited
+}
+
+// examined is a job, and what was read of it.
+type examined struct {
+	FailedJob
+	onlyCancelled bool
+
+	log    *stepsLog // nil if it was not read
+	logErr error
+
+	annotations []wireAnnotation
+	asked       bool
+	askErr      error
 }
 
 func isProven(f classify.Finding) bool { return !f.Guessed }
 
-func (r *jobReader) examine(ctx context.Context, job wireJob) examined {
-	e := examined{FailedJob: job.unread()}
-	var annotations []wireAnnotation
-	annotate := func(loss string) {
-		var err error
-		if annotations, err = r.failureAnnotations(ctx, job); errors.Is(err, ErrUnauthorized) {
-			e.gaps = append(e.gaps, "The token may not read annotations, which takes the Checks permission, so "+loss+".")
-		} else if err != nil {
-			e.gaps = append(e.gaps, fmt.Sprintf("The annotations of %s could not be read: %v.", e.Name, err))
+func (w wireProgress) cancelled() bool { return w.Conclusion == "cancelled" }
+
+func (r *jobReader) examine(ctx context.Context, job wireJob) *examined {
+	e := &examined{FailedJob: job.unread()}
+	stopped := func() bool { return job.cancelled() || slices.ContainsFunc(e.annotations, wireAnnotation.stopsJob) }
+	// What fails after a cancellation, such as an upload that always runs, fails because of it.
+	steps, cancelledAt := job.Steps, slices.IndexFunc(job.Steps, wireStep.cancelled)
+	if job.cancelled() || cancelledAt >= 0 {
+		if r.annotate(ctx, job, e); stopped() && cancelledAt >= 0 {
+			steps = steps[:cancelledAt]
 		}
 	}
-	stepFailed := slices.ContainsFunc(job.Steps, wireStep.failed)
-	if job.Conclusion == "cancelled" {
-		if annotate("a job that ran out of time looks only cancelled"); !stepFailed && !slices.ContainsFunc(annotations, wireAnnotation.endsJob) {
-			e.onlyCancelled = true
-			return e
-		}
+	failed := slices.DeleteFunc(slices.Clone(steps), func(s wireStep) bool { return !s.failed() })
+	if e.onlyCancelled = stopped() && len(failed) == 0 && e.askErr == nil && !slices.ContainsFunc(e.annotations, wireAnnotation.explains); e.onlyCancelled {
+		return e
 	}
-	r.readLog(ctx, job, &e)
-	if job.Conclusion != "cancelled" && (!stepFailed || !slices.ContainsFunc(e.Findings, isProven)) {
-		annotate("only logs were weighed")
+	r.readLog(ctx, job, failed, e)
+	if e.log == nil || len(failed) == 0 || !slices.ContainsFunc(e.log.Findings, isProven) || slices.ContainsFunc(failed, e.log.wasInterrupted) {
+		r.annotate(ctx, job, e)
 	}
 
-	annotated := findingsOf(annotations, r.known)
-	ending := findingsOf(slices.DeleteFunc(annotations, func(a wireAnnotation) bool { return !a.endsJob() }), r.known)
-	switch {
-	case len(ending) > 0:
-		// The log of such a job only stops, or says that it was cancelled.
-		e.Findings = append(ending[:1], slices.DeleteFunc(e.Findings, func(f classify.Finding) bool {
-			return f.Guessed || f.Category == classify.Timeout || f.Signature == ending[0].Signature
-		})...)
-	case len(e.Findings) == 0:
-		e.Findings = append(e.Findings, annotated...)
+	ownFailures := len(failed)
+	if stopped() {
+		ownFailures = e.failuresBeforeCancellation(failed)
+		// An interrupted step still shows what was running.
+		if counted := max(ownFailures, 1); counted < len(failed) {
+			if failed = failed[:counted]; e.log != nil {
+				r.readLog(ctx, job, failed, e)
+			}
+		}
+	}
+	aftermath := len(failed) < len(e.FailedSteps)
+	e.FailedSteps = e.FailedSteps[:len(failed)]
+	e.keepOwnAnnotations(aftermath)
+	interrupted := stopped() && ownFailures == 0
+	if e.onlyCancelled = interrupted && !slices.ContainsFunc(e.annotations, wireAnnotation.explains); e.onlyCancelled {
+		return e
+	}
+	if e.weigh(r.known, interrupted); e.log != nil {
+		e.StepOf = r.stepsOf(ctx, job, e.log, e.Findings)
 	}
 	return e
 }
 
-func (r *jobReader) readLog(ctx context.Context, job wireJob, e *examined) {
-	var result *classify.Result
-	var err error
-	switch {
+func (r *jobReader) annotate(ctx context.Context, job wireJob, e *examined) {
+	switch limit := r.limit.Load(); {
+	case e.asked:
+	case limit != nil:
+		e.askErr = *limit
+	default:
+		e.annotations, e.askErr = r.failureAnnotations(ctx, job)
+		r.isLimit(e.askErr)
+	}
+	e.asked = true
+}
+
+// readLog weighs the failed steps or, with none, those that did not end.
+func (r *jobReader) readLog(ctx context.Context, job wireJob, steps []wireStep, e *examined) {
+	if len(steps) == 0 {
+		steps = slices.DeleteFunc(slices.Clone(job.Steps), func(s wireStep) bool { return !s.cancelled() && s.completed() })
+	}
+	switch limit := r.limit.Load(); {
 	case r.searchDisabled:
-		e.gaps = append(e.gaps, "No log was read, since HLX_DISABLE_FILE_SEARCH is set: only annotations were weighed.")
-		return
-	case r.logsRefused.Load():
-		err = errLogsNeedToken
+		e.logErr = ErrSearchDisabled
+	case r.needsToken.Load():
+		e.logErr = errLogsNeedToken
+	case limit != nil:
+		e.logErr = *limit
 	default:
-		result, err = r.classifyFailedSteps(ctx, job)
+		e.log, e.logErr = r.classifySteps(ctx, job, steps)
+		r.needsToken.CompareAndSwap(false, e.logErr == errLogsNeedToken)
+		r.isLimit(e.logErr)
+	}
+	if e.logErr != nil {
+		e.log = nil
+	}
+}
+
+// failuresBeforeCancellation allows for an interrupted step that is recorded as failed.
+func (e *examined) failuresBeforeCancellation(failed []wireStep) int {
+	if e.log != nil {
+		if at := slices.IndexFunc(failed, e.log.wasInterrupted); at >= 0 {
+			return at
+		}
+	} else if len(e.annotations) > 0 && !slices.ContainsFunc(e.annotations, func(a wireAnnotation) bool { return !a.cancels() }) {
+		return 0
+	}
+	return len(failed)
+}
+
+// keepOwnAnnotations leaves out those of steps that may fail, or that failed after a cancellation.
+func (e *examined) keepOwnAnnotations(aftermath bool) {
+	switch {
+	case e.log != nil && e.askErr != nil:
+		e.annotations = e.log.endings()
+	case e.log != nil && e.log.split != nil:
+		e.annotations = slices.DeleteFunc(e.annotations, e.log.isForeign)
+	case aftermath:
+		e.annotations = slices.DeleteFunc(e.annotations, func(a wireAnnotation) bool { return a.explains() && !a.endsJob() && !a.inFile() })
+	}
+}
+
+// weigh makes the job's findings of its log and its annotations.
+func (e *examined) weigh(known *classify.KnownRules, interrupted bool) {
+	var logged []classify.Finding
+	if e.log != nil {
+		logged, e.Excerpt, e.Unread = e.log.Findings, e.log.Lines, false
+	}
+	ending := findingsOf(slices.DeleteFunc(slices.Clone(e.annotations), func(a wireAnnotation) bool { return !a.endsJob() }), known)
+	if ending = ending[:min(len(ending), 1)]; interrupted || len(ending) > 0 {
+		// The log of such a job only stops, or says that it was cancelled.
+		logged = slices.DeleteFunc(logged, func(f classify.Finding) bool {
+			return f.Guessed || f.Category == classify.Timeout || (len(ending) > 0 && f.Signature == ending[0].Signature)
+		})
 	}
 	switch {
-	case err == errLogsNeedToken:
-		r.logsRefused.Store(true)
-		e.gaps = append(e.gaps, "Logs need a token, even in a public repository, so only annotations were weighed. "+signInRemedy+".")
-	case errors.Is(err, ErrNotFound):
-		e.gaps = append(e.gaps, strings.ToUpper(err.Error()[:1])+err.Error()[1:]+".")
-	case err != nil:
-		e.gaps = append(e.gaps, fmt.Sprintf("The log of the job %s could not be read: %v.", e.Name, err))
+	case len(ending) > 0:
+		e.Findings = append(ending, logged...)
+	case len(logged) == 0, !slices.ContainsFunc(logged, isProven) && slices.ContainsFunc(e.annotations, wireAnnotation.explains):
+		annotated := findingsOf(e.annotations, known)
+		logged = slices.DeleteFunc(logged, func(guess classify.Finding) bool {
+			return (guess.Category == classify.Unknown && len(e.FailedSteps) < 2) || slices.ContainsFunc(annotated, func(f classify.Finding) bool {
+				return f.Signature == guess.Signature || sameAsLogged(f, guess)
+			})
+		})
+		e.Findings = append(append(e.Findings, annotated...), logged...)
 	default:
-		e.Findings, e.Excerpt, e.Unread = append(e.Findings, result.Findings...), result.Lines, false
-		if result.OmittedFindings > 0 {
-			e.gaps = append(e.gaps, fmt.Sprintf("The log of the job %s has %s: search it.", e.Name, english.Count(result.OmittedFindings, "more failure")))
-		}
+		e.Findings = logged
 	}
 }
 
-// classifyFailedSteps leaves the other steps out, since one that may fail prints errors too.
-func (r *jobReader) classifyFailedSteps(ctx context.Context, job wireJob) (*classify.Result, error) {
-	wanted := wireStep.failed
-	if !slices.ContainsFunc(job.Steps, wanted) {
-		wanted = func(s wireStep) bool { return s.Conclusion == "cancelled" || !s.completed() }
-	}
-	if !slices.ContainsFunc(job.Steps, wanted) {
-		return r.classifyLog(ctx, job, nil)
-	}
-	split := newSplitter(job.Steps)
-	var errorInside, errorOutside bool
-	result, err := r.classifyLog(ctx, job, func(line []byte) bool {
-		inside := split.belongs(line, wanted)
-		if _, text := cutStamp(line); bytes.HasPrefix(text, []byte("##[error]")) {
-			errorInside, errorOutside = errorInside || inside, errorOutside || !inside
+// gaps says what could not be read of the jobs, and each shared reason once.
+func (r *jobReader) gaps(jobs []*examined) (gaps []string) {
+	add := func(gap string) {
+		if !slices.Contains(gaps, gap) {
+			gaps = append(gaps, gap)
 		}
-		return inside
-	})
-	// A failed step ends with an error. Without one, the steps were not found.
-	if err == nil && !errorInside && (result.TotalLines == 0 || (errorOutside && slices.ContainsFunc(job.Steps, wireStep.failed))) {
-		return r.classifyLog(ctx, job, nil)
 	}
-	return result, err
-}
-
-func (r *jobReader) classifyLog(ctx context.Context, job wireJob, keep func(line []byte) bool) (*classify.Result, error) {
-	log, err := r.openLog(ctx, job)
-	if err != nil {
-		return nil, err
+	if limit := r.limit.Load(); limit != nil {
+		add(fmt.Sprintf("Not every log, annotation and report was read: %v.", *limit))
 	}
-	defer log.Close()
-	// A step opens with a group that repeats its script and environment, which is no output of it.
-	var scripts [][2]int
-	number, opened := 0, 0
-	kept := logtext.Filter(ctx, log, func(line []byte) bool {
-		if keep != nil && !keep(line) {
-			return false
+	var refused, whole, rough []string
+	for _, e := range jobs {
+		switch err := e.askErr; {
+		case err == nil || errors.Is(err, ErrRateLimited):
+		case errors.Is(err, ErrUnauthorized) && e.Conclusion == "cancelled":
+			add("The token may not read annotations, which takes the Checks permission, so a job that ran out of time can look only cancelled.")
+		case errors.Is(err, ErrUnauthorized):
+			add("The token may not read annotations, which takes the Checks permission, so only logs were weighed.")
+		default:
+			add(fmt.Sprintf("The annotations of %s could not be read: %v.", e.Name, err))
 		}
-		number++
-		switch _, text := cutStamp(line); {
-		case openerOf(text) == runOpener:
-			opened = number
-		case opened > 0 && bytes.HasPrefix(text, []byte("##[")):
-			if bytes.HasPrefix(text, []byte("##[endgroup]")) {
-				scripts = append(scripts, [2]int{opened, number})
-			}
-			opened = 0
+		switch err := e.logErr; {
+		case e.onlyCancelled || errors.Is(err, ErrRateLimited):
+		case err == ErrSearchDisabled:
+			add("No log was read, since HLX_DISABLE_FILE_SEARCH is set: only annotations were weighed.")
+		case err == errLogsNeedToken:
+			add("Logs need a token, even in a public repository, so only annotations were weighed. " + signInRemedy + ".")
+		case err == errLogRefused:
+			refused = append(refused, e.Name)
+		case errors.Is(err, ErrNotFound):
+			add(strings.ToUpper(err.Error()[:1]) + err.Error()[1:] + ".")
+		case err != nil:
+			add(fmt.Sprintf("The log of the job %s could not be read: %v.", e.Name, err))
+		case e.log.split == nil:
+			whole = append(whole, e.Name)
+		case e.log.split.approximate:
+			rough = append(rough, e.Name)
 		}
-		return true
-	})
-	defer kept.Close()
-	result, err := classify.Log(ctx, kept, &classify.Options{Known: r.known})
-	if err != nil {
-		return nil, err
+		if !e.Unread && e.log.OmittedFindings > 0 {
+			add(fmt.Sprintf("The log of the job %s has %s: search it.", e.Name, english.Count(e.log.OmittedFindings, "more failure")))
+		}
 	}
-	result.Lines = slices.DeleteFunc(result.Lines, func(l classify.Line) bool {
-		return slices.ContainsFunc(scripts, func(script [2]int) bool { return script[0] <= l.LineNumber && l.LineNumber <= script[1] })
-	})
-	return result, nil
+	gaps = english.FewGaps(gaps)
+	if len(refused) > 0 {
+		add(fmt.Sprintf("The token lacks permission to read the log of %s. %s.", english.Some(refused, 3), signInRemedy))
+	}
+	if len(whole) > 0 {
+		add(fmt.Sprintf("No failed step was found in it, so the whole log of %s was weighed: an error may be from a step that may fail.", english.Some(whole, 3)))
+	}
+	if len(rough) > 0 {
+		add(fmt.Sprintf("The steps of %s could be told apart only roughly: an error may be from another step.", english.Some(rough, 3)))
+	}
+	return gaps
 }

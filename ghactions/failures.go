@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/hlx-ci/hlx/classify"
-	"github.com/hlx-ci/hlx/internal/english"
 	"github.com/hlx-ci/hlx/internal/parallel"
 )
 
@@ -27,6 +26,8 @@ type FailuresOptions struct {
 	Known func() *classify.KnownRules
 	// Reports also reads the artifacts whose names suggest test results.
 	Reports bool
+	// SkipIfPassed reads no job of a run that succeeded, where only one that may fail can have failed.
+	SkipIfPassed bool
 	// Progress is told how many of the jobs have been read.
 	Progress func(done, total int64)
 }
@@ -59,6 +60,8 @@ type FailedJob struct {
 	StartedAt   time.Time          `json:"started_at,omitzero"`
 	CompletedAt time.Time          `json:"completed_at,omitzero"`
 	Findings    []classify.Finding `json:"findings"` // empty if nothing says why
+	// StepOf names the step of a finding, by its signature, where several steps failed.
+	StepOf map[string]string `json:"step_of,omitempty"`
 	// Excerpt is the lines of its failed steps that best explain them, in about
 	// 4 kB. Their numbers count only the lines of those steps.
 	Excerpt []classify.Line `json:"excerpt,omitempty"`
@@ -88,10 +91,10 @@ func (c *Client) Failures(ctx context.Context, repo string, id int64, opts *Fail
 		switch {
 		case job.Conclusion == "success":
 			failures.Passed = append(failures.Passed, shown(job.Name))
-		case failures.Run.Conclusion == "success": // a job that may fail
+		case opts.SkipIfPassed && failures.Run.Conclusion == "success":
 		case job.failed(), job.Conclusion != "success" && slices.ContainsFunc(job.Steps, wireStep.failed):
 			failed = append(failed, job)
-		case job.Conclusion == "cancelled":
+		case job.cancelled():
 			cancelled = append(cancelled, job)
 		}
 	}
@@ -104,18 +107,25 @@ func (c *Client) Failures(ctx context.Context, repo string, id int64, opts *Fail
 		reader.known = opts.Known()
 	}
 	read := slices.Concat(failed[:min(len(failed), maxFailedJobsRead)], cancelled[:min(len(cancelled), maxCancelledJobsRead)])
-	var outcomes []parallel.Outcome[examined]
+	var outcomes []parallel.Outcome[*examined]
 	var reportGaps []string
 	readReports := func() {
 		if opts.Reports && len(failed) > 0 && !c.searchDisabled {
-			failures.Reports, reportGaps = run.reportsOf(ctx, failed)
+			if failures.Job != nil {
+				run.addSiblings(ctx)
+			}
+			if results, err := run.reportsOf(ctx, failed); err == nil {
+				failures.Reports, reportGaps = results.Result, results.Gaps
+			} else if !reader.isLimit(err) {
+				reportGaps = []string{fmt.Sprintf("The test reports could not be read: %v.", err)}
+			}
 		}
 	}
 	err = parallel.Do(ctx,
 		func() {
-			outcomes, _ = parallel.Map(ctx, read, requestsAtOnce, opts.Progress, func(job wireJob) (examined, error) { return reader.examine(ctx, job), nil })
+			outcomes, _ = parallel.Map(ctx, read, requestsAtOnce, opts.Progress, func(job wireJob) (*examined, error) { return reader.examine(ctx, job), nil })
 			// An artifact does not say which job it is from, so for one job it is only a last resort.
-			if failures.Job != nil && len(outcomes) > 0 && !slices.ContainsFunc(outcomes[0].Value.Findings, isProven) {
+			if failures.Job != nil && len(outcomes) > 0 && outcomes[0].Err == nil && !slices.ContainsFunc(outcomes[0].Value.Findings, isProven) {
 				readReports()
 			}
 		},
@@ -127,20 +137,21 @@ func (c *Client) Failures(ctx context.Context, repo string, id int64, opts *Fail
 	if err != nil {
 		return nil, err
 	}
+	var jobs []*examined
 	for _, outcome := range outcomes {
-		if job := outcome.Value; job.onlyCancelled {
+		if outcome.Err != nil {
+			return nil, outcome.Err
+		}
+		job := outcome.Value
+		if jobs = append(jobs, job); job.onlyCancelled {
 			failures.Cancelled = append(failures.Cancelled, job.Name)
 		} else {
 			job.PassedBefore = run.passedBefore(job.ID)
 			failures.Jobs = append(failures.Jobs, job.FailedJob)
 		}
-		for _, gap := range outcome.Value.gaps {
-			if !slices.Contains(failures.Gaps, gap) {
-				failures.Gaps = append(failures.Gaps, gap)
-			}
-		}
 	}
-	failures.Gaps = append(english.FewGaps(failures.Gaps), reportGaps...)
+	unify(failures.Jobs)
+	failures.Gaps = slices.Concat(run.gaps, reader.gaps(jobs), reportGaps)
 	if len(failed) > maxFailedJobsRead {
 		for _, job := range failed[maxFailedJobsRead:] {
 			failures.Jobs = append(failures.Jobs, job.unread())
@@ -170,7 +181,7 @@ func (c *Client) findJobs(ctx context.Context, repo string, id int64) (*run, *Fa
 		return nil, nil, err
 	}
 	job, err := r.fetchJob(ctx, r.Job)
-	return &run{wireRun: wireRun{ID: job.RunID}, repo: r, jobs: []wireJob{job}},
+	return &run{wireRun: wireRun{ID: job.RunID}, repo: r, jobs: []wireJob{job}, oneJob: true},
 		&Failures{Run: Run{ID: job.RunID}, URL: page(job.HTMLURL), Job: new(job.describe()), Jobs: []FailedJob{}}, err
 }
 
@@ -181,17 +192,19 @@ func (r *run) passedBefore(id int64) bool {
 		slices.ContainsFunc(r.earlier, func(job wireJob) bool { return job.Name == name && job.Conclusion == "success" })
 }
 
-// reportsOf leaves out what an earlier attempt of the failed jobs uploaded.
-func (r *run) reportsOf(ctx context.Context, failed []wireJob) (reports []Report, gaps []string) {
-	search := artifactSearch[Report]{onlyLikely: true}
-	if r.RunAttempt != 1 {
-		search.since = slices.MinFunc(failed, func(a, b wireJob) int { return a.StartedAt.Compare(b.StartedAt.Time) }).StartedAt.Time
-	}
-	results, err := r.testResults(ctx, search, 1000)
-	if err != nil {
-		return nil, []string{fmt.Sprintf("The test reports could not be read: %v.", err)}
-	}
-	return results.Result, results.Gaps
+// reportsOf leaves out what an earlier attempt may have uploaded, unless one of the
+// failed jobs may have too. For one job, it takes only what that job may have.
+func (r *run) reportsOf(ctx context.Context, failed []wireJob) (*TestResults, error) {
+	since := slices.MinFunc(failed, func(a, b wireJob) int { return a.StartedAt.Compare(b.StartedAt.Time) }).StartedAt.Time
+	return r.testResults(ctx, artifactSearch[Report]{onlyLikely: true, wanted: func(a upload) bool {
+		switch {
+		case r.RunAttempt == 1 || a.CreatedAt.IsZero() || slices.ContainsFunc(failed, func(job wireJob) bool { return slices.Contains(a.jobs, job.ID) }):
+			return true
+		case r.oneJob:
+			return false
+		}
+		return !a.mayBeSuperseded && !a.CreatedAt.Before(since)
+	}}, 1000)
 }
 
 func (w wireJob) unread() FailedJob {

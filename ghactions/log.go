@@ -40,7 +40,10 @@ func isStorageRefusal(err error) bool {
 	return ok && status.Storage && errors.Is(err, ErrUnauthorized)
 }
 
-var errLogsNeedToken = fault.New(ErrUnauthorized, "logs need a token, even in a public repository. "+signInRemedy)
+var (
+	errLogsNeedToken = fault.New(ErrUnauthorized, "logs need a token, even in a public repository. "+signInRemedy)
+	errLogRefused    = fault.New(ErrUnauthorized, "the token lacks permission to read the log. "+signInRemedy)
+)
 
 // openLog explains a missing log by the job's state, since GitHub's own words mislead.
 func (r *repository) openLog(ctx context.Context, job wireJob) (*httpx.Stream, error) {
@@ -57,6 +60,9 @@ func (r *repository) openLog(ctx context.Context, job wireJob) (*httpx.Stream, e
 	}))
 	switch code := httpx.StatusCode(err); {
 	case code == http.StatusForbidden && errors.Is(err, ErrUnauthorized):
+		if who, _ := r.credential(ctx); who.Token != "" {
+			return nil, errLogRefused
+		}
 		return nil, errLogsNeedToken
 	case code == http.StatusGone:
 		return nil, fault.New(ErrNotFound, fmt.Sprintf("the log of the job %s has expired", name))
@@ -107,20 +113,32 @@ func (c *Client) JobLog(ctx context.Context, repo string, id int64, opts *JobLog
 	if err != nil {
 		return nil, err
 	}
-	var keep func([]byte) bool
-	split, step := newSplitter(job.Steps), names.Trim(opts.Step)
+	step := names.Trim(opts.Step)
 	if step == "" && r.Step > 0 && id == r.Job {
 		step = strconv.Itoa(r.Step)
 	}
-	if step != "" {
-		number, err := job.findStep(step)
-		if err != nil {
-			return nil, err
-		}
-		keep = func(line []byte) bool {
-			return split.belongs(line, func(s wireStep) bool { return s.Number == number })
-		}
+	if step == "" {
+		return r.tail(ctx, job, tail, nil, matches)
 	}
+	number, err := job.findStep(step)
+	if err != nil {
+		return nil, err
+	}
+	result, split, err := readSteps(job.Steps, numbered(number), func(split *splitter) (*List[string], error) {
+		return r.tail(ctx, job, tail, split.belongs, matches)
+	})
+	if err == nil && split.approximate {
+		result.Gaps = []string{"The step's first and last lines are approximate: the log does not mark them clearly."}
+	}
+	return result, err
+}
+
+func numbered(numbers ...int) func(wireStep) bool {
+	return func(s wireStep) bool { return slices.Contains(numbers, s.Number) }
+}
+
+// tail returns the last of the lines that keep accepts and whose text matches.
+func (r *repository) tail(ctx context.Context, job wireJob, tail int, keep func(line []byte) bool, matches func(text []byte) (bool, error)) (*List[string], error) {
 	log, err := r.openLog(ctx, job)
 	if err != nil {
 		return nil, err
@@ -149,9 +167,6 @@ func (c *Client) JobLog(ctx context.Context, repo string, id int64, opts *JobLog
 	}
 	if result.Truncated {
 		result.Note = fmt.Sprintf("These are the last %d of %d lines: for others, give a pattern or a step.", tail, total)
-	}
-	if split.approximate {
-		result.Gaps = []string{"The step's first and last lines are approximate: the log does not mark them clearly."}
 	}
 	return result, nil
 }

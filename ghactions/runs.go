@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"net/url"
-	"slices"
 	"strings"
 	"time"
 
@@ -78,9 +77,10 @@ func (c *Client) Runs(ctx context.Context, repo string, opts *RunsOptions) (*Lis
 
 // RunDetails is a run with its jobs.
 type RunDetails struct {
-	Run  Run    `json:"run"`
-	Jobs []Job  `json:"jobs"`
-	Note string `json:"note,omitempty"` // why there are no jobs
+	Run  Run      `json:"run"`
+	Jobs []Job    `json:"jobs"`
+	Note string   `json:"note,omitempty"` // why there are no jobs
+	Gaps []string `json:"gaps,omitempty"` // what could not be read
 }
 
 // Job is one job of a run.
@@ -115,7 +115,7 @@ func (c *Client) Run(ctx context.Context, repo string, id int64) (*RunDetails, e
 	if err != nil {
 		return nil, err
 	}
-	details := &RunDetails{Run: run.describe(), Jobs: []Job{}, Note: run.whyNoJobs()}
+	details := &RunDetails{Run: run.describe(), Jobs: []Job{}, Note: run.whyNoJobs(), Gaps: run.gaps}
 	for _, job := range run.jobs {
 		details.Jobs = append(details.Jobs, job.describe())
 	}
@@ -127,8 +127,12 @@ type run struct {
 	wireRun
 	repo *repository
 	jobs []wireJob
-	// earlier is the jobs of earlier attempts, if a finished run has failed.
+	// earlier is the jobs of earlier attempts, repeated or not.
 	earlier []wireJob
+	// oneJob is true if jobs has only the one that was asked for. The others are then its siblings.
+	oneJob   bool
+	siblings []wireJob
+	gaps     []string
 }
 
 // version changes with every re-run.
@@ -195,47 +199,14 @@ func (c *Client) openRun(ctx context.Context, repo string, id int64) (*run, erro
 	if found.jobs, err = found.listJobs(ctx, path, filter); err != nil {
 		return nil, err
 	}
-	// After a partial re-run, the list may hold only the jobs that were repeated.
-	if found.RunAttempt > 1 && found.completed() && found.Conclusion != "success" {
-		all, err := found.listJobs(ctx, fmt.Sprint("/actions/runs/", id), url.Values{"filter": {"all"}})
-		if err != nil {
-			return nil, err
-		}
-		found.earlier = slices.DeleteFunc(all, func(job wireJob) bool { return job.RunAttempt >= found.RunAttempt })
-		found.jobs = withUnrepeated(found.jobs, found.earlier)
+	if found.RunAttempt > 1 {
+		found.addUnrepeated(ctx)
 	}
-	return found, nil
+	return found, ctx.Err()
 }
 
 func (r *run) listJobs(ctx context.Context, path string, filter url.Values) ([]wireJob, error) {
 	return list(ctx, r.repo, path+"/jobs", filter, maxJobs, r.version(), r.lifetime(), func(page wireJobs) []wireJob { return page.Jobs })
-}
-
-// withUnrepeated adds the earlier jobs that no later one stands for. Names can
-// repeat; of those with one name, a failed job is the likeliest to have been repeated.
-func withUnrepeated(latest, all []wireJob) []wireJob {
-	urgency := func(job wireJob) int {
-		return slices.Index([]bool{job.failed(), job.Conclusion == "cancelled", true}, true)
-	}
-	slices.SortStableFunc(all, func(a, b wireJob) int {
-		return cmp.Or(cmp.Compare(b.RunAttempt, a.RunAttempt), cmp.Compare(urgency(a), urgency(b)))
-	})
-	type inAttempt struct {
-		name    string
-		attempt int
-	}
-	known, seen := map[string]int{}, map[inAttempt]int{}
-	for _, job := range latest {
-		known[job.Name]++
-	}
-	for _, job := range all {
-		key := inAttempt{job.Name, job.RunAttempt}
-		if seen[key]++; seen[key] > known[job.Name] {
-			latest = append(latest, job)
-			known[job.Name]++
-		}
-	}
-	return latest
 }
 
 func (r *repository) fetchJob(ctx context.Context, id int64) (wireJob, error) {

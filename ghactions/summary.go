@@ -46,6 +46,8 @@ func (c *Client) FailureSummary(ctx context.Context, repo string, id int64, opts
 	switch {
 	case len(failures.Cancelled) > 0:
 		summary.Note = "Cancelled, and so not listed: " + english.Some(failures.Cancelled, 5) + "."
+	case len(summary.Result) > 0 && failures.Run.Conclusion == "success":
+		summary.Note = "The run succeeded: these jobs are allowed to fail."
 	case len(summary.Result) == 0 && summary.Note == "":
 		summary.Note = "No job has failed."
 		if isFailure(string(failures.Run.Conclusion)) {

@@ -49,6 +49,10 @@ type Report struct {
 	Flaky      int          `json:"flaky,omitempty"` // of the passed ones
 	RunErrors  []string     `json:"run_errors,omitempty"`
 	Failures   []FailedTest `json:"failures"`
+	// ArtifactID tells artifacts with one name apart.
+	ArtifactID int64 `json:"-"`
+	// JobIDs are the jobs that may have uploaded it, by their times and names, the likeliest first.
+	JobIDs []int64 `json:"-"`
 }
 
 // FailedTest is a test of a [Report].
@@ -73,13 +77,17 @@ func (c *Client) TestResults(ctx context.Context, repo string, id int64, opts *T
 	if err != nil {
 		return nil, err
 	}
-	return run.testResults(ctx, artifactSearch[Report]{}, room)
+	results, err := run.testResults(ctx, artifactSearch[Report]{}, room)
+	if err == nil {
+		results.Gaps = append(results.Gaps, run.gaps...)
+	}
+	return results, err
 }
 
 // testResults lists at most room failed tests.
 func (r *run) testResults(ctx context.Context, search artifactSearch[Report], room int) (*TestResults, error) {
 	search.likely = likelyResults
-	search.read = func(artifact wireArtifact, file unpack.File) (*Report, error) {
+	search.read = func(artifact upload, file unpack.File) (*Report, error) {
 		return readReport(ctx, artifact, file, room)
 	}
 	reports, gaps, err := search.run(ctx, r)
@@ -109,7 +117,7 @@ func (r *run) testResults(ctx context.Context, search artifactSearch[Report], ro
 	return results, nil
 }
 
-func readReport(ctx context.Context, artifact wireArtifact, file unpack.File, maxFailures int) (*Report, error) {
+func readReport(ctx context.Context, artifact upload, file unpack.File, maxFailures int) (*Report, error) {
 	if format := trx.Detect(file.Head); format.IsCoverage() || (format == "" && !reportName.MatchString(file.Name)) {
 		return nil, nil
 	}
@@ -120,6 +128,7 @@ func readReport(ctx context.Context, artifact wireArtifact, file unpack.File, ma
 	report.Clean(parsed)
 	r := &Report{
 		Artifact: shown(artifact.Name), File: fileIn(artifact, file), Format: parsed.Format, RunErrors: parsed.RunErrors, Failures: []FailedTest{},
+		ArtifactID: artifact.ID, JobIDs: artifact.jobs,
 		TotalTests: parsed.TotalTests, Passed: parsed.Passed, Failed: parsed.Failed, Skipped: parsed.Skipped, Flaky: parsed.Flaky,
 	}
 	for _, result := range parsed.Results {

@@ -135,18 +135,6 @@ func words(test string) []string {
 	return slices.DeleteFunc(all, func(word string) bool { return slices.Contains(sourceEndings, word) })
 }
 
-// NotInLogs is the reverse of [Beyond], for logs that know a test's output better than its report does.
-func NotInLogs(fromReports, fromLogs []classify.Finding) []classify.Finding {
-	return slices.DeleteFunc(slices.Clone(fromReports), func(reported classify.Finding) bool {
-		return slices.ContainsFunc(fromLogs, func(logged classify.Finding) bool {
-			if reported.Test == "" {
-				return explains(logged, reported)
-			}
-			return SameTest(logged.Test, reported.Test) || SameTest(reported.Test, logged.Test)
-		})
-	})
-}
-
 // AfterPassing notes, on the main finding of a process that failed, that its
 // reports show nothing but passed tests.
 func AfterPassing(reports []*trx.Report, findings []classify.Finding) []classify.Finding {
