@@ -297,6 +297,11 @@ func (r *commitReport) diagnosis(target string) *Diagnosis {
 		d.Target = cmp.Or(r.PullRequest.URL, d.Target)
 	}
 	d.Notes = r.disagreements(r.analyses, d.Causes)
+	for _, s := range r.sources {
+		if s.diagnosis != nil {
+			d.Notes = append(d.Notes, s.diagnosis.Notes...)
+		}
+	}
 	if r.PullRequest != nil && r.PullRequest.Conflicts {
 		d.Notes = append(d.Notes, "The pull request has conflicts. They block the merge, and keep CI from starting.")
 	}

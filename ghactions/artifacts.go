@@ -124,6 +124,12 @@ func (s artifactSearch[T]) choose(all []upload) (chosen []upload, gaps []string)
 
 // walkArtifact takes a zip, or a file that was uploaded as it is.
 func (r *repository) walkArtifact(ctx context.Context, artifact wireArtifact, visit func(unpack.File) error) error {
+	select {
+	case r.unpacking <- struct{}{}:
+		defer func() { <-r.unpacking }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 	path := fmt.Sprintf("/actions/artifacts/%d/zip", artifact.ID)
 	stream, err := r.api.Cached(ctx, strings.ToLower(r.Repo)+path, forGood, func() (*httpx.Stream, error) {
 		stream, err := r.openSigned(ctx, path, httpx.StreamOptions{AllowHTML: true})

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hlx-ci/hlx/internal/caller"
 	"github.com/hlx-ci/hlx/internal/credential"
 	"github.com/hlx-ci/hlx/internal/httpx"
 	"github.com/hlx-ci/hlx/internal/names"
@@ -29,6 +30,9 @@ func DefaultToken(baseURL string) func(context.Context) (string, error) {
 	return func(ctx context.Context) (string, error) {
 		if value := cmp.Or(names.Trim(os.Getenv("GITHUB_TOKEN")), names.Trim(os.Getenv("GH_TOKEN"))); value != "" {
 			return value, nil
+		}
+		if caller.IsRemote(ctx) {
+			return "", nil
 		}
 		base, err := httpx.ParseBase("GitHub", cmp.Or(baseURL, publicBaseURL))
 		if err != nil {
@@ -53,12 +57,12 @@ func DefaultToken(baseURL string) func(context.Context) (string, error) {
 }
 
 func (c *Client) credential(ctx context.Context) (httpx.Credential, error) {
-	if c.tokenSource == nil {
-		return httpx.Credential{}, nil
-	}
-	token, err := c.tokenSource(ctx)
-	if err != nil {
-		return httpx.Credential{}, fmt.Errorf("getting the GitHub token: %w", err)
+	var err error
+	token := caller.Of(ctx).GitHub
+	if token == "" && c.tokenSource != nil {
+		if token, err = c.tokenSource(ctx); err != nil {
+			return httpx.Credential{}, fmt.Errorf("getting the GitHub token: %w", err)
+		}
 	}
 	if token, err = httpx.CheckToken("GitHub", token); token == "" {
 		return httpx.Credential{}, err

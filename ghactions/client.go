@@ -84,12 +84,14 @@ type Client struct {
 	allowed        allowlist
 	publicOnly     bool
 	searchDisabled bool
+	// unpacking bounds the temporary files of all calls together.
+	unpacking chan struct{}
 }
 
 // New returns a client. It makes no request, and opts may be nil.
 func New(opts *Options) (*Client, error) {
 	opts = cmp.Or(opts, &Options{})
-	c := &Client{tokenSource: opts.Token, publicOnly: opts.PublicOnly, searchDisabled: opts.DisableFileSearch}
+	c := &Client{tokenSource: opts.Token, publicOnly: opts.PublicOnly, searchDisabled: opts.DisableFileSearch, unpacking: make(chan struct{}, 8)}
 	var err error
 	if c.allowed, err = parseAllowlist(opts.Repos); err != nil {
 		return nil, err

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hlx-ci/hlx/internal/caller"
 	"github.com/hlx-ci/hlx/internal/credential"
 	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/httpx"
@@ -50,6 +51,9 @@ func DefaultToken() func(context.Context) (Token, error) {
 		if value := names.Trim(os.Getenv(tokenVariable)); value != "" {
 			return Token{Value: value, Source: tokenVariable}, nil
 		}
+		if caller.IsRemote(ctx) {
+			return Token{}, nil
+		}
 		mu.Lock()
 		defer mu.Unlock()
 		if time.Since(asked) > storedTokenRecheck {
@@ -68,7 +72,9 @@ type tokenKey struct{}
 
 func (c *Client) token(ctx context.Context) (Token, error) {
 	token, given := ctx.Value(tokenKey{}).(Token)
-	if !given && c.tokenSource != nil {
+	if own := caller.Of(ctx).Helix; own != "" {
+		token = Token{Value: own, Source: caller.TokenSource}
+	} else if !given && c.tokenSource != nil {
 		var err error
 		if token, err = c.tokenSource(ctx); err != nil {
 			return Token{}, fmt.Errorf("getting the Helix token: %w", err)

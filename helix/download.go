@@ -29,7 +29,11 @@ type DownloadOptions struct {
 	Dir string
 	// Progress is told how many bytes have arrived. The total is 0: Helix lists no sizes.
 	Progress func(done, total int64)
+	// LinksOnly makes each method but [Client.Repro] save nothing, and give a link in place of each path.
+	LinksOnly bool
 }
+
+const linksNote = "Nothing was saved: fetch each link yourself. One of a private job needs the header `Authorization: token` and your Helix token."
 
 func (o *DownloadOptions) onRead() func(int) {
 	if o.Progress == nil {
@@ -49,11 +53,13 @@ func (o *DownloadOptions) onRead() func(int) {
 type Downloads struct {
 	Paths []string `json:"downloadedFiles"`
 	Gaps  []string `json:"gaps,omitempty"` // the files that could not be saved
+	Note  string   `json:"note,omitempty"`
 }
 
 // Download is one saved file.
 type Download struct {
 	Path string `json:"downloadedFile"`
+	Note string `json:"note,omitempty"`
 }
 
 // Download saves the uploads of a work item that match a pattern, as in
@@ -68,6 +74,13 @@ func (c *Client) Download(ctx context.Context, job, workItem, pattern string, op
 	files, err := c.selectFiles(ctx, it, ref.File, pattern)
 	if err != nil {
 		return nil, err
+	}
+	if opts.LinksOnly {
+		links := &Downloads{Note: linksNote}
+		for _, file := range files {
+			links.Paths = append(links.Paths, c.describeFile(it, file).URI)
+		}
+		return links, nil
 	}
 	folder, err := save.Open(opts.Dir)
 	if err != nil {
@@ -121,6 +134,9 @@ func (c *Client) DownloadConsole(ctx context.Context, job, workItem string, opts
 	if err != nil {
 		return nil, err
 	}
+	if opts.LinksOnly {
+		return &Download{Path: c.link(it.path() + "/console"), Note: linksNote}, nil
+	}
 	return saveOne(opts.Dir, it.Name+".console.log", func() (*httpx.Stream, error) { return c.openConsole(ctx, it, opts.onRead()) })
 }
 
@@ -138,6 +154,12 @@ func (c *Client) DownloadURL(ctx context.Context, address string, opts *Download
 	}
 	if err := refuseDeadLetterPage(link); err != nil {
 		return nil, err
+	}
+	if err := c.api.CheckReach(ctx, link); err != nil {
+		return nil, err
+	}
+	if opts.LinksOnly {
+		return &Download{Path: link.String(), Note: linksNote}, nil
 	}
 	name := names.Base(link.Path)
 	return saveOne(opts.Dir, name, func() (*httpx.Stream, error) {
@@ -165,6 +187,9 @@ func (c *Client) downloadRef(ctx context.Context, address string, ref Ref, opts 
 		file = wireFile{Name: ref.File}
 	} else if err != nil {
 		return nil, err
+	}
+	if opts.LinksOnly {
+		return &Download{Path: c.describeFile(it, file).URI, Note: linksNote}, nil
 	}
 	download, saveErr := saveOne(opts.Dir, file.Name, func() (*httpx.Stream, error) { return c.openFile(ctx, it, file, opts.onRead()) })
 	if unlisted && errors.Is(saveErr, ErrNotFound) {

@@ -236,7 +236,7 @@ func (p *program) buildTestCommands() []*cli.Command {
 }
 
 func (p *program) buildFileCommands() []*cli.Command {
-	options := func(c call) *azdo.DownloadOptions { return (*azdo.DownloadOptions)(downloadOptions(c)) }
+	options := func(c call) *azdo.DownloadOptions { return &azdo.DownloadOptions{Dir: c.String("dir"), Progress: c.progress} }
 	path := func(v *view, d *azdo.Download) { v.line(d.Path) }
 	return []*cli.Command{
 		azdoQuery(p, spec{name: "artifacts", args: "BUILD", minArgs: 1, maxArgs: 1, summary: "list a build's artifacts",

@@ -78,10 +78,17 @@ func (p *program) helixCommands() []*cli.Command {
 		}, plain(renderFoundFiles)),
 
 		query(p, spec{
-			name: "download", args: "JOB ITEM", minArgs: 1, maxArgs: 2, progress: bytesDownloaded,
+			name: "download", args: "JOB ITEM", maxArgs: 2, progress: bytesDownloaded,
 			summary: "save a work item's uploads",
-			flags:   []cli.Flag{namePatternFlag(), dirFlag()},
+			flags:   []cli.Flag{namePatternFlag(), dirFlag(), &cli.StringFlag{Name: "url", Hidden: true}},
 		}, func(c call) (*helix.Downloads, error) {
+			if c.IsSet("url") {
+				one, err := p.Helix.DownloadURL(c.ctx, c.String("url"), downloadOptions(c))
+				if err != nil {
+					return nil, err
+				}
+				return &helix.Downloads{Paths: []string{one.Path}}, nil
+			}
 			return p.Helix.Download(c.ctx, c.arg(0), c.arg(1), c.String("pattern"), downloadOptions(c))
 		}, renderDownloads),
 
@@ -95,9 +102,12 @@ func (p *program) helixCommands() []*cli.Command {
 
 		query(p, spec{
 			name: "search-log", args: "JOB ITEM PATTERN", minArgs: 1, maxArgs: 3,
-			summary: "find text in a console log", help: patternHelp, flags: searchFlags(),
+			summary: "find text in a console log", help: patternHelp, flags: append(searchFlags(), &cli.StringFlag{Name: "file-name", Hidden: true}),
 		}, func(c call) (*helix.Matches, error) {
 			args := fillFromURL(c.Args().Slice(), 3)
+			if file := c.String("file-name"); file != "" {
+				return p.Helix.SearchFile(c.ctx, args[0], args[1], file, searchOptions(c, args[2]))
+			}
 			return p.Helix.SearchLog(c.ctx, args[0], args[1], searchOptions(c, args[2]))
 		}, plain(renderMatches)),
 
@@ -110,7 +120,7 @@ func (p *program) helixCommands() []*cli.Command {
 		}, plain(renderMatches)),
 
 		query(p, spec{
-			name: "test-results", args: "JOB ITEM", minArgs: 1, maxArgs: 2,
+			name: "test-results", aliases: []string{"parse-uploaded-trx"}, args: "JOB ITEM", minArgs: 1, maxArgs: 2,
 			summary: "read the test reports that a work item uploaded",
 			flags:   append(reportFlags(), &cli.StringFlag{Name: "file-name", Usage: "read only the upload `NAME`"}),
 		}, func(c call) (*helix.TestResults, error) {

@@ -186,7 +186,7 @@ func renderLog(v *view, log consoleLog) {
 		return
 	}
 	v.WriteString(log.Text)
-	v.note(log.Note)
+	v.note(log.Console.Note)
 }
 
 func renderMatches(v *view, m *helix.Matches) {

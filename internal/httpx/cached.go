@@ -38,13 +38,15 @@ func (c *Client) Cached(ctx context.Context, name string, lifetime time.Duration
 			return errTooLargeToCache
 		}
 		defer stream.Close()
-		_, err = io.Copy(w, stream)
-		return err
+		if n, err := io.Copy(w, io.LimitReader(stream, maxCachedBodyBytes+1)); err != nil || n <= maxCachedBodyBytes {
+			return err
+		}
+		return errTooLargeToCache
 	})
 	switch {
 	case oversized != nil:
 		return oversized, nil
-	case errors.Is(err, cache.ErrUnavailable):
+	case errors.Is(err, cache.ErrUnavailable) || errors.Is(err, errTooLargeToCache):
 		return open()
 	case err != nil:
 		return nil, err

@@ -8,6 +8,7 @@
 //	retryablehttp  repeats a failed read
 //	gate           bounds requests in flight, holds them back when the service
 //	               asks, and ends stalled ones
+//	fence          keeps a remote caller to the services and their storage
 package httpx
 
 import (
@@ -97,8 +98,8 @@ func New(config Config) (*Client, error) {
 		}
 	}
 	c := &Client{config: config, base: base}
-	gate := &gate{next: config.Transport, slots: make(chan struct{}, maxInFlight), stallTimeout: config.StallTimeout}
-	gate.throttle = &throttle{applies: c.isOwn}
+	gate := &gate{next: newFence(c, config.Transport), slots: make(chan struct{}, maxInFlight), stallTimeout: config.StallTimeout}
+	gate.throttle = &throttle{applies: c.isOwn, pauses: map[string]pause{}}
 	c.http = &http.Client{
 		Transport:     &authorizer{client: c, next: retrying(locationCheck{gate}, config)},
 		CheckRedirect: c.checkRedirect,

@@ -2,6 +2,7 @@ package httpx
 
 import (
 	"context"
+	"maps"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -13,11 +14,15 @@ import (
 // A service that is still answering may ask for this long a pause, and get it.
 const maxHoldBack = 30 * time.Second
 
-// throttle applies a pause that one answer asks for to all later requests.
+// throttle applies a pause that one answer asks for to all later requests with the same token.
 type throttle struct {
 	applies func(*url.URL) bool
 
-	mu       sync.Mutex
+	mu     sync.Mutex
+	pauses map[string]pause // by Authorization
+}
+
+type pause struct {
 	until    time.Time
 	patience time.Duration // a longer wait is an error
 }
@@ -36,18 +41,21 @@ func (t *throttle) note(req *http.Request, resp *http.Response) {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if until := time.Now().Add(wait); until.After(t.until) {
-		t.until, t.patience = until, maxHoldBack
-		if resp.StatusCode >= 400 {
-			t.patience = maxRetryAfter
-		}
+	maps.DeleteFunc(t.pauses, func(_ string, p pause) bool { return time.Now().After(p.until) })
+	who, p := callOf(req.Context()).who.Authorization, pause{time.Now().Add(wait), maxHoldBack}
+	if resp.StatusCode >= 400 {
+		p.patience = maxRetryAfter
+	}
+	if p.until.After(t.pauses[who].until) {
+		t.pauses[who] = p
 	}
 }
 
 func (t *throttle) wait(req *http.Request) error {
 	t.mu.Lock()
-	wait, patience := time.Until(t.until), t.patience
+	p := t.pauses[callOf(req.Context()).who.Authorization]
 	t.mu.Unlock()
+	wait, patience := time.Until(p.until), p.patience
 	switch {
 	case wait <= 0 || !t.applies(req.URL):
 		return nil

@@ -15,7 +15,7 @@ const module = "github.com/hlx-ci/hlx/"
 
 // A package may import only from earlier layers, so backends never import each other.
 var layers = [][]string{
-	{"trx", "cache", "internal/fake", "internal/logtext", "internal/fault", "internal/english", "internal/names", "internal/parallel", "internal/style", "internal/unpack", "internal/version"},
+	{"trx", "cache", "internal/fake", "internal/caller", "internal/logtext", "internal/fault", "internal/english", "internal/names", "internal/parallel", "internal/style", "internal/unpack", "internal/version"},
 	{"classify", "internal/httpx", "internal/checkout", "internal/credential", "internal/guide", "internal/search", "internal/save"},
 	{"internal/report"},
 	{"helix", "azdo", "ghactions"},
