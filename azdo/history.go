@@ -54,6 +54,8 @@ func (s *Snapshot) FindResults(ctx context.Context, run TestRun, wanted func(nam
 	} else if len(listed) > maxListed {
 		return nil, false, fmt.Errorf("the run %s has too many results that did not pass", run.Name)
 	}
+	// A publisher may count its passes and not list them.
+	withPassed = withPassed && (run.PassedTests == 0 || slices.ContainsFunc(listed, func(w wireResult) bool { return w.hasOutcome([]string{"Passed"}) }))
 	listed = slices.DeleteFunc(listed, func(w wireResult) bool { return !wanted(cmp.Or(w.AutomatedTestName, w.TestCaseTitle)) })
 	_, err = s.addDetails(ctx, listed)
 	for _, w := range listed {

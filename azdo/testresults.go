@@ -63,8 +63,10 @@ func (w wireResult) failure() wireResult {
 
 func (w wireResult) lacksDetail() bool {
 	_, group := canonical(w.ResultGroupType, []string{"dataDriven", "rerun", "orderedTest", "generic"})
-	return w.hasOutcome(failedOutcomes) && (w.shallow || group && w.failure().ErrorMessage == "")
+	return w.hasOutcome(failedOutcomes) && (w.shallow || (group && w.failure().ErrorMessage == "") || (w.isRerun() && w.SubResults == nil))
 }
+
+func (w wireResult) isRerun() bool { return strings.EqualFold(w.ResultGroupType, "rerun") }
 
 // TestResult is the outcome of one test. A theory or a rerun test is one result.
 type TestResult struct {
@@ -76,6 +78,8 @@ type TestResult struct {
 	DurationInMs      float64 `json:"durationInMs"`
 	ErrorMessage      string  `json:"errorMessage,omitempty"`
 	StackTrace        string  `json:"stackTrace,omitempty"`
+	// PassedOnRerun is true of a failed test that passed in one of its tries.
+	PassedOnRerun bool `json:"passedOnRerun,omitempty"`
 	// HelixJobID and HelixWorkItem say where the test ran, if that was on Helix.
 	HelixJobID    string `json:"helixJobId,omitempty"`
 	HelixWorkItem string `json:"helixWorkItem,omitempty"`
@@ -95,9 +99,10 @@ func (w wireResult) describe() TestResult {
 	return TestResult{
 		ID: int(w.ID), RunID: w.runID(), TestCaseTitle: shown(w.TestCaseTitle), AutomatedTestName: shown(w.AutomatedTestName),
 		Outcome: spell(w.Outcome, outcomes), DurationInMs: w.DurationInMs,
-		ErrorMessage: logtext.Cut(logtext.Clean(failure.ErrorMessage), maxMessageBytes),
-		StackTrace:   logtext.Cut(logtext.Clean(failure.StackTrace), maxStackBytes),
-		HelixJobID:   strings.ToLower(shown(helix.HelixJobID)), HelixWorkItem: shown(helix.HelixWorkItemName),
+		PassedOnRerun: w.isRerun() && w.hasOutcome(failedOutcomes) && slices.ContainsFunc(w.SubResults, func(try wireResult) bool { return try.hasOutcome([]string{"Passed"}) }),
+		ErrorMessage:  logtext.Cut(logtext.Clean(failure.ErrorMessage), maxMessageBytes),
+		StackTrace:    logtext.Cut(logtext.Clean(failure.StackTrace), maxStackBytes),
+		HelixJobID:    strings.ToLower(shown(helix.HelixJobID)), HelixWorkItem: shown(helix.HelixWorkItemName),
 	}
 }
 

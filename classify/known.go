@@ -139,19 +139,23 @@ type knownScan struct {
 	*KnownRules
 	next  []int // each rule's element that is still to match
 	lines []string
-	lanes lanes
-	due   []int
+	// numbers are those of the lines, and read counts the lines so far.
+	numbers []int
+	read    int
+	lanes   lanes
+	due     []int
 }
 
 func newKnownScan(k *KnownRules) *knownScan {
 	if k == nil || len(k.rules) == 0 {
 		return nil
 	}
-	return &knownScan{KnownRules: k, next: make([]int, len(k.rules)), lines: make([]string, len(k.rules))}
+	return &knownScan{KnownRules: k, next: make([]int, len(k.rules)), lines: make([]string, len(k.rules)), numbers: make([]int, len(k.rules))}
 }
 
 func (s *knownScan) scan(block []byte) {
-	hits := s.filter.scan(block, &s.lanes)
+	hits, before := s.filter.scan(block, &s.lanes), s.read
+	s.read += bytes.Count(block, []byte{'\n'})
 	for start := 0; start < len(block) && len(hits)+len(s.keyless) > 0; {
 		if len(s.keyless) == 0 {
 			start = bytes.LastIndexByte(block[:hits[0].offset], '\n') + 1
@@ -172,6 +176,7 @@ func (s *knownScan) scan(block []byte) {
 			// Whether the service keeps a line's time is not known, so both count.
 			if e := elements[s.next[i]]; e.matches(raw) || (trimmed != raw && e.matches(trimmed)) {
 				s.next[i], s.lines[i] = s.next[i]+1, shownLine(trimmed)
+				s.numbers[i] = before + bytes.Count(block[:start], []byte{'\n'}) + 1
 			}
 		}
 		hits, start = hits[n:], end+1
@@ -191,6 +196,13 @@ func (s *knownScan) dueAt(hits []hit) []int {
 	return s.due
 }
 
+// isApart is true if a line is far from a failure that has a stack or a message of its own.
+func isApart(e *event, lineNumber int) bool {
+	const near = 20
+	return len(e.block) > 1 && !e.finding.Guessed && e.finding.Category != Timeout &&
+		!slices.ContainsFunc(e.block, func(l Line) bool { return max(l.LineNumber-lineNumber, lineNumber-l.LineNumber) <= near })
+}
+
 // credit gives each rule that matched to the failures whose own lines it
 // matches. If there are none, it can explain only a failure whose lines are not
 // known, such as a crash, and only if the log has just one of those.
@@ -208,13 +220,18 @@ func (s *knownScan) credit(causes []*event) {
 			for n, l := range e.block {
 				own[n] = l.Line
 			}
-			if line, ok := rule.inLines(own); ok {
+			// The log has matched all of the rule, and its last line may be this failure's.
+			line, ok := rule.inLines(own)
+			if !ok && slices.ContainsFunc(e.block, func(l Line) bool { return l.LineNumber == s.numbers[i] }) {
+				line, ok = s.lines[i], true
+			}
+			if ok {
 				e.finding.Known, owned = append(e.finding.Known, KnownMatch{ID: rule.ID, Line: shownLine(line)}), true
 			}
 		}
 		for _, e := range causes {
 			if !owned {
-				e.finding.Known = append(e.finding.Known, KnownMatch{ID: rule.ID, Line: s.lines[i], Elsewhere: len(vague) != 1 || vague[0] != e})
+				e.finding.Known = append(e.finding.Known, KnownMatch{ID: rule.ID, Line: s.lines[i], Elsewhere: len(vague) != 1 || vague[0] != e || isApart(e, s.numbers[i])})
 			}
 		}
 	}

@@ -39,6 +39,7 @@ var (
 	// The service's span is greedy: from the first opening to the last closing.
 	wholeSpan     = lazyRegexp("(?s)```(?:json)?\\s*(\\{.*\\})\\s*```")
 	eachBlock     = lazyRegexp("(?s)```(?i:jsonc?)?\\s*(\\{.*?\\})\\s*```")
+	tooShort      = lazyRegexp(`(?s)^\s*(?:.{0,5}|[A-Za-z]{0,8})\s*$`)
 	trailingComma = lazyRegexp(`("(?:[^"\\]|\\.)*")|,\s*([}\]])`)
 )
 
@@ -115,7 +116,7 @@ func (w wireRule) compile(id string) (*KnownRule, error) {
 			}
 		}
 		rule.elements = append(rule.elements, e)
-		broad = broad && (len(strings.TrimSpace(text)) < 6 || slices.ContainsFunc(commonLines, e.matches))
+		broad = broad && (tooShort().MatchString(text) || slices.ContainsFunc(commonLines, e.matches))
 	}
 	if broad {
 		rule.Doubt = "This rule is very broad, and would match unrelated failures"
@@ -131,7 +132,8 @@ var commonLines = []string{
 	"##[error]The job running on agent NetCore-Public 1 ran longer than the maximum time of 120 minutes.",
 	"Work item Some.Tests in job 11111111-2222-4333-8444-555555555555 has failed.", "The Helix Work Item failed. Often this is due to a test crash.",
 	"    Some.Tests.Method [FAIL]", "Assert.Equal() Failure: Values differ", "Assert.True() Failure", "Assert.False() Failure", "Expected: True", "Actual:   False",
-	"Unhandled exception. System.NullReferenceException: Object reference not set to an instance of an object.", "src/File.cs(1,1): error CS", "Fatal error.",
+	"Unhandled exception. System.NullReferenceException: Object reference not set to an instance of an object.",
+	"src/File.cs(1,1): error CS9999: ", "error MSB3073: The command", "System.InvalidOperationException : ", "System.Exception : ", "Fatal error.",
 }
 
 func patternElement(dotNet string) (element, error) {

@@ -71,7 +71,7 @@ func (a *actionsRun) findChange(ctx context.Context) change {
 	}
 	pulls, err := a.github.PullRequests(ctx, a.repo, a.Run.SHA)
 	if err != nil && !errors.Is(err, ErrNotFound) {
-		a.Gaps = append(a.Gaps, fmt.Sprintf("The run's pull request could not be found: %v.", err))
+		a.landed, a.Gaps = true, append(a.Gaps, fmt.Sprintf("The run's pull request could not be found: %v.", err))
 	}
 	if len(pulls) == 0 {
 		return change{}
@@ -82,7 +82,11 @@ func (a *actionsRun) findChange(ctx context.Context) change {
 
 func (a *actionsRun) siteOf(job ghactions.FailedJob) site {
 	shares := slices.Contains(a.Passed, job.Name) || slices.ContainsFunc(a.Jobs, func(other ghactions.FailedJob) bool { return other.Name == job.Name && other.ID != job.ID })
-	return site{pipeline: a, leg: job.Name, sharesLeg: shares}
+	at := site{pipeline: a, leg: job.Name, sharesLeg: shares}
+	if len(job.FailedSteps) > 0 {
+		at.step = job.FailedSteps[0].Name
+	}
+	return at
 }
 
 func (a *actionsRun) join() {

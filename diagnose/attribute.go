@@ -146,19 +146,26 @@ func (s summary) runs(n int) string { return english.Count(n, s.branch+" run") }
 
 func (g *group) past() summary {
 	s := summary{everywhere: len(g.records) > 0}
-	looked := 0
+	looked, seenBefore := 0, 0
+	if len(g.records) > 0 && !slices.ContainsFunc(g.records, func(r record) bool { return r.passedIn == "" }) {
+		s.passedIn = g.records[0].passedIn
+	} else if g.remark.rerunPasses >= g.count {
+		s.passedIn = "a rerun of the test"
+	}
 	for _, r := range g.records {
-		s.branch, s.passedIn, looked = cmp.Or(s.branch, r.branch), cmp.Or(s.passedIn, r.passedIn), looked+len(r.runs)
-		s.everywhere = s.everywhere && r.everywhere
+		s.branch, looked = cmp.Or(s.branch, r.branch), max(looked, len(r.runs))
+		s.everywhere = s.everywhere && r.everywhere && !r.passedOnSome
 		alike := r.count(func(o outcome) bool { return o == failedAlike })
 		s.alike, s.passes = s.alike+alike, s.passes+r.count(outcome.passed)
 		s.failures += r.count(func(o outcome) bool { return o >= failedOtherwise })
-		if alike == 0 || (g.finding.Category == classify.BuildFailure && r.wasMended()) {
+		if alike == 0 || (g.finding.Category == classify.BuildFailure && r.wasMended(1)) || (r.severalLegs && g.finding.Test != "" && r.endedInStreak() && r.wasMended(3)) {
 			continue
 		}
+		seenBefore++
 		latest := slices.IndexFunc(r.outcomes, func(o outcome) bool { return o.passed() || o >= failedOtherwise })
 		s.preexisting, s.stopped = true, s.stopped || (r.outcomes[latest].passed() && r.endedInStreak())
 	}
+	partly := isVague(g.finding) && seenBefore > 0 && seenBefore < len(g.records)
 	what := "that ran this step"
 	if g.finding.Test != "" {
 		what = "that ran this test"
@@ -166,6 +173,8 @@ func (g *group) past() summary {
 		what = "that ran this work item"
 	}
 	switch ran := s.failures + s.passes; {
+	case partly:
+		s.preexisting, s.tally = false, fmt.Sprintf("%s has this failure too, but not in all of these places, and it says too little to be known as the same.", s.branch)
 	case s.preexisting:
 		s.tally = fmt.Sprintf("The same error in %d of the %s %s.", s.alike, s.runs(ran), what)
 	case s.alike > 0:
@@ -184,16 +193,19 @@ func (g *group) past() summary {
 
 func notSeenIn(runs string) string { return "There is no result for it in the latest " + runs + "." }
 
-// wasMended is true if the branch had stopped failing when this run began, and
-// has not failed since. An error that always shows has then been brought back.
-// A run that could not be read may be the one that passed.
-func (r record) wasMended() bool {
+// wasMended is true if the branch had passed so many times when this run began,
+// and has not failed since. An error that always shows has then been brought back.
+// A run that could not be read may be one that passed.
+func (r record) wasMended(passes int) bool {
 	for i, o := range r.outcomes {
-		if o == failedAlike || ((o.passed() || o == unread) && r.runs[i].earlier) {
-			return o != failedAlike
+		if o == failedAlike {
+			break
+		}
+		if (o.passed() || o == unread) && r.runs[i].earlier {
+			passes--
 		}
 	}
-	return false
+	return passes <= 0
 }
 
 // endedInStreak tells a failure that was fixed from one that comes and goes.

@@ -80,8 +80,22 @@ func (q *inquiry) diagnoseBuild(ctx context.Context, target string) (*Diagnosis,
 	if pr := b.Build.PullRequest; pr != nil && ch.repo != "" {
 		ch.number = pr.Number
 	}
+	if len(j.groups) > 0 && !q.NoHistory {
+		b.checkLanded(ctx)
+	}
 	b.gap(q.attribute(ctx, &j.grouping, ch)...)
 	return j.diagnosis(), ctx.Err()
+}
+
+// checkLanded asks about the pull request of a build that was named on its own, if later builds make that matter.
+func (b *build) checkLanded(ctx context.Context) {
+	siblings, _ := b.siblingsOn(ctx, b.targetBranch())
+	if pr := b.Build.PullRequest; pr != nil && b.githubRepo() != "" && len(siblings) > 0 && siblings[0].Build.ID > b.Build.ID {
+		pull, err := b.github.PullRequest(ctx, b.githubRepo(), pr.Number)
+		if b.landed = err != nil || !pull.Open; err != nil {
+			b.gap(fmt.Sprintf("Later builds were not compared, since the pull request may have been merged: %v.", err))
+		}
+	}
 }
 
 // examine finds the build's causes. It trusts one that succeeded, and reads only its failed tests, to remark on them.
@@ -118,9 +132,19 @@ func (b *build) gather(ctx context.Context, causes bool) error {
 		func() { b.known() },
 		func() {
 			b.readTimeline(ctx)
-			b.listHelixJobs(ctx)
-			if causes || len(b.listed) == 0 {
-				b.readLogs(ctx, slices.DeleteFunc(slices.Clone(b.steps), func(s *step) bool { return len(b.listed) > 0 && s.onlyRelays() }))
+			// A step with an error of its own does not wait for Helix.
+			var own, rest []*step
+			for _, s := range b.steps {
+				if causes && !s.onlyRelays() {
+					own = append(own, s)
+				} else {
+					rest = append(rest, s)
+				}
+			}
+			usesHelix := b.usesHelix()
+			_ = parallel.Do(ctx, func() { b.readLogs(ctx, own) }, func() { b.listHelixJobs(ctx, usesHelix) })
+			if len(b.listed) == 0 {
+				b.readLogs(ctx, rest)
 			}
 		})
 	if err != nil {

@@ -59,8 +59,8 @@ func (b *build) usesHelix() bool {
 }
 
 // listHelixJobs finds passed and running jobs too, which nothing in the build may mention.
-func (b *build) listHelixJobs(ctx context.Context) {
-	if b.searched || !b.usesHelix() {
+func (b *build) listHelixJobs(ctx context.Context, usesHelix bool) {
+	if b.searched || !usesHelix {
 		return
 	}
 	b.searched = true
@@ -118,7 +118,7 @@ func (b *build) readSenders(ctx context.Context) {
 }
 
 func (b *build) readHelix(ctx context.Context, consoles bool) error {
-	b.listHelixJobs(ctx) // a log may have shown only now that the build uses Helix
+	b.listHelixJobs(ctx, b.usesHelix()) // a log may have shown only now that the build uses Helix
 	if len(b.listed) == 0 && (slices.ContainsFunc(b.records, namesHelix) || len(b.mentionedJobs()) > 0) {
 		b.readSenders(ctx)
 	}
@@ -216,6 +216,7 @@ func (b *build) placeJobs() {
 
 // suspects are the items said to have failed, whose tests are not among the
 // results. They may have exited with 0, and then only their console tells why.
+// Known issues are matched against the consoles of all items with a failed test.
 func (b *build) suspects() []helix.Ref {
 	var refs []helix.Ref
 	for _, s := range slices.Concat(b.steps, b.senders) {
@@ -223,10 +224,10 @@ func (b *build) suspects() []helix.Ref {
 			refs = append(refs, m.Ref)
 		}
 	}
-	explained := map[helix.Ref]bool{}
+	explained, hasRules := map[helix.Ref]bool{}, b.known().Fingerprint() != ""
 	for _, result := range b.tests.Results {
 		ref := itemOfResult(result)
-		if _, standIn := itemOfStandIn(testName(result)); standIn || result.ErrorMessage == "" {
+		if _, standIn := itemOfStandIn(testName(result)); standIn || result.ErrorMessage == "" || hasRules {
 			refs = append(refs, ref)
 		} else {
 			explained[ref] = true

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -102,7 +103,7 @@ func (r *commitReport) findChange(ctx context.Context) change {
 	}
 	pulls, err := r.github.PullRequests(ctx, r.Repo, r.SHA)
 	if err != nil && !errors.Is(err, ErrNotFound) {
-		r.gaps = append(r.gaps, fmt.Sprintf("The commit's pull request could not be found: %v.", err))
+		r.landed, r.gaps = true, append(r.gaps, fmt.Sprintf("The commit's pull request could not be found: %v.", err))
 	}
 	if len(pulls) == 0 {
 		return change{}
@@ -115,6 +116,22 @@ func isAnalysis(check ghactions.CommitCheck) bool {
 	return strings.EqualFold(check.Name, "Build Analysis") || strings.EqualFold(check.Name, "Build Insights")
 }
 
+// replaces is true of a later run of one workflow for one event, unless it skipped a job that had failed.
+func (r *commitReport) replaces(later, run ghactions.Run) bool {
+	isOf := func(c ghactions.CommitCheck, run ghactions.Run) bool {
+		ref, _ := ghactions.ParseRef(cmp.Or(c.DetailsURL, c.URL))
+		return ref.Run == run.ID
+	}
+	return later.ID > run.ID && later.WorkflowID == run.WorkflowID && later.Workflow == run.Workflow && later.Event == run.Event && later.Conclusion != "skipped" &&
+		!slices.ContainsFunc(r.Checks, func(red ghactions.CommitCheck) bool {
+			return later.Conclusion != "" && isRed(red.Conclusion) && isOf(red, run) && !slices.ContainsFunc(r.Checks, func(again ghactions.CommitCheck) bool {
+				return again.Name == red.Name && again.Conclusion != "skipped" && isOf(again, later)
+			})
+		})
+}
+
+var pipelinesID = regexp.MustCompile(`^\d+\|(\d+)\|([[:xdigit:]-]{36})$`)
+
 func (r *commitReport) sortChecks() {
 	byTarget := map[string]*source{}
 	sourceFor := func(key, target, name string, isBuild bool) *source {
@@ -125,18 +142,19 @@ func (r *commitReport) sortChecks() {
 		return byTarget[key]
 	}
 	runURL := func(id int64) string { return fmt.Sprintf("https://github.com/%s/actions/runs/%d", r.Repo, id) }
-	// Of several runs of one workflow for one event, the latest decides.
 	replaced := map[int64]bool{}
 	for i, run := range r.Runs {
-		if replaced[run.ID] = slices.ContainsFunc(r.Runs, func(later ghactions.Run) bool {
-			return later.ID > run.ID && later.WorkflowID == run.WorkflowID && later.Workflow == run.Workflow && later.Event == run.Event && later.Conclusion != "skipped"
-		}); !replaced[run.ID] {
+		if replaced[run.ID] = slices.ContainsFunc(r.Runs, func(later ghactions.Run) bool { return r.replaces(later, run) }); !replaced[run.ID] {
 			sourceFor(runURL(run.ID), runURL(run.ID), run.Workflow, false).run = &r.Runs[i]
 		}
 	}
 	for _, check := range r.Checks {
 		// Any app can link anywhere, so a link gives only ids, and only if it is to the service.
 		link := cmp.Or(check.DetailsURL, check.URL)
+		if m := pipelinesID.FindStringSubmatch(check.ExternalID); m != nil && check.App == "azure-pipelines" && check.DetailsURL == "" {
+			// The id lacks the organization, but a project's GUID is in no other.
+			link = "https://dev.azure.com/dnceng-public/" + m[2] + "/_build/results?buildId=" + m[1]
+		}
 		build, buildErr := azdo.ParseRef(link)
 		run, _ := ghactions.ParseRef(link)
 		var s *source
@@ -319,6 +337,8 @@ func (r *commitReport) diagnosis(target string) *Diagnosis {
 		d.Status, d.Summary = Running, "Nothing has failed yet in "+checks+"."
 	case total == 0 && len(r.Runs) == 0:
 		d.Status, d.Summary = Unknown, "Nothing has reported on the commit."
+	case len(r.Checks) > 0 && !slices.ContainsFunc(r.Checks, func(c ghactions.CommitCheck) bool { return c.Conclusion != "skipped" }):
+		d.Status, d.Summary = Unknown, "Every check was skipped."
 	case len(unfinished) > 0 || len(d.Gaps) > 0:
 		d.Status, d.Summary = Unknown, "No failure was seen in "+checks+", but the picture is incomplete."
 	default:

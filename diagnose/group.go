@@ -25,6 +25,8 @@ type remark struct {
 	// infrastructure, if set, gives the grounds for that attribution.
 	infrastructure string
 	declared       bool
+	// rerunPasses counts its failed results that passed in one of their tries.
+	rerunPasses int
 }
 
 func (g *grouping) annotate(finding classify.Finding, r remark) {
@@ -65,6 +67,9 @@ type site struct {
 	sharesLeg, sharesHelixLeg bool
 	helixLeg, item            string
 	testRun                   string
+	runID, runSize            int
+	// runNamesLeg is true if no other leg can have published a run with that key.
+	runNamesLeg bool
 }
 
 type occurrence struct {

@@ -92,6 +92,9 @@ func (j *joiner) sortTests() {
 			continue
 		}
 		test := &publishedTest{Finding: report.Test(j.known(), testName(result), result.ErrorMessage, result.StackTrace), TestResult: result, legs: legsOfRun[result.RunID]}
+		if result.PassedOnRerun {
+			j.annotate(test.Finding, remark{rerunPasses: j.remarks[test.Signature].rerunPasses + 1})
+		}
 		if job != nil && ref.WorkItem != "" {
 			j.onHelix[ref] = append(j.onHelix[ref], test)
 		} else {
@@ -172,10 +175,11 @@ func (j *joiner) siteOf(r *azdo.Record) site {
 	return at
 }
 
-// inTestRun leaves a site as it is if its run could not be listed, since those of other builds cannot either.
 func (j *joiner) inTestRun(at site, id int) site {
-	if run := j.tests.Runs[id]; run.State != "" || run.TotalTests > 0 {
-		at.testRun, at.attempt = runKey(run), run.Attempt
+	run := j.tests.Runs[id]
+	if at.testRun = unlistedRun; run.State != "" || run.TotalTests > 0 {
+		at.testRun, at.runID, at.runSize, at.attempt = runKey(run), id, run.TotalTests, cmp.Or(run.Attempt, at.attempt)
+		at.runNamesLeg = len(j.legsOfRun(run)) == 1 || (at.leg != run.Name && at.leg != "" && strings.Contains(strings.ToLower(run.Name), strings.ToLower(at.leg)))
 	}
 	return at
 }

@@ -99,14 +99,18 @@ func (t *timeline) legOfJob(job helix.Job) (leg *azdo.Record, retried bool) {
 }
 
 // legsOfRun returns the legs that may have published a test run. Many legs
-// share a job name, so without a phase there are several.
+// share a job name, so without a phase there are several, unless the run has one's name.
 func (t *timeline) legsOfRun(run azdo.TestRun) []*azdo.Record {
-	return slices.DeleteFunc(slices.Clone(t.legs), func(leg *azdo.Record) bool {
+	legs := slices.DeleteFunc(slices.Clone(t.legs), func(leg *azdo.Record) bool {
 		stage, rest, _ := strings.Cut(leg.Identifier, ".")
 		phase, job, _ := strings.Cut(rest, ".")
 		differs := func(ofRun, ofLeg string) bool { return ofRun != "" && ofLeg != "" && !strings.EqualFold(ofRun, ofLeg) }
 		return differs(run.Stage, stage) || differs(run.Phase, phase) || differs(run.Job, job)
 	})
+	if namesake := t.legsByName[strings.ToLower(run.Name)]; slices.Contains(legs, namesake) {
+		return []*azdo.Record{namesake}
+	}
+	return legs
 }
 
 // runWasRetried is false in doubt: a failure is dropped only when no leg that

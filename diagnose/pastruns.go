@@ -82,8 +82,12 @@ func (a *actionsRun) pastRun(run ghactions.Run) pastRun {
 }
 
 func (p probe) inActionsRun(failures *ghactions.Failures) (o outcome) {
-	if slices.ContainsFunc(failures.Passed, p.ranIn) {
-		o = p.wholePassed()
+	for _, s := range p.sites {
+		if result, listed := failures.PassedSteps[s.leg][s.step]; listed && !result {
+			o = max(o, skipped)
+		} else if slices.Contains(failures.Passed, s.leg) && p.ranIn(s.leg) {
+			o = max(o, p.wholePassed())
+		}
 	}
 	for _, job := range failures.Jobs {
 		switch found := p.among(job.Findings); {
@@ -102,7 +106,8 @@ func (p probe) inActionsRun(failures *ghactions.Failures) (o outcome) {
 	return o
 }
 
-// mayPassElsewhere looks for another leg of the same matrix, whose names differ only in parentheses.
+// mayPassElsewhere looks for another leg of the same matrix, whose names begin alike.
+// Where the failed jobs' names do not, any job with a step of the same name counts.
 func (a *actionsRun) mayPassElsewhere(_ context.Context, p probe) bool {
 	family := func(name string) string {
 		stem, _, _ := strings.Cut(name, "(")
@@ -111,7 +116,8 @@ func (a *actionsRun) mayPassElsewhere(_ context.Context, p probe) bool {
 		}
 		return ""
 	}
+	isMatrix := !slices.ContainsFunc(p.sites, func(s site) bool { return family(s.leg) != family(p.sites[0].leg) })
 	return a.Job != nil || slices.ContainsFunc(a.Passed, func(name string) bool {
-		return slices.ContainsFunc(p.sites, func(s site) bool { return family(s.leg) == family(name) })
+		return slices.ContainsFunc(p.sites, func(s site) bool { return family(s.leg) == family(name) || (!isMatrix && a.PassedSteps[name][s.step]) })
 	})
 }

@@ -14,7 +14,10 @@ import (
 	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/logtext"
 	"github.com/hlx-ci/hlx/internal/names"
+	"github.com/hlx-ci/hlx/internal/parallel"
 )
+
+const maxLegsFollowed = 6
 
 // TestHistoryOptions adjusts [Client.TestHistory].
 type TestHistoryOptions struct {
@@ -76,11 +79,13 @@ func (c *Client) TestHistory(ctx context.Context, test, target string, opts *Tes
 		return nil, err
 	}
 	h.Branch, runs = branch, runs[:min(len(runs), maxRuns)]
-	for i, o := range slices.Backward(observeAll(ctx, runs, narrowed([]probe{p}, false))[0]) {
-		word := map[outcome]string{notRun: "notRun", unread: "unknown", skipped: "skipped", seeminglyPassed: "passed", passed: "passed"}[o]
+	for i, o := range slices.Backward(observeAll(ctx, runs, narrowed([]probe{p}, maxLegsFollowed))[0]) {
+		word := map[outcome]string{notRun: "notRun", notReached: "notRun", unread: "unknown", skipped: "skipped", seeminglyPassed: "passed", passed: "passed"}[o]
 		h.Runs = append(h.Runs, TestOutcome{runs[i].id, runs[i].url, runs[i].commit, runs[i].created, cmp.Or(word, "failed"), o == failedAlike, o == seeminglyPassed})
 	}
-	h.summarize()
+	if h.summarize(); h.FailsInTarget {
+		h.Summary += " It fails in the target."
+	}
 	return h, ctx.Err()
 }
 
@@ -133,8 +138,8 @@ func (q *inquiry) locate(ctx context.Context, target string, p *probe) (pipeline
 				return nil, nil, fault.Invalid(fmt.Sprintf("the name fits %s and %s: give more of it", matches[0].finding.Test, g.finding.Test))
 			}
 		}
-		if _, probes, _ := probesOf(matches); len(probes[s.pipeline]) > 0 {
-			*p = probes[s.pipeline][0]
+		if len(matches) > 0 && len(matches[0].probes()) > 0 {
+			*p = matches[0].probes()[0]
 			return s.pipeline, nil, nil
 		}
 		read = append(read, s)
@@ -149,7 +154,7 @@ func (q *inquiry) locate(ctx context.Context, target string, p *probe) (pipeline
 	}
 	// A site that no run is of falls back on the runs with failures.
 	if read[0].isBuild {
-		p.sites = []site{{testRun: "\n\n"}}
+		p.sites = []site{{testRun: unlistedRun}}
 	}
 	return read[0].pipeline, []string{"The test was not seen in the target, so hlx does not know where it runs, and may have found only its failures. Check its name."}, nil
 }
@@ -158,13 +163,13 @@ func (q *inquiry) locate(ctx context.Context, target string, p *probe) (pipeline
 func (b *build) findTest(ctx context.Context, p *probe) bool {
 	const mostRuns = 10
 	runs, _ := b.Runs(ctx)
-	for _, run := range runs[:min(len(runs), mostRuns)] {
-		if o := b.outcomesIn(ctx, run, []probe{*p})[0]; o > unread {
-			p.sites = []site{{testRun: runKey(run)}}
-			return true
+	found, _ := parallel.Map(ctx, runs[:min(len(runs), mostRuns)], mostRuns, nil, func(run azdo.TestRun) (outcome, error) { return b.outcomesIn(ctx, run, []probe{*p})[0], nil })
+	for i, o := range found {
+		if o.Value > unread {
+			p.sites = append(p.sites, site{testRun: runKey(runs[i]), runSize: runs[i].TotalTests})
 		}
 	}
-	return false
+	return len(p.sites) > 0
 }
 
 // sourcesOf reads a target's builds and runs, green ones too.
@@ -198,5 +203,6 @@ func (q *inquiry) sourcesOf(ctx context.Context, target string) ([]*source, erro
 	if err != nil {
 		return nil, err
 	}
+	b.checkLanded(ctx)
 	return []*source{{isBuild: true, found: &j.grouping, pipeline: b}}, nil
 }

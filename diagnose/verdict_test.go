@@ -61,6 +61,7 @@ func (p pull) with(change func(*pull)) pull {
 
 var (
 	goRed, goGreen = failsWith("Test", goFailure), fake.ActionsStep{Name: "Test"}
+	goSkipped      = fake.ActionsStep{Name: "Test", Conclusion: "skipped"}
 	portError      = strings.TrimSpace(compileError)
 )
 
@@ -77,6 +78,17 @@ func historyScenarios() map[string]verdictCase {
 			job := fake.Job{ID: secondID, Items: []fake.Item{{Name: "A.Tests", Exit: exit, Console: fake.Console(secondID, "A.Tests", console, exit)}}}.SentBy(mainID(0), 0, 1).OnMain()
 			p.main, p.jobs = builds(red(leg("linux", fake.SendToHelix(job)))), append(p.jobs, job)
 		})
+	}
+	timeouts := func(items ...string) pull {
+		job := func(id string, build int, late ...string) fake.Job {
+			job := fake.Job{ID: id, Items: []fake.Item{{Name: "A"}, {Name: "B"}}}.SentBy(build, 0, 1)
+			for i, name := range late {
+				job.Items[i] = fake.Item{Name: name, Exit: -3, Console: fake.Console(id, name, "", -3)}
+			}
+			return job
+		}
+		own, old := job(jobID, buildID, items...), job(secondID, mainID(0), "A").OnMain()
+		return pull{builds: builds(red(leg("linux", fake.SendToHelix(own)))), main: builds(red(leg("linux", fake.SendToHelix(old)))), jobs: []fake.Job{own, old}}
 	}
 	secondAttempt := func(before fake.Build) fake.Build {
 		return variant(bad, func(b *fake.Build) {
@@ -107,6 +119,44 @@ func historyScenarios() map[string]verdictCase {
 		"not run in the earlier attempt":  {pull: pull{builds: builds(secondAttempt(adds(absent)))}, verdicts: are(openTest)},
 		"on main since it was merged": {
 			pull: pull{Pull: fake.Pull{Merged: true}, builds: builds(bad), other: builds(variant(bad, func(b *fake.Build) { b.ID, b.Branch = buildID+9, "refs/heads/main" }))}, verdicts: are(openTest),
+		},
+		"another value on main":      {pull: onMain(adds(notEqual+"\n      Expected: 3\n      Actual: 2"), adds(notEqual+"\n      Expected: 3\n      Actual: 0")), verdicts: are(openTest), says: are("another error")},
+		"a mended test brought back": {pull: onMain(adds(notEqual, notEqual), slices.Concat(builds(bad, bad), slices.Repeat(builds(good), 3))...), verdicts: are(openTest), says: are("mended")},
+		"passes are only counted": {
+			pull: onMain(adds(notEqual, notEqual), variant(adds(absent, absent), func(b *fake.Build) { b.Runs[0].Results, b.Runs[0].Passed = nil, 2 })), verdicts: are(ownTest),
+		},
+		"run names vary": {pull: pull{builds: builds(bad), other: builds(variant(good, func(b *fake.Build) { b.ID, b.Runs[0].Name = buildID-1, "tests 99" }))}, verdicts: are(flakyTest)},
+		"a big run that stopped early": {
+			pull: pull{builds: builds(variant(secondAttempt(adds(absent)), func(b *fake.Build) { b.Runs[0].Passed, b.Runs[1].Passed = 1500, 3000 }))}, verdicts: are(openTest),
+		},
+		"one leg is flaky, one is not": {
+			pull: pull{builds: builds(adds(notEqual, notEqual)), other: builds(variant(adds(passes, notEqual), func(b *fake.Build) { b.ID = buildID - 1 })), main: builds(adds(passes, passes))}, verdicts: are(openTest),
+		},
+		"two legs share a run's name": {
+			pull: pull{
+				builds: builds(variant(adds(notEqual, absent), func(b *fake.Build) { b.Runs = []fake.Run{{Name: "Tests", Results: b.Runs[0].Results}} })),
+				other: builds(variant(adds(absent, passes), func(b *fake.Build) {
+					b.ID, b.Runs, b.Legs[0] = buildID-1, []fake.Run{{Name: "Tests", Results: b.Runs[1].Results}}, leg("linux", fake.Step{Name: "Test", Result: "skipped"})
+				})),
+			},
+			verdicts: are(openTest),
+		},
+		"passed in one of its tries": {
+			pull: pull{builds: builds(variant(bad, func(b *fake.Build) {
+				b.Runs[0].Results = []fake.Result{{Name: "A.B.Adds", Message: notEqual, Rerun: true}}
+			}))}, verdicts: are(flakyTest),
+		},
+		"a timeout of one more item": {pull: timeouts("A", "B"), verdicts: are("unexplained Timeout"), says: are("not in all")},
+		"a timeout of the same item": {pull: timeouts("A"), verdicts: are("preexisting Timeout")},
+		"Actions: the step was skipped before": {
+			pull: pull{
+				runs:      workflows(workflow("fix", actionsJob("test", goSkipped), fake.ActionsJob{Name: "test", Attempt: 2, Steps: []fake.ActionsStep{goRed}})),
+				otherRuns: workflows(workflow("fix", actionsJob("test", goSkipped))),
+			},
+			verdicts: are(openTest),
+		},
+		"Actions: legs with unlike names": {
+			pull: pull{runs: workflows(workflow("fix", actionsJob("linux", goRed), actionsJob("windows", goRed), actionsJob("macos", goGreen))), otherRuns: workflows(workflow("main", actionsJob("linux", goGreen)))}, verdicts: are(openTest),
 		},
 		"step passed in an earlier attempt": {
 			pull:     pull{builds: builds(variant(buildStep(portError), func(b *fake.Build) { b.Legs[0].Attempt, b.Legs[0].Earlier = 2, []fake.Step{{Name: "Build"}} }))},
@@ -145,19 +195,24 @@ func knownIssueScenarios() map[string]verdictCase {
 	}
 	const crashRule, link = `"ErrorPattern": "at a\\.native\\.copy"`, "[Known test errors](https://github.com/acme/widget/issues/7)"
 	return map[string]verdictCase{
-		"known by its message":      {pull: tracked, verdicts: are(knownTest), says: are(`"url":"https://github.com/acme/widget/issues/7"`, `"line":"`+refused, noGaps)},
-		"known to dnceng":           {pull: pull{builds: tracked.builds, infrastructure: tracked.issues}, verdicts: are(knownTest), says: are("dotnet/dnceng#7")},
-		"dnceng is for its builds":  {pull: pull{runs: workflows(workflow("fix", actionsJob("test", goRed))), infrastructure: rule(`"ErrorMessage": "waited 2 times"`)}, verdicts: are(openTest)},
-		"known in an Actions log":   {pull: pull{runs: workflows(workflow("fix", actionsJob("test", goRed))), issues: rule(`"ErrorMessage": "waited 2 times"`)}, verdicts: are(knownTest)},
-		"a message keeps its case":  {pull: withRule(`"ErrorMessage": "The Handshake Was Refused"`), verdicts: are(openTest)},
-		"an empty template":         {pull: withRule(`"ErrorMessage": "", "ErrorPattern": ""`), verdicts: are(openTest), says: are(noGaps)},
-		"a very broad rule":         {pull: withRule(`"ErrorMessage": "Exception"`), verdicts: are(openTest), says: are("very broad")},
-		"an unreadable rule":        {pull: withRule(`"ErrorPattern": "handshake(?= was)"`), verdicts: are(openTest), says: are("acme/widget#7", "cannot be evaluated")},
-		"issues cannot be read":     {pull: tracked.with(func(p *pull) { p.broken = map[string]int{"/issues": 500} }), verdicts: are(openTest), says: are("known issues of acme/widget could not be read")},
-		"console with no results":   {pull: onItem(nativeCrash, 134, rule(crashRule)), verdicts: are("known-issue Crash")},
-		"console is excluded":       {pull: onItem(nativeCrash, 134, rule(crashRule+`, "ExcludeConsoleLog": true`)), verdicts: are("unexplained Crash")},
-		"known, in a changed file":  {pull: pull{Pull: edits("src/Dial.cs"), builds: builds(buildStep(portError)), issues: rule(`"ErrorMessage": "The name 'port' does not"`)}, verdicts: are("this-change BuildFailure")},
-		"rule matches only chatter": {pull: onItem("warning: the handshake was refused, retrying\n"+failedTest("A.B.Adds", notEqual), 1, rule(refusedRule), failed("A.B.Adds", notEqual)), verdicts: are(openTest)},
+		"known by its message":                 {pull: tracked, verdicts: are(knownTest), says: are(`"url":"https://github.com/acme/widget/issues/7"`, `"line":"`+refused, noGaps)},
+		"known to dnceng":                      {pull: pull{builds: tracked.builds, infrastructure: tracked.issues}, verdicts: are(knownTest), says: are("dotnet/dnceng#7")},
+		"dnceng is for its builds":             {pull: pull{runs: workflows(workflow("fix", actionsJob("test", goRed))), infrastructure: rule(`"ErrorMessage": "waited 2 times"`)}, verdicts: are(openTest)},
+		"known in an Actions log":              {pull: pull{runs: workflows(workflow("fix", actionsJob("test", goRed))), issues: rule(`"ErrorMessage": "waited 2 times"`)}, verdicts: are(knownTest)},
+		"a message keeps its case":             {pull: withRule(`"ErrorMessage": "The Handshake Was Refused"`), verdicts: are(openTest)},
+		"an empty template":                    {pull: withRule(`"ErrorMessage": "", "ErrorPattern": ""`), verdicts: are(openTest), says: are(noGaps)},
+		"a very broad rule":                    {pull: withRule(`"ErrorMessage": "Exception"`), verdicts: are(openTest), says: are("very broad")},
+		"an unreadable rule":                   {pull: withRule(`"ErrorPattern": "handshake(?= was)"`), verdicts: are(openTest), says: are("acme/widget#7", "cannot be evaluated")},
+		"issues cannot be read":                {pull: tracked.with(func(p *pull) { p.broken = map[string]int{"/issues": 500} }), verdicts: are(openTest), says: are("known issues of acme/widget could not be read")},
+		"console with no results":              {pull: onItem(nativeCrash, 134, rule(crashRule)), verdicts: are("known-issue Crash")},
+		"console is excluded":                  {pull: onItem(nativeCrash, 134, rule(crashRule+`, "ExcludeConsoleLog": true`)), verdicts: are("unexplained Crash")},
+		"known, in a changed file":             {pull: pull{Pull: edits("src/Dial.cs"), builds: builds(buildStep(portError)), issues: rule(`"ErrorMessage": "The name 'port' does not"`)}, verdicts: are("this-change BuildFailure")},
+		"rule matches only chatter":            {pull: onItem("warning: the handshake was refused, retrying\n"+failedTest("A.B.Adds", notEqual), 1, rule(refusedRule), failed("A.B.Adds", notEqual)), verdicts: are(openTest)},
+		"console of an item that exits with 0": {pull: onItem(failedTest("A.B.Adds", notEqual), 0, rule(`"ErrorMessage": "A.B.Adds [FAIL]"`), failed("A.B.Adds", notEqual)), verdicts: are(knownTest)},
+		"an array that ends in the failure": {
+			pull: onItem("Starting: A.Tests\n"+failedTest("A.B.Adds", notEqual), 1, rule(`"ErrorMessage": ["Starting: A.Tests", "A.B.Adds"]`), failed("A.B.Adds", notEqual)), verdicts: are(knownTest),
+		},
+		"a match long before a crash": {pull: onItem("warning: the handshake was refused\n"+strings.Repeat("working\n", 50)+nativeCrash, 134, rule(refusedRule)), verdicts: are("unexplained Crash")},
 		"one match in a console of two failures": {
 			pull:     onItem(failedTest("A.B.Dials", refused)+failedTest("A.B.Adds", notEqual), 1, rule(refusedRule), failed("A.B.Dials", refused), failed("A.B.Adds", notEqual)),
 			verdicts: are(openTest, knownTest),
@@ -229,6 +284,13 @@ func fanOutScenarios() map[string]verdictCase {
 		"a job that may fail":     {pull: pull{runs: workflows(mayFail)}, status: diagnose.Passed},
 		"a workflow with no job":  {pull: pull{runs: workflows(fake.WorkflowRun{Branch: "fix", Conclusion: "startup_failure"})}, verdicts: are(openBuild)},
 		"a replaced run":          {pull: green.with(func(p *pull) { p.otherRuns = workflows(workflow("fix", actionsJob("test", goRed))) }), status: diagnose.Passed},
+		"only skipped checks":     {pull: pull{Pull: reports(fake.Check{Name: "ci", Conclusion: "skipped"})}, status: diagnose.Unknown},
+		"a later run skips the red job": {
+			pull: pull{runs: workflows(workflow("fix", actionsJob("test", goRed)), workflow("fix", fake.ActionsJob{Name: "test", Conclusion: "skipped"}, actionsJob("label", goGreen)))}, verdicts: are(openTest),
+		},
+		"a check with only an id": {
+			pull: pull{Pull: reports(fake.Check{Name: "ci", App: "azure-pipelines", Conclusion: "failure", ExternalID: "129|900050|" + fake.ProjectID}), main: builds(adds(notEqual))}, verdicts: are(openTest),
+		},
 		"one failure in two services": {
 			pull: pull{builds: builds(buildStep(portError)), runs: workflows(workflow("fix", actionsJob("build", failsWith("Build", compileError))))}, verdicts: are(openBuild), says: are(`"count":2`),
 		},
@@ -326,4 +388,7 @@ func TestAPartOfAPullRequestGetsTheSameVerdict(t *testing.T) {
 	expect.Equal(t, verdicts(expect.Must(s.Diagnose(t.Context(), pullRef, &diagnose.RunOptions{NoHistory: true}))), are(own, openTest))
 	_, err := s.Diagnose(t.Context(), repo+"/commit/0000000", nil)
 	expect.Error(t, err, diagnose.ErrNotFound, "push it")
+
+	merged := historyScenarios()["on main since it was merged"].serve(t)
+	expect.Equal(t, verdicts(expect.Must(merged.Diagnose(t.Context(), fmt.Sprint(buildID), nil))), are(openTest))
 }

@@ -23,6 +23,7 @@ type wireCheck struct {
 	Output     struct{ Title, Summary, Text string }
 	App        struct{ Slug string }
 	HTMLURL    string `json:"html_url"`
+	ExternalID string `json:"external_id"`
 	DetailsURL string `json:"details_url"`
 }
 
@@ -59,7 +60,7 @@ func (c *Client) Checks(ctx context.Context, repo string, pr int) (*Checks, erro
 	if err != nil {
 		return nil, err
 	}
-	if pr, err = chosen(pr, r.PullRequest, "pull request"); err != nil {
+	if pr, err = chosen(pr, r.Ref.PullRequest, "pull request"); err != nil {
 		return nil, err
 	}
 	pull, err := r.fetchPull(ctx, pr)
@@ -127,7 +128,7 @@ func (r *repository) checkRuns(ctx context.Context, sha string) (checks []Commit
 		if w.DetailsURL != w.HTMLURL {
 			check.DetailsURL = page(w.DetailsURL)
 		}
-		checks = append(checks, CommitCheck{check, w.ID, shown(w.Output.Title), shown(w.Output.Summary), linkedIssues(w.Output.Text + "\n" + w.Output.Summary)})
+		checks = append(checks, CommitCheck{check, w.ID, shown(w.ExternalID), shown(w.Output.Title), shown(w.Output.Summary), linkedIssues(w.Output.Text + "\n" + w.Output.Summary)})
 	}
 	if !errors.Is(err, ErrUnauthorized) {
 		return checks, nil, err

@@ -51,6 +51,22 @@ func (r *repository) fetchPull(ctx context.Context, number int) (wirePull, error
 	return pull, err
 }
 
+// PullRequest describes one. Its number may be 0 when repo is its URL.
+func (c *Client) PullRequest(ctx context.Context, repo string, number int) (*PullRequest, error) {
+	r, err := c.open(ctx, repo)
+	if err != nil {
+		return nil, err
+	}
+	if number, err = chosen(number, r.Ref.PullRequest, "pull request"); err != nil {
+		return nil, err
+	}
+	pull, err := r.fetchPull(ctx, number)
+	if err != nil {
+		return nil, err
+	}
+	return new(pull.describe()), nil
+}
+
 // PullRequests lists those that hold a commit, open ones first.
 func (c *Client) PullRequests(ctx context.Context, repo, commit string) ([]PullRequest, error) {
 	r, err := c.open(ctx, repo)
@@ -94,7 +110,8 @@ type Commit struct {
 // CommitCheck is a [Check] with what it says. That text is its app's, and untrusted.
 type CommitCheck struct {
 	Check
-	ID             int64 // 0 for a commit status
+	ID             int64  // 0 for a commit status
+	ExternalID     string // in its app
 	Title, Summary string
 	// Issues are those that its text links to, as owner/name#42 in lower case.
 	Issues []string
@@ -108,10 +125,10 @@ func (c *Client) Commit(ctx context.Context, target string) (*Commit, error) {
 	}
 	commit := &Commit{Repo: r.Repo, SHA: r.Ref.Commit}
 	if commit.SHA == "" {
-		if _, err := chosen(0, r.PullRequest, "pull request or commit"); err != nil {
+		if _, err := chosen(0, r.Ref.PullRequest, "pull request or commit"); err != nil {
 			return nil, err
 		}
-		pull, err := r.fetchPull(ctx, r.PullRequest)
+		pull, err := r.fetchPull(ctx, r.Ref.PullRequest)
 		if err != nil {
 			return nil, err
 		}
@@ -164,7 +181,7 @@ func (c *Client) ChangedFiles(ctx context.Context, repo string, pr int) ([]strin
 	if err != nil {
 		return nil, err
 	}
-	if pr, err = chosen(pr, r.PullRequest, "pull request"); err != nil {
+	if pr, err = chosen(pr, r.Ref.PullRequest, "pull request"); err != nil {
 		return nil, err
 	}
 	type wireFile struct{ Filename string }

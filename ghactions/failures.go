@@ -46,6 +46,8 @@ type Failures struct {
 	Reports []Report `json:"reports,omitempty"`
 	// Passed names the jobs that succeeded.
 	Passed []string `json:"passed,omitempty"`
+	// PassedSteps says, by the names of such a job and a step, whether that step succeeded.
+	PassedSteps map[string]map[string]bool `json:"-"`
 	// Cancelled names the jobs that were stopped from outside, as fail-fast does.
 	Cancelled []string `json:"cancelled,omitempty"`
 	Gaps      []string `json:"gaps,omitempty"` // what could not be read
@@ -65,7 +67,7 @@ type FailedJob struct {
 	// Excerpt is the lines of its failed steps that best explain them, in about
 	// 4 kB. Their numbers count only the lines of those steps.
 	Excerpt []classify.Line `json:"excerpt,omitempty"`
-	// PassedBefore is true if the job succeeded in an earlier attempt.
+	// PassedBefore is true if the job, and the steps that now fail, succeeded in an earlier attempt.
 	PassedBefore bool `json:"passed_before,omitempty"`
 	// Unread is true if the findings rest on annotations, without the log.
 	Unread bool `json:"unread,omitempty"`
@@ -81,6 +83,7 @@ func (c *Client) Failures(ctx context.Context, repo string, id int64, opts *Fail
 		return nil, err
 	}
 	var failed, cancelled []wireJob
+	failures.PassedSteps = map[string]map[string]bool{}
 	for _, job := range run.jobs {
 		if len(opts.Only) > 0 && !slices.Contains(opts.Only, shown(job.Name)) {
 			continue
@@ -90,7 +93,7 @@ func (c *Client) Failures(ctx context.Context, repo string, id int64, opts *Fail
 		}
 		switch {
 		case job.Conclusion == "success":
-			failures.Passed = append(failures.Passed, shown(job.Name))
+			failures.Passed, failures.PassedSteps[shown(job.Name)] = append(failures.Passed, shown(job.Name)), job.stepResults()
 		case opts.SkipIfPassed && failures.Run.Conclusion == "success":
 		case job.failed(), job.Conclusion != "success" && slices.ContainsFunc(job.Steps, wireStep.failed):
 			failed = append(failed, job)
@@ -187,9 +190,22 @@ func (c *Client) findJobs(ctx context.Context, repo string, id int64) (*run, *Fa
 
 // passedBefore is false for a name that several jobs have, since those cannot be told apart.
 func (r *run) passedBefore(id int64) bool {
-	name := r.jobs[slices.IndexFunc(r.jobs, func(job wireJob) bool { return job.ID == id })].Name
-	return !slices.ContainsFunc(r.jobs, func(job wireJob) bool { return job.Name == name && job.ID != id }) &&
-		slices.ContainsFunc(r.earlier, func(job wireJob) bool { return job.Name == name && job.Conclusion == "success" })
+	own := r.jobs[slices.IndexFunc(r.jobs, func(job wireJob) bool { return job.ID == id })]
+	return !slices.ContainsFunc(r.jobs, func(job wireJob) bool { return job.Name == own.Name && job.ID != id }) &&
+		slices.ContainsFunc(r.earlier, func(job wireJob) bool {
+			return job.Name == own.Name && job.Conclusion == "success" && !slices.ContainsFunc(own.Steps, func(step wireStep) bool {
+				succeeded, listed := job.stepResults()[shown(step.Name)]
+				return step.failed() && listed && !succeeded
+			})
+		})
+}
+
+func (w wireJob) stepResults() map[string]bool {
+	results := map[string]bool{}
+	for _, step := range w.Steps {
+		results[shown(step.Name)] = step.Conclusion == "success"
+	}
+	return results
 }
 
 // reportsOf leaves out what an earlier attempt may have uploaded, unless one of the

@@ -29,6 +29,7 @@ type Result struct {
 	Job, Item            string // where on Helix it ran
 	// Theory puts the message on a child, which only the result's own route gives.
 	Theory      bool
+	Rerun       bool // it passed in its second try, which also only that route tells
 	Attachments []File
 }
 
@@ -120,6 +121,11 @@ func resultJSON(run Run, i int, children bool) string {
 		failure = `"resultGroupType":"dataDriven","subResults":[{"id":1,"outcome":"Failed",` + failure + `},{"id":2,"outcome":"Passed"}]`
 	} else if result.Theory {
 		failure = `"resultGroupType":"dataDriven","errorMessage":null`
+	}
+	if result.Rerun && children {
+		failure += `,"resultGroupType":"rerun","subResults":[{"id":1,"outcome":"Failed"},{"id":2,"outcome":"Passed"}]`
+	} else if result.Rerun {
+		failure += `,"resultGroupType":"rerun"`
 	}
 	if result.Job != "" {
 		comment = fmt.Sprintf("{\r\n  \"HelixJobId\": %q,\r\n  \"HelixWorkItemName\": %s\r\n}", result.Job, quote(result.Item))

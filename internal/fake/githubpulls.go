@@ -21,11 +21,11 @@ type Pull struct {
 
 // Check is a check run, or a commit status.
 type Check struct {
-	ID            int64
-	Name, App     string
-	Conclusion    string // a status's state; a check is running without one
-	DetailsURL    string
-	Summary, Text string
+	ID                     int64
+	Name, App              string
+	Conclusion             string // a status's state; a check is running without one
+	DetailsURL, ExternalID string
+	Summary, Text          string
 }
 
 // Issue is an issue or, as the same list also holds, a pull request.
@@ -125,9 +125,9 @@ func (g *GitHub) listChecks(w http.ResponseWriter, r *http.Request, repo Repo, p
 		if c.App != "" {
 			app = fmt.Sprintf(`{"id":9426,"slug":%q}`, c.App)
 		}
-		return fmt.Sprintf(`{"id":%d,"name":%s,%s,"app":%s,"external_id":null,"details_url":%s,"html_url":"https://github.com/%s/runs/%[1]d",`+
-			`"output":{"title":null,"summary":%[7]s,"text":%s,"annotations_count":0}}`,
-			cmp.Or(c.ID, 118000000101), quote(c.Name), stateJSON(c.Conclusion), app, quoteOrNull(c.DetailsURL), repo.Name, quoteOrNull(c.Summary), quoteOrNull(c.Text))
+		return fmt.Sprintf(`{"id":%d,"name":%s,%s,"app":%s,"external_id":%s,"details_url":%s,"html_url":"https://github.com/%s/runs/%[1]d",`+
+			`"output":{"title":null,"summary":%[8]s,"text":%s,"annotations_count":0}}`,
+			cmp.Or(c.ID, 118000000101), quote(c.Name), stateJSON(c.Conclusion), app, quoteOrNull(c.ExternalID), quoteOrNull(c.DetailsURL), repo.Name, quoteOrNull(c.Summary), quoteOrNull(c.Text))
 	})
 }
 
