@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
-	"encoding/json"
 	"fmt"
 	"os"
 	"strings"
@@ -77,50 +76,16 @@ func DefaultToken() func(context.Context) (Token, error) {
 		if ctx.Err() != nil {
 			return Token{}, ctx.Err()
 		}
-		claims := claimsOf(value)
-		renew = time.Now().Add(max(time.Until(claims.expiry().Add(-renewEarly)), azRecheck))
+		claims := credential.ClaimsOf(value)
+		renew = time.Now().Add(max(time.Until(claims.Expiry().Add(-renewEarly)), azRecheck))
 		switch {
 		case err == nil:
-			held = Token{Value: value, Type: Bearer, Source: "az CLI", account: claims.account()}
-		case time.Now().After(claimsOf(held.Value).expiry()):
+			held = Token{Value: value, Type: Bearer, Source: "az CLI", account: claims.Account()}
+		case time.Now().After(credential.ClaimsOf(held.Value).Expiry()):
 			held = Token{absence: err.Error()}
 		}
 		return held, nil
 	}
-}
-
-// claims are unverified.
-type claims struct {
-	Exp      float64
-	Tid, Oid string
-}
-
-func claimsOf(token string) (c claims) {
-	parts := strings.Split(token, ".")
-	if len(parts) != 3 {
-		return c
-	}
-	payload, err := base64.RawURLEncoding.DecodeString(strings.TrimRight(parts[1], "="))
-	if err != nil || json.Unmarshal(payload, &c) != nil {
-		return claims{}
-	}
-	return c
-}
-
-func (c claims) expiry() time.Time {
-	const year9999 = 253402300799 // JSON has no later time
-	if c.Exp <= 0 {
-		return time.Time{}
-	}
-	return time.Unix(int64(min(c.Exp, year9999)), 0).UTC()
-}
-
-// account holds a line break, so that it can never equal a supplied token's header.
-func (c claims) account() string {
-	if c.Oid == "" {
-		return ""
-	}
-	return "az\n" + c.Tid + "\n" + c.Oid
 }
 
 func (c *Client) token(ctx context.Context) (token Token, err error) {
@@ -185,7 +150,7 @@ func (c *Client) AuthStatus(ctx context.Context) (*AuthStatus, error) {
 	status := &AuthStatus{
 		IsAuthenticated: true, Source: cmp.Or(token.Source, "caller"), Type: token.Type,
 		Path:      cmp.Or(map[string]string{tokenVariable: "environment variable", "az CLI": "az CLI"}[token.Source], "caller"),
-		ExpiresOn: claimsOf(token.Value).expiry(), Warnings: []string{},
+		ExpiresOn: credential.ClaimsOf(token.Value).Expiry(), Warnings: []string{},
 	}
 	if status.LooksExpired = !status.ExpiresOn.IsZero() && time.Now().After(status.ExpiresOn); status.LooksExpired {
 		status.Warnings = append(status.Warnings, "The token has expired. "+signInRemedy+".")

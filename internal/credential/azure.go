@@ -13,11 +13,11 @@ const azTimeout = 20 * time.Second
 
 // AzureCLI returns the access token that `az` holds for a resource. Its errors
 // leave out az's own output, which may hold the token.
-func AzureCLI(ctx context.Context, resource string) (string, error) {
+func AzureCLI(ctx context.Context, resource string, flags ...string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, azTimeout)
 	defer cancel()
 	// On Windows, the search of the PATH also finds az.cmd.
-	cmd := exec.CommandContext(ctx, "az", "account", "get-access-token", "--resource", resource, "-o", "json")
+	cmd := exec.CommandContext(ctx, "az", append([]string{"account", "get-access-token", "--resource", resource, "-o", "json"}, flags...)...)
 	cmd.WaitDelay = time.Second // az is a script, whose child may keep the pipe open
 	out, err := cmd.Output()
 	var answer struct{ AccessToken string }

@@ -1,0 +1,85 @@
+package maestro
+
+import (
+	"context"
+	"crypto/rand"
+	"io"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/hlx-ci/hlx/cache"
+	"github.com/hlx-ci/hlx/internal/httpx"
+)
+
+const (
+	cooldown = 2 * time.Minute
+	// A trigger's effects come later, so for a while after one, answers are kept only this long.
+	afterTrigger = 15 * time.Second
+)
+
+// cooldowns is the cache's store, or else localCooldowns.
+type cooldowns interface {
+	Claim(ctx context.Context, action string, window time.Duration) (won bool, until time.Time, err error)
+	Release(ctx context.Context, action string) error
+}
+
+type localCooldowns struct {
+	now   func() time.Time
+	mu    sync.Mutex
+	until map[string]time.Time
+}
+
+func (l *localCooldowns) Claim(_ context.Context, action string, window time.Duration) (won bool, until time.Time, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if won = !l.now().Before(l.until[action]); won {
+		l.until[action] = l.now().Add(window)
+	}
+	return won, l.until[action], nil
+}
+
+func (l *localCooldowns) Release(_ context.Context, action string) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	delete(l.until, action)
+	return nil
+}
+
+// service names the base in one spelling.
+func (c *Client) service() string {
+	base, _ := httpx.ParseURL(c.api.URL("", nil)) // New has checked it
+	return "maestro " + httpx.Origin(base) + base.Path
+}
+
+// noteTrigger outdates, for every credential and process, what a trigger
+// changes. Those answers are stored under the latest trigger's mark, so none
+// has to be found and deleted. The mark outlives all that came before it.
+func (c *Client) noteTrigger(ctx context.Context) {
+	if c.store == nil {
+		return
+	}
+	// A body, because that is on disk when this returns, and a value is not.
+	mark, err := c.store.Scope("").Body(cache.WithRefresh(ctx), c.service()+" trigger", 2*flowLifetime, func(w io.Writer) error {
+		_, err := io.WriteString(w, rand.Text())
+		return err
+	})
+	if err == nil {
+		mark.Close()
+	}
+}
+
+// recentTrigger returns the mark, if there is one and a trigger bears on the route.
+func (c *Client) recentTrigger(path string) string {
+	if c.store == nil || !(strings.HasPrefix(path, "/subscription") || strings.HasPrefix(path, "/pull-requests") || path == "/codeflows") {
+		return ""
+	}
+	// Not the caller's context, whose refresh would hide the mark and whose trace would count it.
+	mark := c.store.Scope("").StoredBody(context.Background(), c.service()+" trigger")
+	if mark == nil {
+		return ""
+	}
+	defer mark.Close()
+	text, _ := io.ReadAll(mark)
+	return string(text)
+}
