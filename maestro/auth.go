@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hlx-ci/hlx/internal/caller"
 	"github.com/hlx-ci/hlx/internal/credential"
 	"github.com/hlx-ci/hlx/internal/darc"
 	"github.com/hlx-ci/hlx/internal/fault"
@@ -97,6 +98,9 @@ func (c *chain) token(ctx context.Context) (Token, error) {
 	if value := names.Trim(os.Getenv(tokenVariable)); value != "" {
 		return Token{Value: value, Source: tokenVariable}, nil
 	}
+	if caller.IsRemote(ctx) {
+		return Token{passed: "the request has no token, and a shared server does not lend its own sign-ins"}, nil
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if time.Now().Before(c.renew) {
@@ -181,7 +185,9 @@ func (t Token) explain(refusal error) error {
 }
 
 func (c *Client) token(ctx context.Context) (token Token, err error) {
-	if c.tokenSource != nil {
+	if own := caller.Of(ctx).Maestro; own != "" {
+		token = Token{Value: own, Source: caller.TokenSource}
+	} else if c.tokenSource != nil {
 		if token, err = c.tokenSource(ctx); err != nil {
 			return Token{}, fmt.Errorf("getting the Maestro token: %w", err)
 		}

@@ -104,6 +104,7 @@ func New(opts *Options) (*Client, error) {
 		CheckRedirect: func(*url.URL) error { return errSignInPage },
 		CheckAnswer:   refuseWebPage,
 		Explain:       explainBadRequest,
+		RetryBare429:  true,
 		NextPage:      hasNextPage,
 		Actions:       true,
 		Cache:         opts.Cache,

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"math"
 	"net/http"
@@ -71,7 +70,7 @@ func (c *Client) recall(ctx context.Context, key string, f *Freshness) bool {
 type links struct {
 	base    *url.URL
 	origins []string // trusted beside the download hosts
-	http    *http.Client
+	api     *httpx.Client
 }
 
 func newLinks(opts *Options) (*links, error) {
@@ -79,10 +78,10 @@ func newLinks(opts *Options) (*links, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &links{base: base, origins: []string{httpx.Origin(base)}, http: &http.Client{
-		Transport: opts.Transport, Timeout: 20 * time.Second,
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}}
+	l := &links{base: base, origins: []string{httpx.Origin(base)}}
+	if l.api, err = httpx.New(httpx.Config{Service: "aka.ms", BaseURL: base.String(), Transport: opts.Transport}); err != nil {
+		return nil, err
+	}
 	for _, origin := range opts.StorageOrigins {
 		u, err := httpx.ParseBase("storage", origin)
 		if err != nil {
@@ -131,20 +130,10 @@ func (l *links) follow(ctx context.Context, start *url.URL) (end *url.URL, modif
 	return nil, modified, fault.New(nil, fmt.Sprintf("%s redirects more than %d times: check the address of the link service and any proxy", httpx.Display(start), maxHops))
 }
 
-// ask returns an answer whose body is already closed.
 func (l *links) ask(ctx context.Context, method string, u *url.URL) (*http.Response, error) {
-	req, err := http.NewRequestWithContext(ctx, method, u.String(), nil)
-	if err != nil {
-		return nil, err
+	resp, err := l.api.Hop(ctx, method, u)
+	if err == nil && method == http.MethodHead && (resp.StatusCode == http.StatusMethodNotAllowed || resp.StatusCode == http.StatusNotImplemented) {
+		return l.api.Hop(ctx, http.MethodGet, u)
 	}
-	req.Header.Set("User-Agent", "hlx")
-	resp, err := l.http.Do(req)
-	if failed, ok := errors.AsType[*url.Error](err); ok {
-		return nil, cmp.Or(ctx.Err(), fault.New(failed.Err, fmt.Sprintf("cannot read %s: %s. Check the network and any proxy, then try again", httpx.Display(u), httpx.Quotable(failed.Err.Error()))))
-	}
-	resp.Body.Close()
-	if method == http.MethodHead && (resp.StatusCode == http.StatusMethodNotAllowed || resp.StatusCode == http.StatusNotImplemented) {
-		return l.ask(ctx, http.MethodGet, u)
-	}
-	return resp, nil
+	return resp, err
 }

@@ -61,7 +61,7 @@ func TestEveryHopIsChecked(t *testing.T) {
 			case "/gone":
 				w.WriteHeader(http.StatusNotFound)
 			case "/broken":
-				w.WriteHeader(http.StatusServiceUnavailable)
+				fake.Status(http.StatusServiceUnavailable)(w, r)
 			case "/undated":
 			case "/hop":
 				http.Redirect(w, r, last, http.StatusFound)

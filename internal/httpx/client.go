@@ -59,6 +59,8 @@ type Config struct {
 	// Explain may give the remedy and the kind of one of the service's refusals.
 	// With it, a 403 or a 429 is tried again only if it has Retry-After.
 	Explain func(resp *http.Response, body string) (remedy string, kind error)
+	// RetryBare429 lifts that for a 429.
+	RetryBare429 bool
 	// Revalidate keeps an answer past its lifetime, to ask only whether it has changed.
 	Revalidate bool
 	// HideStorage keeps even the path of a link into storage out of errors.

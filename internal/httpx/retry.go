@@ -54,7 +54,7 @@ func (c Config) shouldRetry(ctx context.Context, resp *http.Response, err error)
 	switch wait, asked := retryAfter(resp); {
 	case wait > maxRetryAfter:
 		return false, nil
-	case c.Explain != nil && resp != nil && (resp.StatusCode == http.StatusForbidden || resp.StatusCode == http.StatusTooManyRequests):
+	case c.Explain != nil && resp != nil && (resp.StatusCode == http.StatusForbidden || (resp.StatusCode == http.StatusTooManyRequests && !c.RetryBare429)):
 		return asked, nil
 	}
 	return retryablehttp.DefaultRetryPolicy(ctx, resp, err)
