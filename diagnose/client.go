@@ -1,14 +1,15 @@
 // Package diagnose says why CI is red: it gathers a target's failures, groups
 // them into causes, and returns those with their evidence in a few kilobytes.
 //
-// [Client.Diagnose] takes a pull request, a commit, a GitHub Actions run or job, an Azure DevOps build, or
-// a Helix job or work item. [Client.Path] and [Client.Reader] take logs and
-// test reports that are already at hand.
+// [Client.Diagnose] takes a pull request, a commit, a GitHub Actions run or job, an Azure DevOps build,
+// a Helix job or work item, or a Maestro subscription. [Client.Path] and
+// [Client.Reader] take logs and test reports that are already at hand.
 package diagnose
 
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -20,6 +21,7 @@ import (
 	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/httpx"
 	"github.com/hlx-ci/hlx/internal/names"
+	"github.com/hlx-ci/hlx/maestro"
 )
 
 const (
@@ -38,9 +40,10 @@ var (
 // Options configures a [Client]. The zero value is ready to use.
 type Options struct {
 	// Each client is by default an anonymous one of the public service.
-	Helix  *helix.Client
-	AzDO   *azdo.Client
-	GitHub *ghactions.Client
+	Helix   *helix.Client
+	AzDO    *azdo.Client
+	GitHub  *ghactions.Client
+	Maestro *maestro.Client
 	// DisableFileSearch keeps local files from being read, and is passed on to
 	// default clients. A client given here follows its own option.
 	DisableFileSearch bool
@@ -51,13 +54,14 @@ type Client struct {
 	helix          *helix.Client
 	azdo           *azdo.Client
 	github         *ghactions.Client
+	maestro        *maestro.Client
 	searchDisabled bool
 }
 
 // New returns a client. It makes no request, and opts may be nil.
 func New(opts *Options) (*Client, error) {
 	opts = cmp.Or(opts, &Options{})
-	c := &Client{helix: opts.Helix, azdo: opts.AzDO, github: opts.GitHub, searchDisabled: opts.DisableFileSearch}
+	c := &Client{helix: opts.Helix, azdo: opts.AzDO, github: opts.GitHub, maestro: opts.Maestro, searchDisabled: opts.DisableFileSearch}
 	var err error
 	if c.azdo == nil {
 		if c.azdo, err = azdo.New(&azdo.Options{DisableFileSearch: opts.DisableFileSearch}); err != nil {
@@ -71,6 +75,11 @@ func New(opts *Options) (*Client, error) {
 	}
 	if c.helix == nil {
 		if c.helix, err = helix.New(&helix.Options{DisableFileSearch: opts.DisableFileSearch}); err != nil {
+			return nil, err
+		}
+	}
+	if c.maestro == nil {
+		if c.maestro, err = maestro.New(nil); err != nil {
 			return nil, err
 		}
 	}
@@ -110,9 +119,10 @@ func (o *RunOptions) resolved() (RunOptions, error) {
 var buildTarget = regexp.MustCompile(`(?i)^build:|/_build\b|/_apis/`)
 
 // Diagnose explains a pull request (a URL, or owner/name#42), a commit, a GitHub
-// Actions run or job, an Azure DevOps build, or a Helix job or work item. All
-// digits means a build, and a GUID a Helix job; the prefixes "build:" and
-// "helix:" settle it outright. It never reads a local file.
+// Actions run or job, an Azure DevOps build, a Helix job or work item, or a
+// Maestro subscription. All digits means a build, and a GUID a Helix job or else
+// a subscription; the prefixes "build:", "helix:" and "subscription:" settle it
+// outright. It never reads a local file.
 func (c *Client) Diagnose(ctx context.Context, target string, opts *RunOptions) (*Diagnosis, error) {
 	run, err := opts.resolved()
 	if err != nil {
@@ -127,7 +137,7 @@ func (c *Client) Diagnose(ctx context.Context, target string, opts *RunOptions) 
 
 func (c *Client) diagnose(ctx context.Context, target string, run RunOptions) (*Diagnosis, error) {
 	const helixPrefix = "helix:"
-	const accepted = "give a pull request as owner/name#42; the URL of one, or of a commit, run, job or build; a build's id; or a Helix job's GUID"
+	const accepted = "give a pull request as owner/name#42; the URL of one, or of a commit, run, job or build; a build's id; or the GUID of a Helix job or a Maestro subscription"
 	q := c.inquire(run)
 	ctx, target = q.limited(ctx), names.Trim(target)
 	_, notBuild := azdo.ParseRef(target)
@@ -138,6 +148,8 @@ func (c *Client) diagnose(ctx context.Context, target string, run RunOptions) (*
 		return nil, fault.Invalid("there is nothing to diagnose: " + accepted)
 	case strings.HasPrefix(strings.ToLower(target), helixPrefix):
 		return c.diagnoseHelix(ctx, target[len(helixPrefix):], run)
+	case subscriptionTarget.MatchString(target):
+		return q.diagnoseFlow(ctx, target)
 	case onGitHub.PullRequest > 0 || onGitHub.Commit != "":
 		return q.diagnoseCommit(ctx, target)
 	case onGitHub.Run > 0 || onGitHub.Job > 0:
@@ -147,6 +159,9 @@ func (c *Client) diagnose(ctx context.Context, target string, run RunOptions) (*
 	}
 	// Helix also takes a short id, and the link of a console in its storage.
 	d, err := c.diagnoseHelix(ctx, target, run)
+	if errors.Is(err, ErrNotFound) && bareGUID.MatchString(target) {
+		return q.orSubscription(ctx, target, err)
+	}
 	if notJob != nil && err != nil && err.Error() == notJob.Error() {
 		err = fault.Invalid(fmt.Sprintf("%q is no target: %s", httpx.Quotable(target), accepted))
 	}

@@ -314,7 +314,7 @@ func (r *commitReport) diagnosis(target string) *Diagnosis {
 	if r.PullRequest != nil {
 		d.Target = cmp.Or(r.PullRequest.URL, d.Target)
 	}
-	d.Notes = r.disagreements(r.analyses, d.Causes)
+	d.Notes = append(subscriptionNotes(r.PullRequest), r.disagreements(r.analyses, d.Causes)...)
 	for _, s := range r.sources {
 		if s.diagnosis != nil {
 			d.Notes = append(d.Notes, s.diagnosis.Notes...)

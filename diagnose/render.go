@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/hlx-ci/hlx/internal/english"
 	"github.com/hlx-ci/hlx/internal/logtext"
+	"github.com/hlx-ci/hlx/internal/markdown"
 	"github.com/hlx-ci/hlx/internal/style"
 )
 
@@ -98,14 +98,14 @@ func (c Cause) text(s style.Style, number string) string {
 // stays text: it cannot leave its fence, make a link or mention anyone.
 func (d *Diagnosis) Markdown() string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "**%s**: %s\n\n%s\n", escape(strings.ToUpper(string(d.Status))), escape(d.Summary), code(d.Target))
+	fmt.Fprintf(&b, "**%s**: %s\n\n%s\n", markdown.Escape(strings.ToUpper(string(d.Status))), markdown.Escape(d.Summary), markdown.Code(d.Target))
 	for i, cause := range d.Causes {
-		fmt.Fprintf(&b, "\n### %d. %s\n\n%s\n\n", i+1, code(cause.Title), escape(string(cause.Attribution)+cause.facts()+" · "+cause.Signature))
+		fmt.Fprintf(&b, "\n### %d. %s\n\n%s\n\n", i+1, markdown.Code(cause.Title), markdown.Escape(string(cause.Attribution)+cause.facts()+" · "+cause.Signature))
 		if len(cause.Evidence) > 0 {
-			b.WriteString(fenced(cause.Evidence))
+			b.WriteString(markdown.Fenced(cause.Evidence))
 		}
 		if len(cause.Context) > 0 {
-			b.WriteString("More of the log:\n\n" + fenced(cause.Context))
+			b.WriteString("More of the log:\n\n" + markdown.Fenced(cause.Context))
 		}
 		for _, place := range cause.Where {
 			b.WriteString("- " + link(place) + "\n")
@@ -114,12 +114,12 @@ func (d *Diagnosis) Markdown() string {
 			fmt.Fprintf(&b, "- and %d more\n", cause.MorePlaces)
 		}
 		for _, issue := range cause.KnownIssues {
-			b.WriteString(strings.TrimSpace("- Known issue "+link(Place{issue.Title, issue.URL})+" matches "+code(issue.Line)+". "+escape(issue.Doubt)) + "\n")
+			b.WriteString(strings.TrimSpace("- Known issue "+link(Place{issue.Title, issue.URL})+" matches "+markdown.Code(issue.Line)+". "+markdown.Escape(issue.Doubt)) + "\n")
 		}
 		if cause.Because != notCompared {
-			b.WriteString("\nWhy: " + escape(cause.Because) + "\n")
+			b.WriteString("\nWhy: " + markdown.Escape(cause.Because) + "\n")
 		}
-		b.WriteString("\nNext: " + escape(cause.Next) + "\n")
+		b.WriteString("\nNext: " + markdown.Escape(cause.Next) + "\n")
 	}
 	if d.Omitted > 0 {
 		b.WriteString("\n" + d.omission() + "\n")
@@ -128,10 +128,10 @@ func (d *Diagnosis) Markdown() string {
 		b.WriteString("\n### Gaps\n\n")
 	}
 	for _, gap := range d.Gaps {
-		b.WriteString("- " + escape(gap) + "\n")
+		b.WriteString("- " + markdown.Escape(gap) + "\n")
 	}
 	for _, note := range d.Notes {
-		b.WriteString("\nNote: " + escape(note) + "\n")
+		b.WriteString("\nNote: " + markdown.Escape(note) + "\n")
 	}
 	return b.String()
 }
@@ -151,44 +151,10 @@ func oneLine(text string) string {
 	return strings.ReplaceAll(logtext.Clean(text), "\n", " ")
 }
 
-var (
-	backtickRun = regexp.MustCompile("`+")
-	// A word that Markdown or GitHub could take for markup, a link, a mention or an issue.
-	activeWord = regexp.MustCompile("(?i)\\S*([\\\\`*_\\[\\]<>&|~#@$]|://|www\\.)\\S*")
-)
-
-// backticks returns a delimiter longer than any in the text.
-func backticks(text string, least int) string {
-	for _, run := range backtickRun.FindAllString(text, -1) {
-		least = max(least, len(run)+1)
-	}
-	return strings.Repeat("`", least)
-}
-
-func fenced(lines []string) string {
-	text := logtext.Clean(strings.Join(lines, "\n"))
-	fence := backticks(text, 3)
-	return fence + "text\n" + text + "\n" + fence + "\n\n"
-}
-
-func code(text string) string {
-	text = oneLine(text)
-	delimiter := backticks(text, 1)
-	if len(delimiter) > 1 || text == "" {
-		text = " " + text + " "
-	}
-	return delimiter + text + delimiter
-}
-
-// escape uses code spans, since a backslash stops neither a link nor a mention.
-func escape(text string) string {
-	return activeWord.ReplaceAllStringFunc(oneLine(text), code)
-}
-
 func link(place Place) string {
 	u, err := url.Parse(place.URL)
 	if err != nil || (u.Scheme != "https" && u.Scheme != "http") {
-		return code(place.Name)
+		return markdown.Code(place.Name)
 	}
-	return "[" + code(place.Name) + "](" + strings.NewReplacer("(", "%28", ")", "%29", " ", "%20", "<", "%3C", "`", "%60").Replace(u.String()) + ")"
+	return "[" + markdown.Code(place.Name) + "](" + strings.NewReplacer("(", "%28", ")", "%29", " ", "%20", "<", "%3C", "`", "%60").Replace(u.String()) + ")"
 }

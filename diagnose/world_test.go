@@ -1,7 +1,9 @@
 package diagnose_test
 
 import (
+	"context"
 	"testing"
+	"time"
 
 	"github.com/hlx-ci/hlx/azdo"
 	"github.com/hlx-ci/hlx/diagnose"
@@ -9,6 +11,7 @@ import (
 	"github.com/hlx-ci/hlx/helix"
 	"github.com/hlx-ci/hlx/internal/expect"
 	"github.com/hlx-ci/hlx/internal/fake"
+	"github.com/hlx-ci/hlx/maestro"
 )
 
 // newClient puts an empty fake in place of each default client, which would ask the real service.
@@ -28,5 +31,17 @@ func newClient(t testing.TB, opts diagnose.Options) *diagnose.Client {
 		t.Cleanup(server.Close)
 		opts.GitHub = expect.Must(ghactions.New(&ghactions.Options{BaseURL: server.URL}))
 	}
+	if opts.Maestro == nil {
+		opts.Maestro, _ = newMaestro(t, fake.Flows{})
+	}
 	return expect.Must(diagnose.New(&opts))
+}
+
+func newMaestro(t testing.TB, flows fake.Flows) (*maestro.Client, *fake.Maestro) {
+	server := fake.NewMaestro(flows)
+	t.Cleanup(server.Close)
+	return expect.Must(maestro.New(&maestro.Options{
+		BaseURL: server.URL, AkaURL: server.URL, Now: func() time.Time { return fake.SampleDay.Add(12 * time.Hour) },
+		Token: func(context.Context) (maestro.Token, error) { return maestro.Token{Value: "good-token"}, nil },
+	})), server
 }

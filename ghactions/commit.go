@@ -18,12 +18,12 @@ import (
 )
 
 type wirePull struct {
-	Number       int
-	Title, State string
-	Merged       bool
-	Mergeable    *bool
-	HTMLURL      string `json:"html_url"`
-	Head, Base   struct{ SHA, Ref string }
+	Number             int
+	Title, State, Body string
+	Merged             bool
+	Mergeable          *bool
+	HTMLURL            string `json:"html_url"`
+	Head, Base         struct{ SHA, Ref string }
 }
 
 // PullRequest describes a pull request.
@@ -35,10 +35,12 @@ type PullRequest struct {
 	HeadSHA    string `json:"head_sha"`
 	BaseBranch string `json:"base_branch"`
 	URL        string `json:"url"`
+	// Body is as it was written: not masked, and not safe to show.
+	Body string `json:"-"`
 }
 
 func (w wirePull) describe() PullRequest {
-	return PullRequest{w.Number, shown(w.Title), w.State != "closed" && !w.Merged, w.Mergeable != nil && !*w.Mergeable, shown(w.Head.SHA), shown(w.Base.Ref), page(w.HTMLURL)}
+	return PullRequest{w.Number, shown(w.Title), w.State != "closed" && !w.Merged, w.Mergeable != nil && !*w.Mergeable, shown(w.Head.SHA), shown(w.Base.Ref), page(w.HTMLURL), w.Body}
 }
 
 var commitID = regexp.MustCompile(`^[0-9a-fA-F]{7,64}$`)

@@ -33,9 +33,11 @@ func newServer(t *testing.T, opts helix.Options) (*mcp.Server, *fake.Helix) {
 	t.Cleanup(builds.Close)
 	github := fake.NewGitHub(fake.SampleRepos()...)
 	t.Cleanup(github.Close)
+	flows, _ := newMaestro(t, fake.SampleFlows(), nil)
 	return expect.Must(mcpserver.New(&mcpserver.Options{
-		GitHub: expect.Must(ghactions.New(&ghactions.Options{BaseURL: github.URL})),
-		Helix:  expect.Must(helix.New(&opts)), AzDO: expect.Must(azdo.New(&azdo.Options{BaseURL: builds.URL, TestsURL: builds.TestsURL})),
+		Maestro: flows,
+		GitHub:  expect.Must(ghactions.New(&ghactions.Options{BaseURL: github.URL})),
+		Helix:   expect.Must(helix.New(&opts)), AzDO: expect.Must(azdo.New(&azdo.Options{BaseURL: builds.URL, TestsURL: builds.TestsURL})),
 	})), service
 }
 
@@ -96,7 +98,7 @@ func TestToolsMatchTheirSnapshot(t *testing.T) {
 	var tools []string
 	for _, tool := range expect.Must(connect(t, helix.Options{}).ListTools(t.Context(), nil)).Tools {
 		tools = append(tools, expect.JSON(tool))
-		if writes := strings.Contains(tool.Name, "download") || tool.Name == "helix_repro"; tool.Annotations.ReadOnlyHint == writes {
+		if writes := strings.Contains(tool.Name, "download") || tool.Name == "helix_repro" || strings.Contains(tool.Name, "trigger") || tool.Name == "maestro_clear_cache"; tool.Annotations.ReadOnlyHint == writes {
 			t.Errorf("%s has the wrong read-only hint", tool.Name)
 		}
 	}
@@ -194,8 +196,10 @@ func TestUnexpectedGitHubErrorGoesOnlyToTheLog(t *testing.T) {
 	defer service.Close()
 	service.Intercept("/runs", fake.Body("application/json", `{"workflow_runs":"unvetted"}`))
 	var log strings.Builder
+	flows, _ := newMaestro(t, fake.Flows{}, nil)
 	c := connectTo(t, expect.Must(mcpserver.New(&mcpserver.Options{
-		Helix: expect.Must(helix.New(&helix.Options{BaseURL: service.URL})), AzDO: expect.Must(azdo.New(&azdo.Options{BaseURL: service.URL})),
+		Maestro: flows,
+		Helix:   expect.Must(helix.New(&helix.Options{BaseURL: service.URL})), AzDO: expect.Must(azdo.New(&azdo.Options{BaseURL: service.URL})),
 		GitHub: expect.Must(ghactions.New(&ghactions.Options{BaseURL: service.URL})), Logger: slog.New(slog.NewTextHandler(&log, nil)),
 	})))
 	expect.Equal(t, c.refusal("list_runs", `{"repo":"acme/widget"}`), "unexpected error in list_runs; the server's log has the details")

@@ -31,6 +31,10 @@ type tool struct {
 	// progress words a progress notification, such as "failed work items read".
 	progress   string
 	writesFile bool
+	// acts is for any other change, starts for one that a second call makes again, and destroys for one that can lose work.
+	acts, starts, destroys bool
+	// datesText opens the text with when its data was fetched.
+	datesText bool
 }
 
 // progressFunc is what the SDK's options take. It is nil unless the client asked.
@@ -66,7 +70,7 @@ func register[In any](r registry, t tool, output *jsonschema.Schema, run func(co
 	input := schemaOf[In]()
 	listed := &mcp.Tool{
 		Name: t.name, Title: t.title, Description: t.description, InputSchema: input,
-		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: !t.writesFile, IdempotentHint: true, DestructiveHint: new(false), OpenWorldHint: new(true)},
+		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: !t.writesFile && !t.acts, IdempotentHint: !t.starts, DestructiveHint: &t.destroys, OpenWorldHint: new(true)},
 	}
 	if output != nil {
 		listed.OutputSchema = output
@@ -95,6 +99,9 @@ func register[In any](r registry, t tool, output *jsonschema.Schema, run func(co
 		}
 		fetched, cached := trace.Fetched()
 		result.Meta = mcp.Meta{"fetchedAt": fetched.UTC().Format(time.RFC3339), "cached": cached}
+		if t.datesText {
+			dateText(result, fetched, cached)
+		}
 		return result, nil
 	})
 }

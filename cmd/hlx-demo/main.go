@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/hlx-ci/hlx/internal/cli"
 	"github.com/hlx-ci/hlx/internal/config"
@@ -34,7 +35,14 @@ func run(args []string) int {
 	defer azdo.Close()
 	github := fake.NewGitHub(fake.SampleRepos()...)
 	defer github.Close()
-	config.Sample{HelixURL: helix.URL, HelixStorageURL: helix.StorageURL, AzDOURL: azdo.URL, AzDOTestsURL: azdo.TestsURL, GitHubURL: github.URL, CacheDir: cacheDir}.Use()
+	maestro := fake.NewMaestro(fake.SampleFlows())
+	defer maestro.Close()
+	aka := fake.NewAka(time.Now().Add(-7 * time.Hour))
+	defer aka.Close()
+	config.Sample{
+		HelixURL: helix.URL, HelixStorageURL: helix.StorageURL, AzDOURL: azdo.URL, AzDOTestsURL: azdo.TestsURL, GitHubURL: github.URL,
+		MaestroURL: maestro.URL, AkaURL: aka.URL, AkaStorageURL: aka.StorageURL, CacheDir: cacheDir,
+	}.Use()
 
 	fmt.Fprintf(os.Stderr, "This is sample data, served on this machine.\n\n")
 	if len(args) > 0 {
@@ -43,7 +51,8 @@ func run(args []string) int {
 	const pull = fake.SampleRepo + "#42"
 	defer fmt.Fprintf(os.Stderr, "\nEvery command works on the sample. Try:\n"+
 		"  go run ./cmd/hlx-demo history Dial.Retries %s\n  go run ./cmd/hlx-demo azdo timeline %d\n  go run ./cmd/hlx-demo status %s\n"+
-		"  go run ./cmd/hlx-demo diagnose https://github.com/%s/actions/runs/%d\n  go run ./cmd/hlx-demo --help\n",
+		"  go run ./cmd/hlx-demo diagnose https://github.com/%s/actions/runs/%d\n"+
+		"  go run ./cmd/hlx-demo maestro subscription-health %[4]s\n  go run ./cmd/hlx-demo --help\n",
 		pull, fake.SampleBuild, fake.SampleJob, fake.SampleRepo, int64(fake.SampleRun))
 	return cli.Main("hlx-demo", []string{"diagnose", pull})
 }

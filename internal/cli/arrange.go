@@ -89,7 +89,7 @@ func unknownCommand(word string, path []string, commands []*cli.Command) error {
 	}
 	prefix := strings.Join(path, " ")
 	// An id, a URL or a path is no slip of a command's name.
-	if len(path) == 1 && strings.ContainsAny(word, "0123456789./\\") {
+	if len(path) == 1 && slices.Contains(known, "diagnose") && strings.ContainsAny(word, "0123456789./\\") {
 		return fault.Invalid(fmt.Sprintf("a command is missing: try `%[1]s diagnose` with that argument, or see `%[1]s --help`", prefix))
 	}
 	return fault.Invalid(fmt.Sprintf("there is no command %q: did you mean `%s %s`? See `%[2]s --help`", word, prefix, names.Nearest(word, known)))

@@ -30,6 +30,8 @@ const (
 	exitInterrupted = 130
 )
 
+const exitCodesHelp = "Exit codes: 0 answered, 1 failed, 2 wrong usage, 4 sign-in needed."
+
 // exitCode ends a command that has already said all there is to say.
 type exitCode int
 
@@ -86,12 +88,15 @@ func (p *program) run(ctx context.Context, args []string) error {
 		UsageText: p.name + " COMMAND [ARGUMENTS] [FLAGS]",
 		Description: "Start with `" + p.name + " diagnose`. A JOB is a Helix job's GUID or any of its URLs;\n" +
 			"leave out ITEM when the URL names the work item.\n\n" +
-			"Exit codes: 0 answered, 1 failed, 2 wrong usage, 4 sign-in needed.",
-		Commands: slices.Concat(p.diagnoseCommands(), p.helixCommands(), p.azdoCommands(), p.githubCommands(), p.authCommands(), p.cacheCommands(), p.serverCommands()),
+			exitCodesHelp,
+		Commands: slices.Concat(p.diagnoseCommands(), p.helixCommands(), p.azdoCommands(), p.githubCommands(), p.maestroGroup(), p.authCommands(), p.cacheCommands(), p.serverCommands()),
 		Reader:   p.stdin, Writer: p.stdout.Writer, ErrWriter: p.stderr.Writer,
 		DisableSliceFlagSeparator: true,
 		// The default calls os.Exit.
 		ExitErrHandler: func(*cli.Context, error) {},
+	}
+	if p.name == mstroName {
+		p.becomeMstro(app)
 	}
 	args, err := arrange(app, args)
 	if err != nil {

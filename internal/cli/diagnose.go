@@ -27,6 +27,7 @@ func (p *program) diagnoseCommands() []*cli.Command {
 				"  an Actions run     its URL, or a job's\n" +
 				"  a build            its Azure DevOps URL, or its id\n" +
 				"  a Helix job        its GUID or URL, or that of a work item or console log\n" +
+				"  a subscription     its GUID, to learn why that dependency flow is stuck\n" +
 				"  local files        a log, test report, folder, .zip, .gz or .tar, or - for stdin",
 			flags: append([]cli.Flag{
 				&cli.StringFlag{Name: "format", Usage: "`FORM` of the output: text, markdown or json", DefaultText: "text"},
@@ -108,7 +109,7 @@ func (p *program) watch(c call, client *diagnose.Client, target string, opts dia
 }
 
 func (p *program) diagnoseClient() (*diagnose.Client, error) {
-	return diagnose.New(&diagnose.Options{Helix: p.Helix, AzDO: p.AzDO, GitHub: p.GitHub, DisableFileSearch: p.DisableFileSearch})
+	return diagnose.New(&diagnose.Options{Helix: p.Helix, AzDO: p.AzDO, GitHub: p.GitHub, Maestro: p.Maestro, DisableFileSearch: p.DisableFileSearch})
 }
 
 func outputFormat(c call) string { return strings.ToLower(strings.TrimSpace(c.String("format"))) }
@@ -122,7 +123,7 @@ func isLocal(target string) bool {
 	if _, err := os.Stat(localPath(target)); err == nil {
 		return true
 	}
-	if _, err := helix.ParseRef(target); err == nil || strings.HasPrefix(target, "github.com/") || strings.Contains(target, "://") || strings.Contains(target, "#") {
+	if _, err := helix.ParseRef(target); err == nil || strings.HasPrefix(target, "github.com/") || strings.HasPrefix(target, "maestro.dot.net/") || strings.Contains(target, "://") || strings.Contains(target, "#") {
 		return false
 	}
 	return strings.ContainsAny(target, `./\`) && !strings.HasPrefix(strings.ToLower(names.Trim(target)), "helix:")

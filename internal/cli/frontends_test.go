@@ -86,10 +86,14 @@ func operations() []operation {
 	}
 }
 
+func allOperations() []operation {
+	return slices.Concat(operations(), maestroOperations(), maestroActions())
+}
+
 func assertEveryTool(t *testing.T, listed []string) {
 	t.Helper()
 	var covered []string
-	for _, op := range operations() {
+	for _, op := range allOperations() {
 		covered = append(covered, op.Name)
 	}
 	expect.Equal(t, slices.Compact(slices.Sorted(slices.Values(covered))), slices.Sorted(slices.Values(listed)))
@@ -134,7 +138,7 @@ func TestTypeScriptClientCallsEveryTool(t *testing.T) {
 	m := newMachine(t.TempDir(), t.Cleanup)
 	m.env = append(m.env, "HELIX_ACCESS_TOKEN=good-token")
 	cmd := m.command(t, node, filepath.Join(dir, "client.js"))
-	cmd.Stdin = strings.NewReader(expect.JSON(operations()))
+	cmd.Stdin = strings.NewReader(expect.JSON(allOperations()))
 	var got struct {
 		Tools   []string
 		Results []struct {
@@ -146,7 +150,7 @@ func TestTypeScriptClientCallsEveryTool(t *testing.T) {
 		t.Fatal(err)
 	}
 	assertEveryTool(t, got.Tools)
-	for i, op := range operations() {
+	for i, op := range allOperations() {
 		expect.Equal(t, got.Results[i].IsError, false)
 		expect.Has(t, got.Results[i].Content[0].Text, op.says)
 	}

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
@@ -18,17 +19,21 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the expected output in the scripts")
 
-// TestMain puts an hlx on the PATH that is this test binary.
+// TestMain puts an hlx and an mstro on the PATH that are this test binary.
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"hlx": func() { os.Exit(cli.Main("hlx", os.Args[1:])) }})
+	testscript.Main(m, map[string]func(){
+		"hlx":   func() { os.Exit(cli.Main("hlx", os.Args[1:])) },
+		"mstro": func() { os.Exit(cli.Main("mstro", os.Args[1:])) },
+	})
 }
 
 // machine is the sample services, and an environment that knows only them.
 type machine struct {
-	helix  *fake.Helix
-	azdo   *fake.AzDO
-	github *fake.GitHub
-	env    []string
+	helix   *fake.Helix
+	azdo    *fake.AzDO
+	github  *fake.GitHub
+	maestro *fake.Maestro
+	env     []string
 }
 
 func newMachine(home string, cleanup func(func())) *machine {
@@ -36,16 +41,20 @@ func newMachine(home string, cleanup func(func())) *machine {
 	cleanup(m.helix.Close)
 	cleanup(m.azdo.Close)
 	cleanup(m.github.Close)
+	m.maestro = fake.NewMaestro(fake.SampleFlows())
+	cleanup(m.maestro.Close)
+	// A build from the future has no age, and so the same one at every look.
+	aka, entra := fake.NewAka(time.Now().Add(time.Hour)), fake.NewEntra()
+	cleanup(aka.Close)
+	cleanup(entra.Close)
 	m.env = []string{
 		"PATH=" + os.Getenv("PATH"), "SYSTEMROOT=" + os.Getenv("SYSTEMROOT"), "GORACE=atexit_sleep_ms=0",
 		"HOME=" + home, "TMPDIR=" + home, "TMP=" + home, "GIT_CONFIG_NOSYSTEM=1",
-		"HLX_CACHE_DIR=" + filepath.Join(home, "cache"), "HLX_STORAGE_ORIGINS=" + m.helix.StorageURL,
+		"HLX_CACHE_DIR=" + filepath.Join(home, "cache"), "HLX_STORAGE_ORIGINS=" + m.helix.StorageURL + "," + aka.StorageURL,
 		"HLX_AZDO_URL=" + m.azdo.URL, "HLX_AZDO_TESTS_URL=" + m.azdo.TestsURL,
-		"GITHUB_API_URL=" + m.github.URL,
-		"AZDO_TOKEN=good-token", "GITHUB_TOKEN=good-token", // or the machine's own az and gh would be asked
-	}
-	for _, base := range []string{"HLX_HELIX_URL", "HLX_MAESTRO_URL", "HLX_AKA_URL", "AZURE_AUTHORITY_HOST"} {
-		m.env = append(m.env, base+"="+m.helix.URL)
+		"GITHUB_API_URL=" + m.github.URL, "HLX_HELIX_URL=" + m.helix.URL,
+		"HLX_MAESTRO_URL=" + m.maestro.URL, "HLX_AKA_URL=" + aka.URL, "AZURE_AUTHORITY_HOST=" + entra.URL,
+		"AZDO_TOKEN=good-token", "GITHUB_TOKEN=good-token", "MAESTRO_BAR_TOKEN=good-token", // or the machine's own az and gh would be asked
 	}
 	return m
 }
@@ -104,7 +113,7 @@ func TestScripts(t *testing.T) {
 			// requested wants some request since the last time it was asked.
 			"requested": func(ts *testscript.TestScript, negated bool, _ []string) {
 				m := ts.Value(key{}).(*machine)
-				if requests := slices.Concat(m.helix.Requests(), m.azdo.Requests(), m.github.Requests()); (len(requests) == 0) != negated {
+				if requests := slices.Concat(m.helix.Requests(), m.azdo.Requests(), m.github.Requests(), m.maestro.Requests()); (len(requests) == 0) != negated {
 					ts.Fatalf("%d requests", len(requests))
 				}
 			},

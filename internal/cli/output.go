@@ -109,6 +109,7 @@ var asFlags = strings.NewReplacer(
 	"maxRuns", "--max-runs", "maxItems", "--max-items", "maxFiles", "--max-files", "maxMatches", "--max-matches",
 	"maxResults", "--max-results", "contextLines", "--context", "maxRecords", "--max-records",
 	"maxLogsToSearch", "--max-logs", "max_results", "--max-results", "raise top", "raise --top", "minTime is", "--min-time is", "maxTime is", "--max-time is",
+	"raise count", "raise --count", "give buildId", "give its id", "both sourceRepository", "both --source-repository", "and channelName", "and --channel-name", "leave out compact", "leave out --compact",
 ).Replace
 
 // cell makes text safe to show on one line.

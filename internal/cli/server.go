@@ -17,7 +17,10 @@ func (p *program) serverCommands() []*cli.Command {
 			if err != nil {
 				return err
 			}
-			server, err := mcpserver.New(&mcpserver.Options{Helix: p.Helix, AzDO: p.AzDO, GitHub: p.GitHub, Diagnose: diagnoser, Logger: p.logger()})
+			server, err := mcpserver.New(&mcpserver.Options{
+				Helix: p.Helix, AzDO: p.AzDO, GitHub: p.GitHub, Maestro: p.Maestro, Diagnose: diagnoser,
+				Toolsets: p.toolsets(), AllowDestructiveActions: p.AllowDestructiveActions, Logger: p.logger(),
+			})
 			if err != nil {
 				return err
 			}

@@ -16,21 +16,28 @@ import (
 	"github.com/hlx-ci/hlx/helix"
 	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/names"
+	"github.com/hlx-ci/hlx/maestro"
 )
 
 // Config is the clients and settings that the environment describes.
 type Config struct {
-	Helix             *helix.Client
-	AzDO              *azdo.Client
-	GitHub            *ghactions.Client
-	Cache             *cache.Store // the caller closes it
-	DisableFileSearch bool
+	Helix                   *helix.Client
+	AzDO                    *azdo.Client
+	GitHub                  *ghactions.Client
+	Maestro                 *maestro.Client
+	Cache                   *cache.Store // the caller closes it
+	DisableFileSearch       bool
+	AllowDestructiveActions bool // for a server
 }
 
 // Load reads the environment. It touches neither the disk nor the network.
 // A server acts for a model, and so reads only public repositories unless told which.
 func Load(logger *slog.Logger, server bool) (*Config, error) {
 	disableSearch, err := boolean("HLX_DISABLE_FILE_SEARCH")
+	if err != nil {
+		return nil, err
+	}
+	destructive, err := boolean("MAESTRO_ENABLE_DESTRUCTIVE_ACTIONS")
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +80,20 @@ func Load(logger *slog.Logger, server bool) (*Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w (see GITHUB_API_URL and CI_CONTEXT_REPOS)", err)
 	}
-	return &Config{Helix: helixClient, AzDO: azdoClient, GitHub: githubClient, Cache: store, DisableFileSearch: disableSearch}, nil
+	maestroClient, err := maestro.New(&maestro.Options{
+		BaseURL:        variable("HLX_MAESTRO_URL"),
+		AkaURL:         variable("HLX_AKA_URL"),
+		StorageOrigins: list("HLX_STORAGE_ORIGINS"),
+		Token:          maestro.DefaultToken(variable("HLX_MAESTRO_URL")),
+		Cache:          store,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("%w (see HLX_MAESTRO_URL, HLX_AKA_URL and HLX_STORAGE_ORIGINS)", err)
+	}
+	return &Config{
+		Helix: helixClient, AzDO: azdoClient, GitHub: githubClient, Maestro: maestroClient,
+		Cache: store, DisableFileSearch: disableSearch, AllowDestructiveActions: destructive,
+	}, nil
 }
 
 // Sample is where the sample services and a throwaway cache are.
@@ -81,15 +101,18 @@ type Sample struct {
 	HelixURL, HelixStorageURL string
 	AzDOURL, AzDOTestsURL     string
 	GitHubURL                 string
+	MaestroURL                string
+	AkaURL, AkaStorageURL     string
 	CacheDir                  string
 }
 
 // Use sets the environment so that nothing of the user's is read or changed.
 func (s Sample) Use() {
 	for name, value := range map[string]string{
-		"HLX_HELIX_URL": s.HelixURL, "HLX_STORAGE_ORIGINS": s.HelixStorageURL, "HELIX_ACCESS_TOKEN": "sample-token",
+		"HLX_HELIX_URL": s.HelixURL, "HLX_STORAGE_ORIGINS": s.HelixStorageURL + "," + s.AkaStorageURL, "HELIX_ACCESS_TOKEN": "sample-token",
 		"HLX_AZDO_URL": s.AzDOURL, "HLX_AZDO_TESTS_URL": s.AzDOTestsURL, "AZDO_TOKEN": "sample-token", "AZDO_TOKEN_TYPE": "",
 		"GITHUB_API_URL": s.GitHubURL, "GITHUB_TOKEN": "sample-token",
+		"HLX_MAESTRO_URL": s.MaestroURL, "AZURE_AUTHORITY_HOST": s.MaestroURL, "HLX_AKA_URL": s.AkaURL, "MAESTRO_BAR_TOKEN": "sample-token",
 		"HLX_CACHE_DIR": s.CacheDir,
 	} {
 		os.Setenv(name, value)

@@ -13,11 +13,12 @@ import (
 
 // Repo is a GitHub repository to serve.
 type Repo struct {
-	Name    string // owner/name
-	Private bool
-	Runs    []WorkflowRun // oldest first
-	Pulls   []Pull
-	Issues  []Issue // open, and labelled Known Build Error
+	Name     string // owner/name
+	Private  bool
+	Runs     []WorkflowRun // oldest first
+	Pulls    []Pull
+	Contents []File  // on every branch
+	Issues   []Issue // open, and labelled Known Build Error
 }
 
 // GitHubQuirks are the ways in which the service may behave, where that is not known.
@@ -54,6 +55,9 @@ func NewGitHub(repos ...Repo) *GitHub {
 		"":                                       {serveRepo, ""},
 		"/actions/runs":                          {g.listRuns, "branch head_sha"},
 		"/actions/workflows/{workflow}/runs":     {g.listRuns, "branch head_sha"},
+		"/compare/{commits}":                     {serveComparison, ""},
+		"/contents/{path...}":                    {serveContents, "ref"},
+		"/pulls":                                 {g.listClosedPulls, "base state sort direction"},
 		"/issues":                                {g.listIssues, "labels state"},
 		"/pulls/{pull}/files":                    {withPull(g.listFiles), ""},
 		"/commits/{sha}/pulls":                   {withCommit(g.listPulls), ""},

@@ -12,6 +12,7 @@ import (
 type Pull struct {
 	Number    int
 	Base      string // by default main
+	Body      string
 	Files     []string
 	Conflicts bool
 	Merged    bool
@@ -102,7 +103,7 @@ func pullJSON(repo Repo, p Pull) string {
 		mergeable = "false"
 	}
 	return fmt.Sprintf(`{"number":%d,"title":"Retry failed dials","html_url":"https://github.com/%s/pull/%[1]d",%[3]s,"mergeable":%s,"base":{"ref":%q},`+
-		`"merge_commit_sha":"9a8b7c6d5e4f30219a8b7c6d5e4f30219a8b7c6d","head":{"ref":"fix","sha":%q}}`, p.Number, repo.Name, state, mergeable, cmp.Or(p.Base, "main"), HeadSHA)
+		`"merge_commit_sha":"9a8b7c6d5e4f30219a8b7c6d5e4f30219a8b7c6d","head":{"ref":"fix","sha":%q},"body":%s}`, p.Number, repo.Name, state, mergeable, cmp.Or(p.Base, "main"), HeadSHA, quoteOrNull(p.Body))
 }
 
 func servePull(w http.ResponseWriter, r *http.Request, repo Repo, p Pull) {

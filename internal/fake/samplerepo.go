@@ -39,5 +39,5 @@ func SampleRepos() []Repo {
 	}
 	green.Jobs = before.Jobs
 	issues := []Issue{KnownIssue(311, "File watcher test hangs", `"ErrorPattern": "Long Running Test.*Watcher\\.SeesRename"`)}
-	return []Repo{{Name: SampleRepo, Runs: []WorkflowRun{green, before, run}, Pulls: []Pull{pull}, Issues: issues}, {Name: "dotnet/dnceng"}}
+	return append([]Repo{{Name: SampleRepo, Runs: []WorkflowRun{green, before, run}, Pulls: []Pull{pull}, Issues: issues}, {Name: "dotnet/dnceng"}}, sampleSources()...)
 }

@@ -15,14 +15,15 @@ const module = "github.com/hlx-ci/hlx/"
 
 // A package may import only from earlier layers, so backends never import each other.
 var layers = [][]string{
-	{"trx", "cache", "internal/fake", "internal/caller", "internal/logtext", "internal/fault", "internal/english", "internal/names", "internal/parallel", "internal/style", "internal/unpack", "internal/version"},
-	{"classify", "internal/httpx", "internal/checkout", "internal/credential", "internal/guide", "internal/search", "internal/save"},
+	{"trx", "cache", "internal/fake", "internal/caller", "internal/logtext", "internal/darc", "internal/fault", "internal/english", "internal/names", "internal/parallel", "internal/style", "internal/unpack", "internal/version"},
+	{"classify", "internal/httpx", "internal/checkout", "internal/credential", "internal/guide", "internal/markdown", "internal/search", "internal/save"},
 	{"internal/report"},
-	{"helix", "azdo", "ghactions"},
+	{"helix", "azdo", "ghactions", "maestro"},
 	{"diagnose", "internal/config"},
+	{"internal/flowview"},
 	{"mcpserver"},
 	{"internal/cli"},
-	{"cmd/hlx", "cmd/hlx-demo"},
+	{"cmd/hlx", "cmd/hlx-demo", "cmd/mstro"},
 }
 
 var forTestsOnly = []string{"internal/expect", "internal/layout", "internal/needs", "internal/property"}

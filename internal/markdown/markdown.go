@@ -1,0 +1,47 @@
+// Package markdown keeps foreign text from becoming markup, a link or a mention.
+package markdown
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/hlx-ci/hlx/internal/logtext"
+)
+
+var (
+	backtickRun = regexp.MustCompile("`+")
+	// A word that Markdown or GitHub could take for markup, a link, a mention or an issue.
+	activeWord = regexp.MustCompile("(?i)\\S*([\\\\`*_\\[\\]<>&|~#@$]|://|www\\.)\\S*")
+)
+
+// backticks returns a delimiter longer than any in the text.
+func backticks(text string, least int) string {
+	for _, run := range backtickRun.FindAllString(text, -1) {
+		least = max(least, len(run)+1)
+	}
+	return strings.Repeat("`", least)
+}
+
+// Fenced returns a block of code, and a blank line.
+func Fenced(lines []string) string {
+	text := logtext.Clean(strings.Join(lines, "\n"))
+	fence := backticks(text, 3)
+	return fence + "text\n" + text + "\n" + fence + "\n\n"
+}
+
+// Code returns a code span.
+func Code(text string) string {
+	text = oneLine(text)
+	delimiter := backticks(text, 1)
+	if len(delimiter) > 1 || text == "" {
+		text = " " + text + " "
+	}
+	return delimiter + text + delimiter
+}
+
+// Escape makes one line of plain text. It uses code spans, since a backslash stops neither a link nor a mention.
+func Escape(text string) string {
+	return activeWord.ReplaceAllStringFunc(oneLine(text), Code)
+}
+
+func oneLine(text string) string { return strings.ReplaceAll(logtext.Clean(text), "\n", " ") }
