@@ -354,7 +354,11 @@ func TestNoFailedRequestPassesATargetOrClearsACause(t *testing.T) {
 				return blocked && isCleared(c) && !slices.ContainsFunc(whole.Causes, func(w diagnose.Cause) bool { return isCleared(w) && w.Title == c.Title })
 			}
 			for path := range paths {
-				for _, status := range []int{http.StatusForbidden, http.StatusNotFound, http.StatusBadGateway} {
+				statuses := []int{http.StatusForbidden, http.StatusNotFound, http.StatusBadGateway}
+				if testing.Short() {
+					statuses = statuses[len(path+name)%len(statuses):][:1]
+				}
+				for _, status := range statuses {
 					undo := s.intercept(path, fake.Status(status))
 					d, err := s.Diagnose(t.Context(), pullRef, nil)
 					undo()
