@@ -26,7 +26,7 @@ func TestEditSaveAndQuit(t *testing.T) {
 	tmux := w.StartTmux()
 	wait := begin(t, t.Context(), "", editor.File{FilePath: "first.txt", LineNumber: new(7), Label: "Here"}, editor.File{FilePath: second, LineNumber: new(12)})
 	tmux.AwaitLine(7, "one 7.", " NOR   first.txt") // relative, so hx has the caller's working folder
-	expect.Equal(t, tmux.Run("display-message", "-p", "#{window_panes}"), "2")
+	tmux.AwaitPanes(2)
 	tmux.Enter(":write") // alters nothing
 	tmux.Await("written")
 	tmux.Enter(":buffer-next")
@@ -161,7 +161,7 @@ func TestCancellingLeavesUnsavedWorkInTheEditor(t *testing.T) {
 	expect.Equal(t, w.Leftovers(), nil)
 
 	tmux.Enter(":write-quit")
-	expect.Equal(t, editortest.Eventually(func() bool { return tmux.Run("display-message", "-p", "#{window_panes}") == "1" }), true)
+	tmux.AwaitPanes(1)
 	expect.Has(t, expect.Content(file.FilePath), "unsaved line 3.")
 }
 

@@ -114,7 +114,7 @@ func (m *Tmux) Run(args ...string) string {
 	return run(m.t, "env", append([]string{"-u", "TMUX", "-u", "TMUX_PANE", needs.Program(m.t, "tmux"), "-S", m.Socket}, args...))
 }
 
-// Enter types a line. Text that holds quotes or ends in ; goes through unchanged.
+// Enter types a line.
 func (m *Tmux) Enter(line string) {
 	m.t.Helper()
 	m.Run("send-keys", "-l", "--", line+"\r")
@@ -151,6 +151,14 @@ func (m *Tmux) Await(parts ...string) {
 func (m *Tmux) AwaitLine(line int, parts ...string) {
 	m.t.Helper()
 	m.Await(append(parts, " "+strconv.Itoa(line)+":1")...)
+}
+
+// AwaitPanes waits until the active window has so many panes.
+func (m *Tmux) AwaitPanes(count int) {
+	m.t.Helper()
+	if !Eventually(func() bool { return m.Run("display-message", "-p", "#{window_panes}") == strconv.Itoa(count) }) {
+		m.t.Fatalf("the window never had %d panes", count)
+	}
 }
 
 // Patience is how long a test waits for anything, on a busy machine.
