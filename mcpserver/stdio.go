@@ -50,7 +50,8 @@ type lineConn struct {
 	pending map[jsonrpc.ID]bool
 }
 
-func (c *lineConn) Connect(context.Context) (mcp.Connection, error) {
+func (c *lineConn) Connect(ctx context.Context) (mcp.Connection, error) {
+	context.AfterFunc(ctx, func() { c.Close() }) // cancels the calls under way, which go-sdk would wait for
 	go c.pump()
 	return c, nil
 }
