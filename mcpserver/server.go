@@ -31,6 +31,10 @@ type Options struct {
 	Diagnose *diagnose.Client
 	// Logger receives the details of internal errors. Nil discards them.
 	Logger *slog.Logger
+	// Editor adds helix_open, for a client on this machine. EditorTerminal is where it
+	// runs hx: "tty", a terminal's command, or "" for a tmux pane.
+	Editor         bool
+	EditorTerminal string
 }
 
 // New returns a server with every tool. It makes no request, and opts may be nil.
@@ -67,5 +71,8 @@ func New(opts *Options) (*mcp.Server, error) {
 	addHelixTools(tools, resolved.Helix)
 	addAzDOTools(tools, resolved.AzDO, resolved.Diagnose)
 	addGitHubTools(tools, resolved.GitHub)
+	if resolved.Editor {
+		addEditorTool(tools, resolved.EditorTerminal)
+	}
 	return server, nil
 }

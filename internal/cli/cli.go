@@ -87,7 +87,7 @@ func (p *program) run(ctx context.Context, args []string) error {
 		Description: "Start with `" + p.name + " diagnose`. A JOB is a Helix job's GUID or any of its URLs;\n" +
 			"leave out ITEM when the URL names the work item.\n\n" +
 			"Exit codes: 0 answered, 1 failed, 2 wrong usage, 4 sign-in needed.",
-		Commands: slices.Concat(p.diagnoseCommands(), p.helixCommands(), p.azdoCommands(), p.githubCommands(), p.authCommands(), p.cacheCommands(), p.serverCommands()),
+		Commands: slices.Concat(p.diagnoseCommands(), p.helixCommands(), p.azdoCommands(), p.githubCommands(), p.authCommands(), p.cacheCommands(), p.openCommands(), p.serverCommands()),
 		Reader:   p.stdin, Writer: p.stdout.Writer, ErrWriter: p.stderr.Writer,
 		DisableSliceFlagSeparator: true,
 		// The default calls os.Exit.

@@ -3,6 +3,7 @@ package cli
 import (
 	"github.com/urfave/cli/v2"
 
+	"github.com/hlx-ci/hlx/internal/editor"
 	"github.com/hlx-ci/hlx/mcpserver"
 )
 
@@ -17,7 +18,7 @@ func (p *program) serverCommands() []*cli.Command {
 			if err != nil {
 				return err
 			}
-			server, err := mcpserver.New(&mcpserver.Options{Helix: p.Helix, AzDO: p.AzDO, GitHub: p.GitHub, Diagnose: diagnoser, Logger: p.logger()})
+			server, err := mcpserver.New(&mcpserver.Options{Helix: p.Helix, AzDO: p.AzDO, GitHub: p.GitHub, Diagnose: diagnoser, Logger: p.logger(), Editor: editor.Installed(), EditorTerminal: p.EditorTerminal})
 			if err != nil {
 				return err
 			}

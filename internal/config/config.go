@@ -25,6 +25,7 @@ type Config struct {
 	GitHub            *ghactions.Client
 	Cache             *cache.Store // the caller closes it
 	DisableFileSearch bool
+	EditorTerminal    string
 }
 
 // Load reads the environment. It touches neither the disk nor the network.
@@ -73,7 +74,7 @@ func Load(logger *slog.Logger, server bool) (*Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w (see GITHUB_API_URL and CI_CONTEXT_REPOS)", err)
 	}
-	return &Config{Helix: helixClient, AzDO: azdoClient, GitHub: githubClient, Cache: store, DisableFileSearch: disableSearch}, nil
+	return &Config{Helix: helixClient, AzDO: azdoClient, GitHub: githubClient, Cache: store, DisableFileSearch: disableSearch, EditorTerminal: variable("HLX_EDITOR_TERMINAL")}, nil
 }
 
 // Sample is where the sample services and a throwaway cache are.

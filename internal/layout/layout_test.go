@@ -16,7 +16,7 @@ const module = "github.com/hlx-ci/hlx/"
 // A package may import only from earlier layers, so backends never import each other.
 var layers = [][]string{
 	{"trx", "cache", "internal/fake", "internal/caller", "internal/logtext", "internal/fault", "internal/english", "internal/names", "internal/parallel", "internal/style", "internal/unpack", "internal/version"},
-	{"classify", "internal/httpx", "internal/checkout", "internal/credential", "internal/guide", "internal/search", "internal/save"},
+	{"classify", "internal/httpx", "internal/checkout", "internal/credential", "internal/editor", "internal/guide", "internal/search", "internal/save"},
 	{"internal/report"},
 	{"helix", "azdo", "ghactions"},
 	{"diagnose", "internal/config"},
@@ -25,7 +25,7 @@ var layers = [][]string{
 	{"cmd/hlx", "cmd/hlx-demo"},
 }
 
-var forTestsOnly = []string{"internal/expect", "internal/layout", "internal/needs", "internal/property"}
+var forTestsOnly = []string{"internal/editor/editortest", "internal/expect", "internal/layout", "internal/needs", "internal/property"}
 
 func layerOf(name string) int {
 	return slices.IndexFunc(layers, func(layer []string) bool { return slices.Contains(layer, name) })
