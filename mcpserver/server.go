@@ -44,6 +44,10 @@ type Options struct {
 	AllowDestructiveActions bool
 	// Logger receives the details of internal errors. Nil discards them.
 	Logger *slog.Logger
+	// Editor adds helix_open, for a client on this machine. EditorTerminal is where it
+	// runs hx: "tty", a terminal's command, or "" for a tmux pane.
+	Editor         bool
+	EditorTerminal string
 }
 
 // New returns a server with the tools. It makes no request, and opts may be nil.
@@ -87,6 +91,7 @@ func New(opts *Options) (*mcp.Server, error) {
 		"azdo":     func() { addAzDOTools(tools, resolved.AzDO, resolved.Diagnose) },
 		"github":   func() { addGitHubTools(tools, resolved.GitHub) },
 		"maestro":  func() { addMaestroTools(tools, resolved.Maestro, resolved.Diagnose, resolved.AllowDestructiveActions) },
+		"editor":   func() { addEditorTool(tools, resolved.EditorTerminal) },
 	}
 	for _, name := range resolved.Toolsets {
 		if toolsets[name] == nil {

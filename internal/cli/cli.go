@@ -89,7 +89,7 @@ func (p *program) run(ctx context.Context, args []string) error {
 		Description: "Start with `" + p.name + " diagnose`. A JOB is a Helix job's GUID or any of its URLs;\n" +
 			"leave out ITEM when the URL names the work item.\n\n" +
 			exitCodesHelp,
-		Commands: slices.Concat(p.diagnoseCommands(), p.helixCommands(), p.azdoCommands(), p.githubCommands(), p.maestroGroup(), p.authCommands(), p.cacheCommands(), p.serverCommands()),
+		Commands: slices.Concat(p.diagnoseCommands(), p.helixCommands(), p.azdoCommands(), p.githubCommands(), p.maestroGroup(), p.authCommands(), p.cacheCommands(), p.openCommands(), p.serverCommands()),
 		Reader:   p.stdin, Writer: p.stdout.Writer, ErrWriter: p.stderr.Writer,
 		DisableSliceFlagSeparator: true,
 		// The default calls os.Exit.

@@ -19,7 +19,7 @@ func (p *program) serverCommands() []*cli.Command {
 			}
 			server, err := mcpserver.New(&mcpserver.Options{
 				Helix: p.Helix, AzDO: p.AzDO, GitHub: p.GitHub, Maestro: p.Maestro, Diagnose: diagnoser,
-				Toolsets: p.toolsets(), AllowDestructiveActions: p.AllowDestructiveActions, Logger: p.logger(),
+				Toolsets: p.toolsets(), AllowDestructiveActions: p.AllowDestructiveActions, Logger: p.logger(), EditorTerminal: p.EditorTerminal,
 			})
 			if err != nil {
 				return err

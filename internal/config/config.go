@@ -28,6 +28,7 @@ type Config struct {
 	Cache                   *cache.Store // the caller closes it
 	DisableFileSearch       bool
 	AllowDestructiveActions bool // for a server
+	EditorTerminal          string
 }
 
 // Load reads the environment. It touches neither the disk nor the network.
@@ -92,7 +93,7 @@ func Load(logger *slog.Logger, server bool) (*Config, error) {
 	}
 	return &Config{
 		Helix: helixClient, AzDO: azdoClient, GitHub: githubClient, Maestro: maestroClient,
-		Cache: store, DisableFileSearch: disableSearch, AllowDestructiveActions: destructive,
+		Cache: store, DisableFileSearch: disableSearch, AllowDestructiveActions: destructive, EditorTerminal: variable("HLX_EDITOR_TERMINAL"),
 	}, nil
 }
 
