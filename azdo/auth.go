@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hlx-ci/hlx/internal/caller"
 	"github.com/hlx-ci/hlx/internal/credential"
 	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/httpx"
@@ -67,6 +68,9 @@ func DefaultToken() func(context.Context) (Token, error) {
 		if value := names.Trim(os.Getenv(tokenVariable)); value != "" {
 			return Token{Value: value, Type: TokenType(os.Getenv(typeVariable)), Source: tokenVariable}, nil
 		}
+		if caller.IsRemote(ctx) {
+			return Token{}, nil
+		}
 		mu.Lock()
 		defer mu.Unlock()
 		if time.Now().Before(renew) {
@@ -89,7 +93,9 @@ func DefaultToken() func(context.Context) (Token, error) {
 }
 
 func (c *Client) token(ctx context.Context) (token Token, err error) {
-	if c.tokenSource != nil {
+	if own := caller.Of(ctx).AzDO; own != "" {
+		token = Token{Value: own, Source: caller.TokenSource}
+	} else if c.tokenSource != nil {
 		if token, err = c.tokenSource(ctx); err != nil {
 			return Token{}, fmt.Errorf("getting the Azure DevOps token: %w", err)
 		}

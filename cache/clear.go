@@ -24,6 +24,15 @@ func (s *Store) Clear(ctx context.Context) error {
 	return unavailable(err)
 }
 
+// Clear removes this credential's values and bodies, and leaves the others'.
+func (c *Scope) Clear(ctx context.Context) error {
+	if c.store.dirErr != nil {
+		return nil
+	}
+	c.store.report("clear", c.store.flush(ctx)) // or a queued write would land afterwards
+	return unavailable(cmp.Or(c.clear(ctx), ctx.Err()))
+}
+
 // clear removes all that it can and returns the first failure.
 func (c *Scope) clear(ctx context.Context) error {
 	files, err := c.files()

@@ -12,7 +12,6 @@ package helix
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
@@ -82,14 +81,10 @@ type Client struct {
 func New(opts *Options) (*Client, error) {
 	opts = cmp.Or(opts, &Options{})
 	c := &Client{tokenSource: opts.Token, searchDisabled: opts.DisableFileSearch}
-	for _, origin := range opts.StorageOrigins {
-		u, err := httpx.ParseURL(strings.TrimSpace(origin))
-		if err != nil {
-			return nil, fault.Invalid(fmt.Sprintf("the storage origin %q must look like https://host", httpx.Quotable(origin)))
-		}
-		c.storageOrigins = append(c.storageOrigins, httpx.Origin(u))
-	}
 	var err error
+	if c.storageOrigins, err = httpx.ParseOrigins(opts.StorageOrigins); err != nil {
+		return nil, err
+	}
 	c.api, err = httpx.New(httpx.Config{
 		Service:       "Helix",
 		BaseURL:       cmp.Or(opts.BaseURL, publicBaseURL),

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/hlx-ci/hlx/cache"
+	"github.com/hlx-ci/hlx/internal/caller"
 	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/httpx"
 )
@@ -130,5 +131,12 @@ func (c *Client) ClearCache(ctx context.Context) error {
 	if c.store == nil {
 		return nil
 	}
-	return c.store.Clear(ctx)
+	if !caller.IsRemote(ctx) {
+		return c.store.Clear(ctx)
+	}
+	// Whoever sends no token shares one cache with others.
+	if caller.Of(ctx).Maestro == "" {
+		return fault.Invalid("a shared server clears only what your own X-Maestro-Token has read: send that header, or use noCache for a fresh answer")
+	}
+	return c.api.Forget(ctx)
 }

@@ -82,13 +82,11 @@ func newLinks(opts *Options) (*links, error) {
 	if l.api, err = httpx.New(httpx.Config{Service: "aka.ms", BaseURL: base.String(), Transport: opts.Transport}); err != nil {
 		return nil, err
 	}
-	for _, origin := range opts.StorageOrigins {
-		u, err := httpx.ParseBase("storage", origin)
-		if err != nil {
-			return nil, err
-		}
-		l.origins = append(l.origins, httpx.Origin(u))
+	storage, err := httpx.ParseOrigins(opts.StorageOrigins)
+	if err != nil {
+		return nil, err
 	}
+	l.origins = append(l.origins, storage...)
 	return l, nil
 }
 

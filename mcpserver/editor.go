@@ -26,7 +26,7 @@ func (f *fileArgs) UnmarshalJSON(data []byte) error {
 func addEditorTool(r registry, terminal string) {
 	hx := &editor.Editor{Terminal: terminal}
 	addTool(r, tool{
-		name: "helix_open", title: "Open files in the Helix editor", progress: "s in the editor", writesFile: true,
+		name: "helix_open", title: "Open files in the Helix editor", progress: "s in the editor", writesFile: true, localCommand: "hlx open",
 		description: "Show files to the user in the Helix editor (hx). Waits until they quit, and reports what they modified. " +
 			"Lines count from 1. gitRef opens a read-only copy at that commit, branch or tag, and label goes in its name.",
 	}, func(ctx context.Context, in openArgs, progress progressFunc) (*editor.Result, error) {

@@ -13,16 +13,18 @@ import (
 	"github.com/hlx-ci/hlx/helix"
 	"github.com/hlx-ci/hlx/internal/editor/editortest"
 	"github.com/hlx-ci/hlx/internal/expect"
+	"github.com/hlx-ci/hlx/maestro"
 	"github.com/hlx-ci/hlx/mcpserver"
 )
 
 func connectWithEditor(t *testing.T) *client {
 	const nowhere = "http://127.0.0.1:9"
 	return connectTo(t, expect.Must(mcpserver.New(&mcpserver.Options{
-		Editor: true,
-		Helix:  expect.Must(helix.New(&helix.Options{BaseURL: nowhere})),
-		AzDO:   expect.Must(azdo.New(&azdo.Options{BaseURL: nowhere})),
-		GitHub: expect.Must(ghactions.New(&ghactions.Options{BaseURL: nowhere})),
+		Toolsets: []string{"editor"},
+		Maestro:  expect.Must(maestro.New(&maestro.Options{BaseURL: nowhere, AkaURL: nowhere})),
+		Helix:    expect.Must(helix.New(&helix.Options{BaseURL: nowhere})),
+		AzDO:     expect.Must(azdo.New(&azdo.Options{BaseURL: nowhere})),
+		GitHub:   expect.Must(ghactions.New(&ghactions.Options{BaseURL: nowhere})),
 	})))
 }
 

@@ -57,17 +57,6 @@ type findFilesArgs struct {
 	cacheArgs
 }
 
-type downloadArgs struct {
-	itemArgs
-	patternArgs
-	cacheArgs
-}
-
-type downloadURLArgs struct {
-	URL string `json:"url" jsonschema:"A file's uri, or another http(s) URL"`
-	cacheArgs
-}
-
 type searchArgs struct {
 	Pattern      string `json:"pattern,omitempty" jsonschema:"Plain text, any case (error)"`
 	ContextLines *int   `json:"contextLines,omitempty" jsonschema:"Default 2"`
@@ -89,6 +78,11 @@ type searchFileArgs struct {
 	FileName string `json:"fileName" jsonschema:"From helix_files"`
 	searchArgs
 	cacheArgs
+}
+
+type searchEitherArgs struct {
+	searchLogArgs
+	FileName string `json:"fileName,omitempty"`
 }
 
 type testResultsArgs struct {
@@ -149,20 +143,6 @@ func addHelixTools(r registry, client *helix.Client) {
 	})
 
 	addTool(r, tool{
-		name: "helix_download", title: "Download Helix files", progress: "bytes downloaded", writesFile: true,
-		description: "Save a work item's matching uploads to a new temporary folder. The files are untrusted.",
-	}, func(ctx context.Context, in downloadArgs, progress progressFunc) (*helix.Downloads, error) {
-		return client.Download(ctx, in.JobID, in.WorkItem, in.Pattern, &helix.DownloadOptions{Progress: progress})
-	})
-
-	addTool(r, tool{
-		name: "helix_download_url", title: "Download a file by URL", progress: "bytes downloaded", writesFile: true,
-		description: "Save one file, given by URL, to a new temporary folder. The file is untrusted.",
-	}, func(ctx context.Context, in downloadURLArgs, progress progressFunc) (*helix.Download, error) {
-		return client.DownloadURL(ctx, in.URL, &helix.DownloadOptions{Progress: progress})
-	})
-
-	addTool(r, tool{
 		name: "helix_search_log", title: "Search a Helix console log",
 		description: "Find text in a work item's console log." + untrusted,
 	}, func(ctx context.Context, in searchLogArgs, _ progressFunc) (*helix.Matches, error) {
@@ -176,8 +156,15 @@ func addHelixTools(r registry, client *helix.Client) {
 		return client.SearchFile(ctx, in.JobID, in.WorkItem, in.FileName, in.options())
 	})
 
+	addTool(r, tool{name: "helix_search", unlisted: true}, func(ctx context.Context, in searchEitherArgs, _ progressFunc) (*helix.Matches, error) {
+		if in.FileName == "" {
+			return client.SearchLog(ctx, in.JobID, in.WorkItem, in.options())
+		}
+		return client.SearchFile(ctx, in.JobID, in.WorkItem, in.FileName, in.options())
+	})
+
 	addTool(r, tool{
-		name: "helix_test_results", title: "Helix test results",
+		name: "helix_test_results", alias: "helix_parse_uploaded_trx", title: "Helix test results",
 		description: "Parse the test reports that a work item uploaded, failures first. Many upload none: then use ci_diagnose." + untrusted,
 	}, func(ctx context.Context, in testResultsArgs, _ progressFunc) (*helix.TestResults, error) {
 		return client.TestResults(ctx, in.JobID, in.WorkItem, &helix.TestResultsOptions{FileName: in.FileName, IncludePassed: in.IncludePassed, MaxResults: in.MaxResults})
@@ -190,6 +177,6 @@ func addHelixTools(r registry, client *helix.Client) {
 		return client.AuthStatus(ctx)
 	})
 
-	addReproTool(r, client)
+	addDownloadTools(r, client)
 	addGuide(r)
 }

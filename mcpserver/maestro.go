@@ -100,18 +100,7 @@ func dateText(result *mcp.CallToolResult, fetched time.Time, cached bool) {
 	text.Text = "_Retrieved: " + when + "_\n\n" + text.Text
 }
 
-// answerToLaterName takes the name that later releases of maestro.mcp give a tool, without listing it twice.
-func answerToLaterName(next mcp.MethodHandler) mcp.MethodHandler {
-	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
-		if call, ok := req.(*mcp.CallToolRequest); ok && call.Params != nil && call.Params.Name == "maestro_codeflow_pr" {
-			call.Params.Name = "maestro_tracked_pr"
-		}
-		return next(ctx, method, req)
-	}
-}
-
 func addMaestroTools(r registry, client *maestro.Client, diagnoser *diagnose.Client, allowForce bool) {
-	r.server.AddReceivingMiddleware(answerToLaterName)
 	addSubscriptionTools(r, client, diagnoser)
 	addCodeflowTools(r, client)
 	addRegistryTools(r, client)
@@ -164,7 +153,7 @@ func addCodeflowTools(r registry, client *maestro.Client) {
 			return client.PullRequests(ctx, &maestro.PullRequestsOptions{Channel: string(in.Channel)})
 		})
 
-	addPageTool(r, tool{name: "maestro_tracked_pr", title: "Pull request of a subscription", description: "A subscription's open pull request, if any."},
+	addPageTool(r, tool{name: "maestro_tracked_pr", alias: "maestro_codeflow_pr", title: "Pull request of a subscription", description: "A subscription's open pull request, if any."},
 		flowview.Tracked, func(ctx context.Context, in subscriptionArgs) (*maestro.Tracked, error) {
 			return client.TrackedPullRequest(ctx, in.Subscription)
 		})
@@ -196,7 +185,7 @@ func addMaestroActions(r registry, client *maestro.Client, allowForce bool) {
 		description: "Start every daily subscription that is behind, in all repositories. A repeat within 2 minutes is not sent.",
 	}, flowview.Trigger, func(ctx context.Context, _ struct{}) (*maestro.Trigger, error) { return client.TriggerDailyUpdate(ctx) })
 
-	addPageTool(r, tool{name: "maestro_clear_cache", title: "Clear the cache", acts: true, description: "Empty hlx's whole local cache. Trigger cooldowns stay. For one fresh answer, use noCache."},
+	addPageTool(r, tool{name: "maestro_clear_cache", title: "Clear the cache", acts: true, description: "Empty hlx's cache (over HTTP, only what your Maestro token read). Trigger cooldowns stay. For one fresh answer, use noCache."},
 		flowview.Cleared, func(ctx context.Context, _ struct{}) (*flowview.Clearing, error) {
 			return &flowview.Clearing{Cleared: true}, client.ClearCache(ctx)
 		})

@@ -6,11 +6,8 @@ package mcpserver
 
 import (
 	"cmp"
-	"fmt"
+	"errors"
 	"log/slog"
-	"maps"
-	"slices"
-	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -18,7 +15,7 @@ import (
 	"github.com/hlx-ci/hlx/diagnose"
 	"github.com/hlx-ci/hlx/ghactions"
 	"github.com/hlx-ci/hlx/helix"
-	"github.com/hlx-ci/hlx/internal/fault"
+	"github.com/hlx-ci/hlx/internal/httpx"
 	"github.com/hlx-ci/hlx/internal/version"
 	"github.com/hlx-ci/hlx/maestro"
 )
@@ -38,81 +35,73 @@ type Options struct {
 	Maestro *maestro.Client
 	// Diagnose is by default built on the clients above.
 	Diagnose *diagnose.Client
-	// Toolsets, unless empty, are all that is offered, out of diagnose, helix, azdo, github and maestro.
+	// Toolsets are those to offer, out of [Toolsets]. The default is all but editor.
 	Toolsets []string
+	// ReadOnly leaves out every tool that changes anything, or writes a file.
+	ReadOnly bool
 	// AllowDestructiveActions lets a caller force a trigger, which can undo people's commits.
 	AllowDestructiveActions bool
-	// Logger receives the details of internal errors. Nil discards them.
-	Logger *slog.Logger
-	// Editor adds helix_open, for a client on this machine. EditorTerminal is where it
-	// runs hx: "tty", a terminal's command, or "" for a tmux pane.
-	Editor         bool
+	// EditorTerminal is where helix_open runs hx: "tty", a terminal's command, or "" for a tmux pane.
 	EditorTerminal string
+	// StorageOrigins, such as https://files.example, may be fetched from for a caller
+	// over HTTP, beside the services and their usual storage.
+	StorageOrigins []string
+	// Logger receives the details of internal errors, and a line for each call over HTTP. Nil discards them.
+	Logger *slog.Logger
 }
 
-// New returns a server with the tools. It makes no request, and opts may be nil.
+// New returns a server with the tools, to which you may add your own. It makes
+// no request, and opts may be nil.
 func New(opts *Options) (*mcp.Server, error) {
-	resolved := *cmp.Or(opts, &Options{})
-	var err error
-	if resolved.Helix == nil {
-		if resolved.Helix, err = helix.New(nil); err != nil {
-			return nil, err
+	o := *cmp.Or(opts, &Options{})
+	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
+	chosen, err := choose(o.Toolsets)
+	if err != nil {
+		return nil, err
+	}
+	storage, err := httpx.ParseOrigins(o.StorageOrigins)
+	if err != nil {
+		return nil, err
+	}
+	if err := o.fillClients(); err != nil {
+		return nil, err
+	}
+
+	// Left to go-sdk, these would promise logging, and news of changes that a client would hold a request open for.
+	settings := &mcp.ServerOptions{Instructions: distrustResults, Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}}}
+	if chosen["diagnose"] {
+		settings.Instructions = startWithDiagnose + distrustResults
+	}
+	if chosen["helix"] {
+		settings.Capabilities.Resources = &mcp.ResourceCapabilities{}
+	}
+	server := mcp.NewServer(&mcp.Implementation{Name: "hlx", Version: version.String()}, settings)
+	r := registry{server: server, logger: o.Logger, tools: map[string]tool{}, readOnly: o.ReadOnly}
+	for _, set := range toolsets {
+		if chosen[set.name] {
+			set.add(r, &o)
 		}
 	}
-	if resolved.AzDO == nil {
-		if resolved.AzDO, err = azdo.New(nil); err != nil {
-			return nil, err
-		}
-	}
-	if resolved.GitHub == nil {
-		if resolved.GitHub, err = ghactions.New(nil); err != nil {
-			return nil, err
-		}
-	}
-	if resolved.Maestro == nil {
-		if resolved.Maestro, err = maestro.New(nil); err != nil {
-			return nil, err
-		}
-	}
-	if resolved.Diagnose == nil {
-		if resolved.Diagnose, err = diagnose.New(&diagnose.Options{Helix: resolved.Helix, AzDO: resolved.AzDO, GitHub: resolved.GitHub, Maestro: resolved.Maestro}); err != nil {
-			return nil, err
-		}
-	}
-	server := mcp.NewServer(
-		&mcp.Implementation{Name: "hlx", Version: version.String()},
-		// With no capabilities given, logging would be advertised.
-		&mcp.ServerOptions{Instructions: resolved.instructions(), Capabilities: &mcp.ServerCapabilities{}},
-	)
-	tools := registry{server: server, logger: cmp.Or(resolved.Logger, slog.New(slog.DiscardHandler))}
-	toolsets := map[string]func(){
-		"diagnose": func() { addDiagnoseTools(tools, resolved.Diagnose) },
-		"helix":    func() { addHelixTools(tools, resolved.Helix) },
-		"azdo":     func() { addAzDOTools(tools, resolved.AzDO, resolved.Diagnose) },
-		"github":   func() { addGitHubTools(tools, resolved.GitHub) },
-		"maestro":  func() { addMaestroTools(tools, resolved.Maestro, resolved.Diagnose, resolved.AllowDestructiveActions) },
-		"editor":   func() { addEditorTool(tools, resolved.EditorTerminal) },
-	}
-	for _, name := range resolved.Toolsets {
-		if toolsets[name] == nil {
-			return nil, fault.Invalid(fmt.Sprintf("there is no toolset %q: use %s", name, strings.Join(slices.Sorted(maps.Keys(toolsets)), ", ")))
-		}
-	}
-	for name, add := range toolsets {
-		if resolved.offers(name) {
-			add()
-		}
-	}
+	server.AddReceivingMiddleware(markRemote(storage, o.Logger), r.listing)
 	return server, nil
 }
 
-func (o *Options) offers(toolset string) bool {
-	return len(o.Toolsets) == 0 || slices.Contains(o.Toolsets, toolset)
-}
-
-func (o *Options) instructions() string {
-	if o.offers("diagnose") {
-		return startWithDiagnose + distrustResults
+func (o *Options) fillClients() error {
+	var errs [5]error
+	if o.Helix == nil {
+		o.Helix, errs[0] = helix.New(nil)
 	}
-	return distrustResults
+	if o.AzDO == nil {
+		o.AzDO, errs[1] = azdo.New(nil)
+	}
+	if o.GitHub == nil {
+		o.GitHub, errs[2] = ghactions.New(nil)
+	}
+	if o.Maestro == nil {
+		o.Maestro, errs[3] = maestro.New(nil)
+	}
+	if o.Diagnose == nil {
+		o.Diagnose, errs[4] = diagnose.New(&diagnose.Options{Helix: o.Helix, AzDO: o.AzDO, GitHub: o.GitHub, Maestro: o.Maestro})
+	}
+	return errors.Join(errs[:]...)
 }

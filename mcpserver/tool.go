@@ -2,18 +2,21 @@ package mcpserver
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
 	"runtime/debug"
+	"strings"
 	"time"
 
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/hlx-ci/hlx/cache"
+	"github.com/hlx-ci/hlx/internal/caller"
 	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/logtext"
 )
@@ -21,6 +24,9 @@ import (
 type registry struct {
 	server *mcp.Server
 	logger *slog.Logger
+	// tools holds those registered, also under their aliases.
+	tools    map[string]tool
+	readOnly bool
 	// hideUnexpected sends the text of an unforeseen error to the log, and not to the model.
 	hideUnexpected bool
 }
@@ -35,7 +41,16 @@ type tool struct {
 	acts, starts, destroys bool
 	// datesText opens the text with when its data was fetched.
 	datesText bool
+	// alias is the name that a later release of the tool's first server gave it.
+	alias    string
+	unlisted bool
+	// listedInput leaves out parameters that only such a release has.
+	listedInput *jsonschema.Schema
+	// localCommand is what a remote caller is told to run instead.
+	localCommand string
 }
+
+func (t tool) changesNothing() bool { return !t.writesFile && !t.acts }
 
 // progressFunc is what the SDK's options take. It is nil unless the client asked.
 type progressFunc = func(done, total int64)
@@ -67,10 +82,17 @@ func structuredResult[Out any](out *Out) (*mcp.CallToolResult, error) {
 
 // register is for a tool that builds its result itself. output is nil for plain text.
 func register[In any](r registry, t tool, output *jsonschema.Schema, run func(context.Context, In, progressFunc) (*mcp.CallToolResult, error)) {
+	if r.readOnly && !t.changesNothing() {
+		return
+	}
+	r.tools[t.name] = t
+	if t.alias != "" {
+		r.tools[t.alias] = t
+	}
 	input := schemaOf[In]()
 	listed := &mcp.Tool{
-		Name: t.name, Title: t.title, Description: t.description, InputSchema: input,
-		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: !t.writesFile && !t.acts, IdempotentHint: !t.starts, DestructiveHint: &t.destroys, OpenWorldHint: new(true)},
+		Name: t.name, Title: t.title, Description: t.description, InputSchema: cmp.Or(t.listedInput, input),
+		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: t.changesNothing(), IdempotentHint: !t.starts, DestructiveHint: &t.destroys, OpenWorldHint: new(true)},
 	}
 	if output != nil {
 		listed.OutputSchema = output
@@ -82,6 +104,9 @@ func register[In any](r registry, t tool, output *jsonschema.Schema, run func(co
 				result = errorResult(errors.New("internal error in " + t.name + "; the server's log has the details. Other calls still work"))
 			}
 		}()
+		if t.localCommand != "" && caller.IsRemote(ctx) {
+			return errorResult(fmt.Errorf("%s is not offered over HTTP: run `%s` on your own machine", t.name, t.localCommand)), nil
+		}
 		in, err := decodeArguments[In](req.Params.Arguments, input)
 		if err != nil {
 			return errorResult(err), nil
@@ -94,6 +119,9 @@ func register[In any](r registry, t tool, output *jsonschema.Schema, run func(co
 			if r.hideUnexpected && !fault.IsExpected(err) {
 				r.logger.Error("tool failed", "tool", t.name, "error", logtext.Clean(err.Error()))
 				err = errors.New("unexpected error in " + t.name + "; the server's log has the details")
+			}
+			if caller.IsRemote(ctx) && errors.Is(err, fault.ErrUnauthorized) {
+				err = errors.New(strings.TrimSuffix(err.Error(), ".") + headersHint)
 			}
 			return errorResult(err), nil
 		}

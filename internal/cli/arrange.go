@@ -18,16 +18,17 @@ func arrange(app *cli.App, args []string) ([]string, error) {
 	var (
 		path, early []string
 		help        bool
-		command     = &cli.Command{Subcommands: app.Commands}
+		command     = &cli.Command{Subcommands: app.Commands, Flags: app.Flags}
 	)
+	if len(args) > 0 && slices.Contains([]string{"--version", "-v", "version"}, args[0]) {
+		return []string{"--version"}, nil
+	}
 	for len(args) > 0 && len(command.Subcommands) > 0 {
 		word := args[0]
 		args = args[1:]
 		switch {
 		case isHelp(word) || word == "help":
 			help = true
-		case len(path) == 0 && slices.Contains([]string{"--version", "-v", "version"}, word):
-			return []string{"--version"}, nil
 		case isFlag(word): // such as --json, given before the command
 			early = append(early, word)
 		default:

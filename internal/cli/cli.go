@@ -75,11 +75,13 @@ type program struct {
 	name           string
 	stdin          io.Reader
 	stdout, stderr *output
-	*config.Config // loaded once a command is chosen
+	// These are set once a command is chosen.
+	logger *slog.Logger
+	*config.Config
 }
 
 func (p *program) run(ctx context.Context, args []string) error {
-	if len(args) == 0 && !isTerminal(p.stdin) {
+	if len(args) == 0 && !isTerminal(p.stdin) && p.name != serverName {
 		args = []string{"mcp"}
 	}
 	app := &cli.App{
@@ -89,14 +91,17 @@ func (p *program) run(ctx context.Context, args []string) error {
 		Description: "Start with `" + p.name + " diagnose`. A JOB is a Helix job's GUID or any of its URLs;\n" +
 			"leave out ITEM when the URL names the work item.\n\n" +
 			exitCodesHelp,
-		Commands: slices.Concat(p.diagnoseCommands(), p.helixCommands(), p.azdoCommands(), p.githubCommands(), p.maestroGroup(), p.authCommands(), p.cacheCommands(), p.openCommands(), p.serverCommands()),
+		Commands: slices.Concat(p.diagnoseCommands(), p.helixCommands(), p.azdoCommands(), p.githubCommands(), p.maestroGroup(), p.authCommands(), p.cacheCommands(), p.openCommands(), p.serverCommands(), p.referenceCommands()),
 		Reader:   p.stdin, Writer: p.stdout.Writer, ErrWriter: p.stderr.Writer,
 		DisableSliceFlagSeparator: true,
 		// The default calls os.Exit.
 		ExitErrHandler: func(*cli.Context, error) {},
 	}
-	if p.name == mstroName {
+	switch p.name {
+	case mstroName:
 		p.becomeMstro(app)
+	case serverName:
+		p.becomeServer(app)
 	}
 	args, err := arrange(app, args)
 	if err != nil {
@@ -109,8 +114,4 @@ func (p *program) run(ctx context.Context, args []string) error {
 		return fmt.Errorf("cannot write the result: %w", p.stdout.err)
 	}
 	return nil
-}
-
-func (p *program) logger() *slog.Logger {
-	return slog.New(slog.NewTextHandler(p.stderr.Writer, &slog.HandlerOptions{Level: slog.LevelWarn}))
 }

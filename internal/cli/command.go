@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"log/slog"
 	"strings"
 	"time"
 
@@ -55,7 +56,11 @@ func (p *program) action(s spec, run func(call) error) *cli.Command {
 			case s.maxArgs >= 0 && c.NArg() > s.maxArgs:
 				return usageError(c.Command.HelpName, s.args, "there are too many arguments; quote a name or pattern that holds spaces or *")
 			}
-			if p.Config, err = config.Load(p.logger(), s.server); err != nil {
+			p.logger = slog.New(slog.NewTextHandler(p.stderr.Writer, &slog.HandlerOptions{Level: slog.LevelWarn}))
+			if c.IsSet("http") {
+				p.logger = slog.New(slog.NewJSONHandler(p.stderr.Writer, nil))
+			}
+			if p.Config, err = config.Load(p.logger, s.server); err != nil {
 				return err
 			}
 			defer p.Cache.Close() // a write that is lost is only a later miss

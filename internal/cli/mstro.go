@@ -16,14 +16,6 @@ func (p *program) becomeMstro(app *cli.App) {
 	app.Commands = slices.Concat(p.maestroCommands(), p.serverCommands())
 }
 
-// toolsets is nil for all.
-func (p *program) toolsets() []string {
-	if p.name == mstroName {
-		return []string{"maestro"}
-	}
-	return nil
-}
-
 // describable is query with maestro.mcp's --schema, which needs no argument and asks no service.
 func describable[T any](p *program, s spec, run func(call) (*T, error), render func(call, *view, *T) error) *cli.Command {
 	s.flags = append(s.flags, toggle("schema", "print the JSON Schema of the result, and do nothing else"))

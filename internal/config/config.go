@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/hlx-ci/hlx/azdo"
 	"github.com/hlx-ci/hlx/cache"
@@ -21,14 +21,21 @@ import (
 
 // Config is the clients and settings that the environment describes.
 type Config struct {
-	Helix                   *helix.Client
-	AzDO                    *azdo.Client
-	GitHub                  *ghactions.Client
-	Maestro                 *maestro.Client
-	Cache                   *cache.Store // the caller closes it
-	DisableFileSearch       bool
-	AllowDestructiveActions bool // for a server
-	EditorTerminal          string
+	Helix                    *helix.Client
+	AzDO                     *azdo.Client
+	GitHub                   *ghactions.Client
+	Maestro                  *maestro.Client
+	Cache                    *cache.Store // the caller closes it
+	DisableFileSearch        bool
+	AllowDestructiveActions  bool // for a server
+	EditorTerminal           string
+	Toolsets, StorageOrigins []string
+	APIKey                   string
+}
+
+// TokenVariables returns those that are set, out of the variables that hold a token.
+func TokenVariables() []string {
+	return slices.DeleteFunc([]string{"HELIX_ACCESS_TOKEN", "AZDO_TOKEN", "GITHUB_TOKEN", "GH_TOKEN", "MAESTRO_BAR_TOKEN"}, func(name string) bool { return variable(name) == "" })
 }
 
 // Load reads the environment. It touches neither the disk nor the network.
@@ -94,6 +101,7 @@ func Load(logger *slog.Logger, server bool) (*Config, error) {
 	return &Config{
 		Helix: helixClient, AzDO: azdoClient, GitHub: githubClient, Maestro: maestroClient,
 		Cache: store, DisableFileSearch: disableSearch, AllowDestructiveActions: destructive, EditorTerminal: variable("HLX_EDITOR_TERMINAL"),
+		Toolsets: list("HLX_TOOLSETS"), StorageOrigins: list("HLX_STORAGE_ORIGINS"), APIKey: variable("HLX_API_KEY"),
 	}, nil
 }
 
@@ -138,7 +146,7 @@ func variable(name string) string {
 }
 
 func list(name string) []string {
-	return strings.FieldsFunc(variable(name), func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+	return names.Split(variable(name))
 }
 
 // boolean refuses what it does not know: a typo must not lift a restriction.

@@ -99,6 +99,15 @@ func (c *Client) Recall(ctx context.Context, prefix string) ([]string, error) {
 	return facts, err
 }
 
+// Forget removes all that is cached for the caller's credential.
+func (c *Client) Forget(ctx context.Context) error {
+	scope, err := c.scope(ctx)
+	if scope == nil {
+		return err
+	}
+	return scope.Clear(ctx)
+}
+
 func (c *Client) key(kind, name string) string {
 	return c.base.String() + " " + kind + " " + name
 }

@@ -2,6 +2,7 @@ package httpx
 
 import (
 	"cmp"
+	"fmt"
 	"net"
 	"net/url"
 	"regexp"
@@ -37,6 +38,19 @@ func Origin(u *url.URL) string {
 		port = "80"
 	}
 	return u.Scheme + "://" + net.JoinHostPort(strings.ToLower(u.Hostname()), cmp.Or(u.Port(), port))
+}
+
+// ParseOrigins reads the extra storage origins that a user trusts, into the spelling of [Origin].
+func ParseOrigins(typed []string) ([]string, error) {
+	var origins []string
+	for _, origin := range typed {
+		u, err := ParseURL(strings.TrimSpace(origin))
+		if err != nil {
+			return nil, fault.Invalid(fmt.Sprintf("the storage origin %q must look like https://host", Quotable(origin)))
+		}
+		origins = append(origins, Origin(u))
+	}
+	return origins, nil
 }
 
 // Display returns the URL without the parts that may be secret.

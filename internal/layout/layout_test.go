@@ -23,7 +23,7 @@ var layers = [][]string{
 	{"internal/flowview"},
 	{"mcpserver"},
 	{"internal/cli"},
-	{"cmd/hlx", "cmd/hlx-demo", "cmd/mstro"},
+	{"cmd/hlx", "cmd/hlx-demo", "cmd/hlx-mcp", "cmd/mstro"},
 }
 
 var forTestsOnly = []string{"internal/editor/editortest", "internal/expect", "internal/layout", "internal/needs", "internal/property"}

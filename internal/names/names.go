@@ -15,6 +15,11 @@ func Trim(text string) string {
 	return strings.TrimFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) })
 }
 
+// Split reads a list whose items are parted by commas or white space.
+func Split(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+}
+
 var projectSuffix = regexp.MustCompile(`\s+\[[^\]]*\]$`) // added by MSBuild
 
 // TrimPasted also removes the punctuation that comes along from a log or a sentence.
