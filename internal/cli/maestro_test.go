@@ -80,9 +80,11 @@ func TestMstroHasMaestrosToolsAndCommandsAlone(t *testing.T) {
 	for _, op := range maestroOperations() {
 		result := expect.Must(session.CallTool(t.Context(), &mcp.CallToolParams{Name: op.Name, Arguments: op.Arguments}))
 		expect.Has(t, result.Content[0].(*mcp.TextContent).Text, op.says)
-		var printed any
-		expect.Equal(t, json.Unmarshal([]byte(output(t, m.command(t, "mstro", strings.Fields(op.command+" --json")...))), &printed), nil)
-		if diff := cmp.Diff(result.StructuredContent, printed); diff != "" {
+		printed := json.NewDecoder(strings.NewReader(output(t, m.command(t, "mstro", strings.Fields(op.command+" --json")...))))
+		printed.UseNumber() // as the MCP client does
+		var fromCommand any
+		expect.Equal(t, printed.Decode(&fromCommand), nil)
+		if diff := cmp.Diff(result.StructuredContent, fromCommand); diff != "" {
 			t.Errorf("%s (-tool +command):\n%s", op.Name, diff)
 		}
 	}
