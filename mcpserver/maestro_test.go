@@ -97,5 +97,5 @@ func TestUnknownToolsetIsRefused(t *testing.T) {
 	opts, _ := flowOptions(t, fake.Flows{}, nil)
 	opts.Toolsets = []string{"helix", "mastro"}
 	_, err := mcpserver.New(opts)
-	expect.Error(t, err, maestro.ErrInvalidInput, `"mastro"`, "azdo, diagnose")
+	expect.Error(t, err, maestro.ErrInvalidInput, `"mastro"`, "did you mean maestro?")
 }

@@ -26,6 +26,11 @@ var update = flag.Bool("update", false, "rewrite testdata/tools.json")
 const job = `"jobId":"` + fake.SampleJob + `"`
 
 func newServer(t *testing.T, opts helix.Options) (*mcp.Server, *fake.Helix) {
+	sample, service := sampleOptions(t, opts)
+	return expect.Must(mcpserver.New(sample)), service
+}
+
+func sampleOptions(t *testing.T, opts helix.Options) (*mcpserver.Options, *fake.Helix) {
 	service := fake.NewHelix(fake.SampleJobs()...)
 	t.Cleanup(service.Close)
 	opts.BaseURL, opts.StorageOrigins = service.URL, []string{service.StorageURL}
@@ -34,11 +39,11 @@ func newServer(t *testing.T, opts helix.Options) (*mcp.Server, *fake.Helix) {
 	github := fake.NewGitHub(fake.SampleRepos()...)
 	t.Cleanup(github.Close)
 	flows, _ := newMaestro(t, fake.SampleFlows(), nil)
-	return expect.Must(mcpserver.New(&mcpserver.Options{
-		Maestro: flows,
-		GitHub:  expect.Must(ghactions.New(&ghactions.Options{BaseURL: github.URL})),
-		Helix:   expect.Must(helix.New(&opts)), AzDO: expect.Must(azdo.New(&azdo.Options{BaseURL: builds.URL, TestsURL: builds.TestsURL})),
-	})), service
+	return &mcpserver.Options{
+		Maestro: flows, StorageOrigins: opts.StorageOrigins,
+		GitHub: expect.Must(ghactions.New(&ghactions.Options{BaseURL: github.URL})),
+		Helix:  expect.Must(helix.New(&opts)), AzDO: expect.Must(azdo.New(&azdo.Options{BaseURL: builds.URL, TestsURL: builds.TestsURL})),
+	}, service
 }
 
 type client struct {

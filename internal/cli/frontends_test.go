@@ -2,8 +2,6 @@ package cli_test
 
 import (
 	"encoding/json"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -13,7 +11,6 @@ import (
 
 	"github.com/hlx-ci/hlx/internal/expect"
 	"github.com/hlx-ci/hlx/internal/fake"
-	"github.com/hlx-ci/hlx/internal/needs"
 )
 
 // operation is one question, as a tool call and as a command.
@@ -90,11 +87,11 @@ func allOperations() []operation {
 	return slices.Concat(operations(), maestroOperations(), maestroActions())
 }
 
-func assertEveryTool(t *testing.T, listed []string) {
+func assertEveryTool(t *testing.T, listed []string, called []operation) {
 	t.Helper()
 	listed = slices.DeleteFunc(listed, func(name string) bool { return name == "helix_open" }) // it needs a terminal, and has its own tests
 	var covered []string
-	for _, op := range allOperations() {
+	for _, op := range called {
 		covered = append(covered, op.Name)
 	}
 	expect.Equal(t, slices.Compact(slices.Sorted(slices.Values(covered))), slices.Sorted(slices.Values(listed)))
@@ -116,7 +113,7 @@ func TestCommandsAndToolsGiveTheSameResult(t *testing.T) {
 	for _, tool := range expect.Must(session.ListTools(t.Context(), nil)).Tools {
 		listed = append(listed, tool.Name)
 	}
-	assertEveryTool(t, listed)
+	assertEveryTool(t, listed, allOperations())
 
 	for _, op := range operations() {
 		result := expect.Must(session.CallTool(t.Context(), &mcp.CallToolParams{Name: op.Name, Arguments: op.Arguments}))
@@ -127,33 +124,6 @@ func TestCommandsAndToolsGiveTheSameResult(t *testing.T) {
 		}
 		expect.Has(t, fromTool, op.says)
 		expect.Equal(t, freshFolder.ReplaceAllString(output(t, m.command(t, "hlx", args...)), ""), freshFolder.ReplaceAllString(fromTool, ""))
-	}
-}
-
-func TestTypeScriptClientCallsEveryTool(t *testing.T) {
-	dir := filepath.Join("testdata", "tsclient")
-	node := needs.Program(t, "node")
-	if _, err := os.Stat(filepath.Join(dir, "node_modules")); err != nil {
-		needs.Missing(t, "the TypeScript client is not installed: run `npm ci` in "+dir)
-	}
-	m := newMachine(t.TempDir(), t.Cleanup)
-	m.env = append(m.env, "HELIX_ACCESS_TOKEN=good-token")
-	cmd := m.command(t, node, filepath.Join(dir, "client.js"))
-	cmd.Stdin = strings.NewReader(expect.JSON(allOperations()))
-	var got struct {
-		Tools   []string
-		Results []struct {
-			IsError bool
-			Content []struct{ Text string }
-		}
-	}
-	if err := json.Unmarshal([]byte(output(t, cmd)), &got); err != nil {
-		t.Fatal(err)
-	}
-	assertEveryTool(t, got.Tools)
-	for i, op := range allOperations() {
-		expect.Equal(t, got.Results[i].IsError, false)
-		expect.Has(t, got.Results[i].Content[0].Text, op.says)
 	}
 }
 

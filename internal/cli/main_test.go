@@ -19,11 +19,12 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the expected output in the scripts")
 
-// TestMain puts an hlx and an mstro on the PATH that are this test binary.
+// TestMain puts an hlx, an hlx-mcp and an mstro on the PATH that are this test binary.
 func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){
-		"hlx":   func() { os.Exit(cli.Main("hlx", os.Args[1:])) },
-		"mstro": func() { os.Exit(cli.Main("mstro", os.Args[1:])) },
+		"hlx":     func() { os.Exit(cli.Main("hlx", os.Args[1:])) },
+		"hlx-mcp": func() { os.Exit(cli.Main("hlx-mcp", os.Args[1:])) },
+		"mstro":   func() { os.Exit(cli.Main("mstro", os.Args[1:])) },
 	})
 }
 
