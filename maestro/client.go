@@ -138,5 +138,9 @@ func (c *Client) ClearCache(ctx context.Context) error {
 	if caller.Of(ctx).Maestro == "" {
 		return fault.Invalid("a shared server clears only what your own X-Maestro-Token has read: send that header, or use noCache for a fresh answer")
 	}
-	return c.api.Forget(ctx)
+	token, err := c.token(ctx)
+	if err != nil {
+		return err
+	}
+	return c.api.Forget(withToken(ctx, token))
 }

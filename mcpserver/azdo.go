@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 
+	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/hlx-ci/hlx/azdo"
@@ -185,9 +186,12 @@ func addAzDOTools(r registry, client *azdo.Client, diagnoser *diagnose.Client) {
 	})
 
 	// Later releases of helix.mcp search all logs when none is named.
-	either := schemaOf[azdo.Matches]()
-	maps.Copy(either.Properties, schemaOf[azdo.StepMatches]().Properties)
-	either.Required = []string{"build", "pattern"}
+	either := func() *jsonschema.Schema {
+		either := schemaOf[azdo.Matches]()
+		maps.Copy(either.Properties, schemaOf[azdo.StepMatches]().Properties)
+		either.Required = []string{"build", "pattern"}
+		return either
+	}
 	register(r, tool{
 		name: "azdo_search_log", title: "Search a build log",
 		description: "Find text in one of a build's logs; with none named, in all." + untrusted,

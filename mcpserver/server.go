@@ -76,7 +76,7 @@ func New(opts *Options) (*mcp.Server, error) {
 		settings.Capabilities.Resources = &mcp.ResourceCapabilities{}
 	}
 	server := mcp.NewServer(&mcp.Implementation{Name: "hlx", Version: version.String()}, settings)
-	r := registry{server: server, logger: o.Logger, tools: map[string]tool{}, readOnly: o.ReadOnly}
+	r := registry{server: server, logger: o.Logger, tools: map[string]tool{}, described: map[*mcp.Tool]func() *mcp.Tool{}, readOnly: o.ReadOnly}
 	for _, set := range toolsets {
 		if chosen[set.name] {
 			set.add(r, &o)

@@ -2,7 +2,6 @@ package mcpserver
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,6 +9,7 @@ import (
 	"log/slog"
 	"runtime/debug"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -25,8 +25,10 @@ type registry struct {
 	server *mcp.Server
 	logger *slog.Logger
 	// tools holds those registered, also under their aliases.
-	tools    map[string]tool
-	readOnly bool
+	tools map[string]tool
+	// described gives each registered tool with its schemas. Building and checking those would be most of the time to start.
+	described map[*mcp.Tool]func() *mcp.Tool
+	readOnly  bool
 	// hideUnexpected sends the text of an unforeseen error to the log, and not to the model.
 	hideUnexpected bool
 }
@@ -45,19 +47,21 @@ type tool struct {
 	alias    string
 	unlisted bool
 	// listedInput leaves out parameters that only such a release has.
-	listedInput *jsonschema.Schema
+	listedInput schemaFunc
 	// localCommand is what a remote caller is told to run instead.
 	localCommand string
 }
 
 func (t tool) changesNothing() bool { return !t.writesFile && !t.acts }
 
+type schemaFunc = func() *jsonschema.Schema
+
 // progressFunc is what the SDK's options take. It is nil unless the client asked.
 type progressFunc = func(done, total int64)
 
 // addTool registers a tool with a structured result.
 func addTool[In, Out any](r registry, t tool, run func(context.Context, In, progressFunc) (*Out, error)) {
-	register(r, t, schemaOf[Out](), func(ctx context.Context, in In, progress progressFunc) (*mcp.CallToolResult, error) {
+	register(r, t, schemaOf[Out], func(ctx context.Context, in In, progress progressFunc) (*mcp.CallToolResult, error) {
 		out, err := run(ctx, in, progress)
 		if err != nil {
 			return nil, err
@@ -81,7 +85,7 @@ func structuredResult[Out any](out *Out) (*mcp.CallToolResult, error) {
 }
 
 // register is for a tool that builds its result itself. output is nil for plain text.
-func register[In any](r registry, t tool, output *jsonschema.Schema, run func(context.Context, In, progressFunc) (*mcp.CallToolResult, error)) {
+func register[In any](r registry, t tool, output schemaFunc, run func(context.Context, In, progressFunc) (*mcp.CallToolResult, error)) {
 	if r.readOnly && !t.changesNothing() {
 		return
 	}
@@ -89,15 +93,22 @@ func register[In any](r registry, t tool, output *jsonschema.Schema, run func(co
 	if t.alias != "" {
 		r.tools[t.alias] = t
 	}
-	input := schemaOf[In]()
-	listed := &mcp.Tool{
-		Name: t.name, Title: t.title, Description: t.description, InputSchema: cmp.Or(t.listedInput, input),
+	input := sync.OnceValue(schemaOf[In])
+	bare := &mcp.Tool{
+		Name: t.name, Title: t.title, Description: t.description, InputSchema: json.RawMessage(`{"type":"object"}`),
 		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: t.changesNothing(), IdempotentHint: !t.starts, DestructiveHint: &t.destroys, OpenWorldHint: new(true)},
 	}
-	if output != nil {
-		listed.OutputSchema = output
-	}
-	r.server.AddTool(listed, func(ctx context.Context, req *mcp.CallToolRequest) (result *mcp.CallToolResult, _ error) {
+	r.described[bare] = sync.OnceValue(func() *mcp.Tool {
+		whole := *bare
+		if whole.InputSchema = input(); t.listedInput != nil {
+			whole.InputSchema = t.listedInput()
+		}
+		if output != nil {
+			whole.OutputSchema = output()
+		}
+		return &whole
+	})
+	r.server.AddTool(bare, func(ctx context.Context, req *mcp.CallToolRequest) (result *mcp.CallToolResult, _ error) {
 		defer func() {
 			if cause := recover(); cause != nil {
 				r.logger.Error("tool panicked", "tool", t.name, "panic", logtext.Clean(fmt.Sprint(cause)), "stack", string(debug.Stack()))
@@ -107,7 +118,7 @@ func register[In any](r registry, t tool, output *jsonschema.Schema, run func(co
 		if t.localCommand != "" && caller.IsRemote(ctx) {
 			return errorResult(fmt.Errorf("%s is not offered over HTTP: run `%s` on your own machine", t.name, t.localCommand)), nil
 		}
-		in, err := decodeArguments[In](req.Params.Arguments, input)
+		in, err := decodeArguments[In](req.Params.Arguments, input())
 		if err != nil {
 			return errorResult(err), nil
 		}

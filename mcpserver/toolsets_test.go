@@ -63,7 +63,7 @@ func TestLaterNamesWorkUnlisted(t *testing.T) {
 		{"helix_search", "helix_search_log", item + `,"pattern":"actual"`},
 		{"helix_search", "helix_search_file", item + `,"pattern":"ipv6","fileName":"testResults.xml"`},
 		{"helix_parse_uploaded_trx", "helix_test_results", item},
-		{"maestro_codeflow_pr", "maestro_tracked_pr", `"subscriptionId":"` + fake.SampleFlows().Pulls[0].Subscription + `"`},
+		{"maestro_codeflow_pr", "maestro_tracked_pr", `"subscriptionId":"` + fake.SampleFlows().PullRequests[0].Subscriptions[0] + `"`},
 	} {
 		result := func(tool string) string {
 			result, text := c.call(tool, "{"+same.arguments+"}")

@@ -98,6 +98,9 @@ func TestSharedServerNeverUsesTheHostsSignIns(t *testing.T) {
 	m := newMachine(dir, t.Cleanup)
 	m.dropTokens()
 	m.env = append(m.env, "PATH="+dir+string(os.PathListSeparator)+os.Getenv("PATH"))
+	local := m.command(t, "hlx-mcp")
+	local.Stdin = strings.NewReader(initialize)
+	expect.Has(t, output(t, local), "serverInfo") // nor does a local server, until a call needs one
 	server := m.listen(t)
 	for _, op := range allOperations() {
 		expect.Has(t, server.call(op.Name, string(op.Arguments)), "200 OK")

@@ -51,7 +51,7 @@ func newMachine(home string, cleanup func(func())) *machine {
 	m.env = []string{
 		"PATH=" + os.Getenv("PATH"), "SYSTEMROOT=" + os.Getenv("SYSTEMROOT"), "GORACE=atexit_sleep_ms=0",
 		"HOME=" + home, "TMPDIR=" + home, "TMP=" + home, "GIT_CONFIG_NOSYSTEM=1",
-		"HLX_CACHE_DIR=" + filepath.Join(home, "cache"), "HLX_STORAGE_ORIGINS=" + m.helix.StorageURL + "," + aka.StorageURL,
+		"HLX_CACHE_DIR=" + filepath.Join(home, "cache"), "HLX_STORAGE_ORIGINS=" + strings.Join([]string{m.helix.StorageURL, m.azdo.StorageURL, m.github.StorageURL, aka.StorageURL}, ","),
 		"HLX_AZDO_URL=" + m.azdo.URL, "HLX_AZDO_TESTS_URL=" + m.azdo.TestsURL,
 		"GITHUB_API_URL=" + m.github.URL, "HLX_HELIX_URL=" + m.helix.URL,
 		"HLX_MAESTRO_URL=" + m.maestro.URL, "HLX_AKA_URL=" + aka.URL, "AZURE_AUTHORITY_HOST=" + entra.URL,

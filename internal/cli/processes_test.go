@@ -2,6 +2,8 @@ package cli_test
 
 import (
 	"encoding/json"
+	"os/exec"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -54,4 +56,19 @@ func TestSixteenProcessesDownloadALogOnce(t *testing.T) {
 		}
 	}
 	expect.Equal(t, downloads, 1)
+}
+
+const initialize = `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"test","version":"1"}}}` + "\n"
+
+func BenchmarkStartToInitialize(b *testing.B) {
+	dir := b.TempDir()
+	if out, err := exec.Command("go", "build", "-o", dir, "../../cmd/hlx-mcp").CombinedOutput(); err != nil {
+		b.Fatal(string(out))
+	}
+	m := newMachine(dir, b.Cleanup)
+	for b.Loop() {
+		cmd := exec.Command(filepath.Join(dir, "hlx-mcp"))
+		cmd.Env, cmd.Stdin = m.env, strings.NewReader(initialize)
+		expect.Has(b, string(expect.Must(cmd.Output())), "serverInfo")
+	}
 }

@@ -21,4 +21,5 @@ for (const call of JSON.parse(readFileSync(0, "utf8"))) {
   results.push(await client.callTool(call));
 }
 console.log(JSON.stringify({ tools: tools.map((tool) => tool.name), results }));
+client.onerror = undefined; // closing aborts the last stream, which it would report
 await client.close();
