@@ -15,13 +15,14 @@ import (
 	"github.com/hlx-ci/hlx/internal/parallel"
 )
 
-var guidInText = regexp.MustCompile(`(?:^|[^0-9a-z])([0-9a-f]{8})-?([0-9a-f]{4})-?([0-9a-f]{4})-?([0-9a-f]{4})-?([0-9a-f]{12})(?:$|[^0-9a-z])`)
+var guidInText = regexp.MustCompile(`\b([0-9a-f]{8})-?([0-9a-f]{4})-?([0-9a-f]{4})-?([0-9a-f]{4})-?([0-9a-f]{12})\b`)
 
 // ParseSubscriptionID returns a subscription's GUID in the service's spelling.
 // It takes any letter case, and text or a URL that holds exactly one GUID.
 func ParseSubscriptionID(text string) (string, error) {
 	var ids []string
-	for _, m := range guidInText.FindAllStringSubmatch(strings.ReplaceAll(strings.ToLower(text), " ", "  "), 10) {
+	// An underscore, as of Markdown's emphasis, would hide the boundary.
+	for _, m := range guidInText.FindAllStringSubmatch(strings.ReplaceAll(strings.ToLower(text), "_", " "), -1) {
 		ids = append(ids, strings.Join(m[1:], "-"))
 	}
 	if ids = slices.Compact(ids); len(ids) != 1 {
@@ -40,6 +41,8 @@ func checkID(noun string, id int) error {
 var (
 	shortRepository = regexp.MustCompile(`^(?:([\w-]+)/)?(\w[\w.-]*|\.\w[\w.-]*)/?$`)
 	sshAddress      = regexp.MustCompile(`^[\w.-]+@([\w.-]+):`)
+	// A host and two or more names, none of them empty or only dots.
+	wholeRepository = regexp.MustCompile(`^[\w.-]+(?:/\.*[^/.][^/]*){2,}$`)
 )
 
 // parseRepository returns the URL in the one form that the service's filters match.
@@ -55,14 +58,12 @@ func parseRepository(text string) (string, error) {
 		address = "https://" + address
 	}
 	if u, err := url.Parse(address); err == nil {
-		if stored := storedForm(strings.ToLower(u.Hostname()), strings.FieldsFunc(u.EscapedPath(), func(r rune) bool { return r == '/' })); stored != "" {
-			return "https://" + strings.TrimSuffix(stored, ".git"), nil
+		path := strings.FieldsFunc(u.EscapedPath(), func(r rune) bool { return r == '/' })
+		if stored := strings.TrimSuffix(storedForm(strings.ToLower(u.Hostname()), path), ".git"); wholeRepository.MatchString(stored) {
+			return "https://" + stored, nil
 		}
 	}
-	_, shown, hasPassword := strings.Cut(text, "@")
-	if !hasPassword {
-		shown = text
-	}
+	shown := text[strings.LastIndex(text, "@")+1:] // without any password
 	return "", fault.Invalid(fmt.Sprintf("%q is not a repository: write owner/name, or its URL on GitHub or Azure Repos", httpx.Quotable(shown)))
 }
 
@@ -79,9 +80,6 @@ func storedForm(host string, path []string) string {
 		path = append([]string{org}, slices.DeleteFunc(path, func(s string) bool { return strings.EqualFold(s, "DefaultCollection") })...)
 	case host != "dev.azure.com" && strings.Contains(host, "."):
 		// The registry takes any URL, so another host may be right too.
-		if len(path) < 2 {
-			return ""
-		}
 		return host + "/" + strings.Join(path, "/")
 	case host != "dev.azure.com":
 		path = append([]string{host}, path...) // org/project/_git/name

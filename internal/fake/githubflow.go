@@ -43,7 +43,12 @@ func serveComparison(w http.ResponseWriter, r *http.Request, _ Repo) {
 	head, _ := strconv.Atoi(m[2])
 	ahead, behind := max(commitsBetween(base, head), 0), max(commitsBetween(head, base), 0)
 	var commits []string
-	for i := range min(ahead, cmp.Or(number(r, "per_page"), 250)) {
+	// A page starts at the oldest commit, but the unpaged list ends at the newest.
+	first, end := max(ahead-250, 0), ahead
+	if size := number(r, "per_page"); size > 0 {
+		first, end = 0, min(ahead, size)
+	}
+	for i := first; i < end; i++ {
 		commits = append(commits, fmt.Sprintf(`{"sha":%q,"commit":{"message":"Change %d\n\nIts reason.","author":{"name":"Octo Cat","date":"2026-03-03T07:00:00Z"}}}`, BARCommit(base+i+1), i+1))
 	}
 	writeTagged(w, r, fmt.Sprintf(`{"status":"ahead","ahead_by":%d,"behind_by":%d,"total_commits":%[1]d,"commits":[%[3]s],"files":[]}`, ahead, behind, strings.Join(commits, ",")))
