@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hlx-ci/hlx/cache"
 	"github.com/hlx-ci/hlx/internal/caller"
 	"github.com/hlx-ci/hlx/internal/credential"
 	"github.com/hlx-ci/hlx/internal/fault"
@@ -162,4 +163,13 @@ func (c *Client) AuthStatus(ctx context.Context) (*AuthStatus, error) {
 		status.Warnings = append(status.Warnings, "The token has expired. "+signInRemedy+".")
 	}
 	return status, nil
+}
+
+// BaseURL returns the address of the service.
+func (c *Client) BaseURL() string { return c.api.URL("", nil) }
+
+// Ping makes one small request, past the cache. It fails with [ErrUnauthorized] if the token is refused.
+func (c *Client) Ping(ctx context.Context) error {
+	_, err := c.Builds(httpx.WithTokenOnly(cache.WithRefresh(ctx)), &BuildsOptions{Top: 1})
+	return err
 }

@@ -30,7 +30,7 @@ func onGitHub(t testing.TB, opts ghactions.Options, anonymous bool, run fake.Wor
 	server := fake.NewGitHub(fake.Repo{Name: "acme/widget", Runs: []fake.WorkflowRun{run}})
 	t.Cleanup(server.Close)
 	if opts.BaseURL = server.URL; !anonymous {
-		opts.Token = func(context.Context) (string, error) { return "a-token", nil }
+		opts.Token = func(context.Context) (ghactions.Token, error) { return ghactions.Token{Value: "a-token"}, nil }
 	}
 	return newClient(t, diagnose.Options{GitHub: expect.Must(ghactions.New(&opts))}), server
 }

@@ -86,7 +86,7 @@ func (p pull) serve(t testing.TB) services {
 	s.Client = newClient(t, diagnose.Options{
 		Helix:  expect.Must(helix.New(&helix.Options{BaseURL: s.helix.URL, StorageOrigins: []string{s.helix.StorageURL}, Cache: p.cache})),
 		AzDO:   expect.Must(azdo.New(&azdo.Options{BaseURL: s.azdo.URL, TestsURL: s.azdo.TestsURL, Cache: p.cache})),
-		GitHub: expect.Must(ghactions.New(&ghactions.Options{BaseURL: s.github.URL, Cache: p.cache, Token: func(context.Context) (string, error) { return "a-token", nil }})),
+		GitHub: expect.Must(ghactions.New(&ghactions.Options{BaseURL: s.github.URL, Cache: p.cache, Token: func(context.Context) (ghactions.Token, error) { return ghactions.Token{Value: "a-token"}, nil }})),
 	})
 	return s
 }

@@ -3,6 +3,7 @@ package ghactions
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -18,25 +19,40 @@ import (
 // Asking gh costs a process, yet a server should notice a login.
 const ghRecheck = time.Minute
 
+// Token is a GitHub token of any kind. The zero value is anonymous.
+type Token struct {
+	Value  string
+	Source string // where it came from
+}
+
+// String keeps the value out of logs.
+func (t Token) String() string {
+	if t.Value == "" {
+		return "no GitHub token"
+	}
+	return "a GitHub token"
+}
+
 // DefaultToken returns the usual source for [Options.Token]: the variable
-// GITHUB_TOKEN, then GH_TOKEN, then the GitHub CLI's token for the service at
-// baseURL, which is [Options.BaseURL], then none.
-func DefaultToken(baseURL string) func(context.Context) (string, error) {
+// GITHUB_TOKEN, then GH_TOKEN, then the GitHub CLI's token for the client's host, then none.
+func DefaultToken() func(context.Context) (Token, error) {
 	var (
-		mu     sync.Mutex
-		stored string
-		asked  time.Time
+		mu               sync.Mutex
+		stored, storedBy string
+		asked            time.Time
 	)
-	return func(ctx context.Context) (string, error) {
-		if value := cmp.Or(names.Trim(os.Getenv("GITHUB_TOKEN")), names.Trim(os.Getenv("GH_TOKEN"))); value != "" {
-			return value, nil
+	return func(ctx context.Context) (Token, error) {
+		for _, variable := range []string{"GITHUB_TOKEN", "GH_TOKEN"} {
+			if value := names.Trim(os.Getenv(variable)); value != "" {
+				return Token{Value: value, Source: variable}, nil
+			}
 		}
 		if caller.IsRemote(ctx) {
-			return "", nil
+			return Token{}, nil
 		}
-		base, err := httpx.ParseBase("GitHub", cmp.Or(baseURL, publicBaseURL))
+		base, err := httpx.ParseBase("GitHub", cmp.Or(credential.Service(ctx), publicBaseURL))
 		if err != nil {
-			return "", err
+			return Token{}, err
 		}
 		// Only Enterprise Server has its API on its web host, under a path.
 		host := strings.ToLower(base.Host)
@@ -45,27 +61,44 @@ func DefaultToken(baseURL string) func(context.Context) (string, error) {
 		}
 		mu.Lock()
 		defer mu.Unlock()
-		if time.Since(asked) > ghRecheck {
+		if host != storedBy || time.Since(asked) > ghRecheck {
 			value := credential.GitHubCLI(ctx, host)
 			if ctx.Err() != nil {
-				return "", ctx.Err()
+				return Token{}, ctx.Err()
 			}
-			stored, asked = value, time.Now()
+			stored, storedBy, asked = value, host, time.Now()
 		}
-		return stored, nil
+		return Token{Value: stored, Source: "gh CLI"}, nil
 	}
 }
 
 func (c *Client) credential(ctx context.Context) (httpx.Credential, error) {
-	var err error
 	token := caller.Of(ctx).GitHub
 	if token == "" && c.tokenSource != nil {
-		if token, err = c.tokenSource(ctx); err != nil {
+		found, err := c.tokenSource(credential.WithService(ctx, c.BaseURL()))
+		if err != nil {
 			return httpx.Credential{}, fmt.Errorf("getting the GitHub token: %w", err)
 		}
+		token = found.Value
 	}
-	if token, err = httpx.CheckToken("GitHub", token); token == "" {
+	token, err := httpx.CheckToken("GitHub", token)
+	if token == "" {
 		return httpx.Credential{}, err
 	}
 	return httpx.Credential{Authorization: "Bearer " + token, Token: token}, nil
 }
+
+// BaseURL returns the address of the service.
+func (c *Client) BaseURL() string { return c.api.URL("", nil) }
+
+// Ping makes one small request, past the cache. It fails with [ErrUnauthorized] if the token is refused.
+func (c *Client) Ping(ctx context.Context) error {
+	// It costs no quota. An Enterprise Server without limits says 404, once it has checked the token.
+	_, err := httpx.GetJSON[struct{}](ctx, c.api, c.pingURL(), nil)
+	if errors.Is(err, ErrNotFound) {
+		return nil
+	}
+	return err
+}
+
+func (c *Client) pingURL() string { return c.api.URL("/rate_limit", nil) }

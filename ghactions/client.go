@@ -60,8 +60,8 @@ type Options struct {
 	// BaseURL replaces https://api.github.com; for Enterprise Server it is
 	// https://HOST/api/v3. Every request goes there, whatever host a pasted URL names.
 	BaseURL string
-	// Token is asked before each request; "" is anonymous. See [DefaultToken].
-	Token func(context.Context) (string, error)
+	// Token is asked before each request. See [DefaultToken].
+	Token func(context.Context) (Token, error)
 	// Repos, unless empty, is all that may be read: "owner/name", "owner/*" or
 	// "*". Any other repository is refused before a request is made.
 	Repos []string
@@ -80,7 +80,7 @@ type Options struct {
 type Client struct {
 	api            *httpx.Client
 	base           *url.URL
-	tokenSource    func(context.Context) (string, error)
+	tokenSource    func(context.Context) (Token, error)
 	allowed        allowlist
 	publicOnly     bool
 	searchDisabled bool

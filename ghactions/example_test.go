@@ -13,7 +13,7 @@ func ExampleClient_Run() {
 	sample := fake.NewGitHub(fake.SampleRepos()...)
 	defer sample.Close()
 
-	// For github.com, leave out BaseURL and pass Token: ghactions.DefaultToken("").
+	// For github.com, leave out BaseURL and pass Token: ghactions.DefaultToken().
 	client, err := ghactions.New(&ghactions.Options{BaseURL: sample.URL, Repos: []string{"acme/*"}})
 	if err != nil {
 		log.Fatal(err)

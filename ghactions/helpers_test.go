@@ -40,8 +40,8 @@ func serve(t *testing.T, repos ...fake.Repo) *service {
 	return s
 }
 
-func token(value string) func(context.Context) (string, error) {
-	return func(context.Context) (string, error) { return value, nil }
+func token(value string) func(context.Context) (ghactions.Token, error) {
+	return func(context.Context) (ghactions.Token, error) { return ghactions.Token{Value: value}, nil }
 }
 
 func (s *service) connect(opts ghactions.Options) *ghactions.Client {

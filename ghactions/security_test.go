@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/hlx-ci/hlx/ghactions"
+	"github.com/hlx-ci/hlx/internal/credential"
 	"github.com/hlx-ci/hlx/internal/expect"
 	"github.com/hlx-ci/hlx/internal/fake"
 	"github.com/hlx-ci/hlx/internal/needs"
@@ -166,8 +167,9 @@ func TestDefaultToken(t *testing.T) {
 	t.Setenv("PATH", dir)
 	t.Setenv("GITHUB_TOKEN", "")
 	t.Setenv("GH_TOKEN", "")
-	found := func(base string) string { return expect.Must(ghactions.DefaultToken(base)(t.Context())) }
-	expect.Equal(t, found(""), "")
+	source := ghactions.DefaultToken()
+	found := func(base string) string { return expect.Must(source(credential.WithService(t.Context(), base))).Value }
+	expect.Equal(t, found("https://other.example"), "")
 
 	if err := os.WriteFile(filepath.Join(dir, "gh"), []byte("#!"+sh+"\necho \"$@\"\n"), 0o700); err != nil {
 		t.Fatal(err)

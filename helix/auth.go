@@ -118,7 +118,7 @@ func (c *Client) AuthStatus(ctx context.Context) (*AuthStatus, error) {
 		return &AuthStatus{Source: "none", Note: "Public jobs need no token. For private ones, run `hlx login` or set " + tokenVariable + "."}, nil
 	}
 	status := &AuthStatus{Source: cmp.Or(token.Source, "the caller")}
-	switch err := c.tryToken(ctx); {
+	switch err := c.Ping(ctx); {
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
 	case err == nil:
@@ -131,8 +131,12 @@ func (c *Client) AuthStatus(ctx context.Context) (*AuthStatus, error) {
 	return status, nil
 }
 
-// tryToken asks for a job that cannot exist: anything but a refusal will do.
-func (c *Client) tryToken(ctx context.Context) error {
+// BaseURL returns the address of the service.
+func (c *Client) BaseURL() string { return c.api.URL("", nil) }
+
+// Ping makes one small request, past the cache. It fails with [ErrUnauthorized] if the token is refused.
+func (c *Client) Ping(ctx context.Context) error {
+	// For a job that cannot exist, anything but a refusal will do.
 	_, err := httpx.GetJSON[[]wireItem](ctx, c.api, c.route("/00000000-0000-0000-0000-000000000000/workitems", nil), nil)
 	if errors.Is(err, ErrNotFound) {
 		return nil
@@ -158,7 +162,7 @@ func (c *Client) Login(ctx context.Context, ask func(tokenPage string) (string, 
 	if value = names.Trim(value); value == "" {
 		return fault.Invalid("no token was entered: create one at " + page + " and paste it")
 	}
-	switch err := c.tryToken(context.WithValue(ctx, tokenKey{}, Token{Value: value})); {
+	switch err := c.Ping(context.WithValue(ctx, tokenKey{}, Token{Value: value})); {
 	case httpx.StatusCode(err) != 0 && errors.Is(err, ErrUnauthorized):
 		return fault.New(ErrUnauthorized, "Helix refused that token, so it was not stored: create a new one at "+page)
 	case err != nil:

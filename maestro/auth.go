@@ -58,14 +58,17 @@ func (t Token) String() string {
 	return "a Maestro token"
 }
 
-// DefaultToken returns the usual source for [Options.Token], for the service at
-// baseURL ("" for the public one): the variable MAESTRO_BAR_TOKEN, then the
-// sign-in that darc has stored, then the Azure CLI, then none. It never prompts,
-// and changes nothing of darc's. AZURE_AUTHORITY_HOST replaces Entra's address.
+// DefaultToken returns the usual source for [Options.Token]: the variable
+// MAESTRO_BAR_TOKEN, then the sign-in that darc has stored, then the Azure CLI,
+// then none. It never prompts, and changes nothing of darc's.
+// AZURE_AUTHORITY_HOST replaces Entra's address.
 //
-// darc and the Azure CLI are asked only for Maestro's own hosts and for loopback.
-func DefaultToken(baseURL string) func(context.Context) (Token, error) {
-	return (&chain{app: appOf(cmp.Or(baseURL, publicBaseURL))}).token
+// darc and the Azure CLI are asked only for a client of Maestro's own hosts or of loopback.
+func DefaultToken() func(context.Context) (Token, error) {
+	chains := map[string]*chain{"": {}, productionApp: {app: productionApp}, stagingApp: {app: stagingApp}}
+	return func(ctx context.Context) (Token, error) {
+		return chains[appOf(cmp.Or(credential.Service(ctx), publicBaseURL))].token(ctx)
+	}
 }
 
 // appOf is "" for a host that must not be given a token that hlx found by itself.
@@ -188,7 +191,7 @@ func (c *Client) token(ctx context.Context) (token Token, err error) {
 	if own := caller.Of(ctx).Maestro; own != "" {
 		token = Token{Value: own, Source: caller.TokenSource}
 	} else if c.tokenSource != nil {
-		if token, err = c.tokenSource(ctx); err != nil {
+		if token, err = c.tokenSource(credential.WithService(ctx, c.BaseURL())); err != nil {
 			return Token{}, fmt.Errorf("getting the Maestro token: %w", err)
 		}
 	}

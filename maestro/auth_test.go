@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hlx-ci/hlx/internal/credential"
 	"github.com/hlx-ci/hlx/internal/expect"
 	"github.com/hlx-ci/hlx/internal/fake"
 	"github.com/hlx-ci/hlx/internal/needs"
@@ -45,7 +46,7 @@ func (u *user) useAz(t *testing.T, token string) (calls string) {
 }
 
 func (u *user) usualClient() *maestro.Client {
-	return u.connect(maestro.Options{Token: maestro.DefaultToken(u.URL)})
+	return u.connect(maestro.Options{Token: maestro.DefaultToken()})
 }
 
 // sent returns the tokens that Maestro has seen since the last call.
@@ -73,7 +74,7 @@ func TestVariableComesFirstAndAlone(t *testing.T) {
 
 func TestAzIsAskedOnce(t *testing.T) {
 	u := newUser(t)
-	calls, client := u.useAz(t, "token-from-az"), u.connect(maestro.Options{Token: maestro.DefaultToken(u.URL), Cache: u.store})
+	calls, client := u.useAz(t, "token-from-az"), u.connect(maestro.Options{Token: maestro.DefaultToken(), Cache: u.store})
 	expect.Must(client.Health(t.Context(), "acme/widget", nil))
 	expect.Has(t, u.sent(), "token-from-az")
 	expect.Equal(t, expect.Content(calls), "account get-access-token --resource "+fake.MaestroApp+" -o json --tenant "+fake.MaestroTenant+"\n")
@@ -108,7 +109,7 @@ func TestFoundTokensAreOnlyForMaestrosHosts(t *testing.T) {
 		"": "from-az", "https://Maestro.int-dot.net/": "from-az", "http://localhost:8004": "from-az",
 		"http://maestro.dot.net": "", "https://maestro.dot.net.invalid": "", "https://proxy.invalid": "",
 	} {
-		found := expect.Must(maestro.DefaultToken(base)(t.Context()))
+		found := expect.Must(maestro.DefaultToken()(credential.WithService(t.Context(), base)))
 		expect.Equal(t, found.Value, want)
 		expect.Lacks(t, fmt.Sprintf("%v %+v", found, &found), "from-az")
 	}

@@ -144,3 +144,12 @@ func (c *Client) ClearCache(ctx context.Context) error {
 	}
 	return c.api.Forget(withToken(ctx, token))
 }
+
+// BaseURL returns the address of the service.
+func (c *Client) BaseURL() string { return c.api.URL("", nil) }
+
+// Ping makes one small request, past the cache. It fails with [ErrUnauthorized] if the token is refused or missing.
+func (c *Client) Ping(ctx context.Context) error {
+	_, err := getList[wireChannel](ctx, c, read{path: "/channels"})
+	return err
+}

@@ -14,7 +14,7 @@ func ExampleClient_Health() {
 	sample := fake.NewMaestro(fake.SampleFlows())
 	defer sample.Close()
 
-	// For maestro.dot.net, give only Token: maestro.DefaultToken("").
+	// For maestro.dot.net, give only Token: maestro.DefaultToken().
 	client, err := maestro.New(&maestro.Options{
 		BaseURL: sample.URL, AkaURL: sample.URL,
 		Token: func(context.Context) (maestro.Token, error) { return maestro.Token{Value: "sample-token"}, nil },

@@ -128,7 +128,7 @@ func (c *Client) TriggerDailyUpdate(ctx context.Context) (*Trigger, error) {
 	}
 	// The POST is not repeated with az's token, so a read has to find out if darc's is refused.
 	if token.chain != nil && token.Source == fromDarc {
-		if _, err := getList[wireChannel](ctx, c, read{path: "/channels"}); err != nil {
+		if err := c.Ping(ctx); err != nil {
 			return nil, err
 		}
 	}

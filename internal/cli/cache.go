@@ -30,11 +30,15 @@ func (p *program) cacheCommands() []*cli.Command {
 	}}
 }
 
-func renderCacheStatus(v *view, s *cache.Status) {
-	limit := " of " + humanize.IBytes(uint64(s.MaxBytes))
+func cacheSize(s *cache.Status) string {
+	size := humanize.IBytes(uint64(s.SizeBytes))
 	if !s.Enabled {
-		limit = "; the cache is off (HLX_CACHE_MAX_SIZE_MB=0)"
+		return size + "; the cache is off (HLX_CACHE_MAX_SIZE_MB=0)"
 	}
-	v.fields("Location", s.Location, "Size", humanize.IBytes(uint64(s.SizeBytes))+limit, "Entries", strconv.Itoa(s.Entries),
+	return size + " of " + humanize.IBytes(uint64(s.MaxBytes))
+}
+
+func renderCacheStatus(v *view, s *cache.Status) {
+	v.fields("Location", s.Location, "Size", cacheSize(s), "Entries", strconv.Itoa(s.Entries),
 		"Oldest", timestamp(s.Oldest), "Newest", timestamp(s.Newest))
 }

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/urfave/cli/v2"
@@ -91,7 +92,7 @@ func (p *program) run(ctx context.Context, args []string) error {
 		Description: "Start with `" + p.name + " diagnose`. A JOB is a Helix job's GUID or any of its URLs;\n" +
 			"leave out ITEM when the URL names the work item.\n\n" +
 			exitCodesHelp,
-		Commands: slices.Concat(p.diagnoseCommands(), p.helixCommands(), p.azdoCommands(), p.githubCommands(), p.maestroGroup(), p.authCommands(), p.cacheCommands(), p.openCommands(), p.serverCommands(), p.referenceCommands()),
+		Commands: slices.Concat(p.diagnoseCommands(), p.helixCommands(), p.azdoCommands(), p.githubCommands(), p.maestroGroup(), p.authCommands(), p.cacheCommands(), p.openCommands(), p.serverCommands(), p.referenceCommands(), []*cli.Command{p.doctorCommand(), p.completionCommand()}),
 		Reader:   p.stdin, Writer: p.stdout.Writer, ErrWriter: p.stderr.Writer,
 		DisableSliceFlagSeparator: true,
 		// The default calls os.Exit.
@@ -102,6 +103,10 @@ func (p *program) run(ctx context.Context, args []string) error {
 		p.becomeMstro(app)
 	case serverName:
 		p.becomeServer(app)
+	}
+	if len(args) > 0 && args[0] == completeWord {
+		p.stdout.print(strings.Join(append(candidates(app, args[1:]), ""), "\n"))
+		return nil
 	}
 	args, err := arrange(app, args)
 	if err != nil {

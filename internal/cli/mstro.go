@@ -13,7 +13,7 @@ const mstroName = "mstro"
 
 func (p *program) becomeMstro(app *cli.App) {
 	app.Usage, app.Description = maestroSummary, maestroHelp+"\n\n"+exitCodesHelp
-	app.Commands = slices.Concat(p.maestroCommands(), p.serverCommands())
+	app.Commands = slices.Concat(p.maestroCommands(), p.serverCommands(), []*cli.Command{p.completionCommand()})
 }
 
 // describable is query with maestro.mcp's --schema, which needs no argument and asks no service.

@@ -25,6 +25,7 @@ type Config struct {
 	AzDO                     *azdo.Client
 	GitHub                   *ghactions.Client
 	Maestro                  *maestro.Client
+	Services                 []Service
 	Cache                    *cache.Store // the caller closes it
 	DisableFileSearch        bool
 	AllowDestructiveActions  bool // for a server
@@ -53,9 +54,10 @@ func Load(logger *slog.Logger, server bool) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
+	helixToken, azdoToken, githubToken, maestroToken := helix.DefaultToken(), azdo.DefaultToken(), ghactions.DefaultToken(), maestro.DefaultToken()
 	helixClient, err := helix.New(&helix.Options{
 		BaseURL:           variable("HLX_HELIX_URL"),
-		Token:             helix.DefaultToken(),
+		Token:             helixToken,
 		Cache:             store,
 		StorageOrigins:    list("HLX_STORAGE_ORIGINS"),
 		DisableFileSearch: disableSearch,
@@ -66,7 +68,7 @@ func Load(logger *slog.Logger, server bool) (*Config, error) {
 	azdoClient, err := azdo.New(&azdo.Options{
 		BaseURL:           variable("HLX_AZDO_URL"),
 		TestsURL:          variable("HLX_AZDO_TESTS_URL"),
-		Token:             azdo.DefaultToken(),
+		Token:             azdoToken,
 		Cache:             store,
 		DisableFileSearch: disableSearch,
 	})
@@ -79,7 +81,7 @@ func Load(logger *slog.Logger, server bool) (*Config, error) {
 	}
 	githubClient, err := ghactions.New(&ghactions.Options{
 		BaseURL:           variable("GITHUB_API_URL"),
-		Token:             ghactions.DefaultToken(variable("GITHUB_API_URL")),
+		Token:             githubToken,
 		Repos:             repos,
 		PublicOnly:        server && len(repos) == 0,
 		Cache:             store,
@@ -92,7 +94,7 @@ func Load(logger *slog.Logger, server bool) (*Config, error) {
 		BaseURL:        variable("HLX_MAESTRO_URL"),
 		AkaURL:         variable("HLX_AKA_URL"),
 		StorageOrigins: list("HLX_STORAGE_ORIGINS"),
-		Token:          maestro.DefaultToken(variable("HLX_MAESTRO_URL")),
+		Token:          maestroToken,
 		Cache:          store,
 	})
 	if err != nil {
@@ -102,6 +104,16 @@ func Load(logger *slog.Logger, server bool) (*Config, error) {
 		Helix: helixClient, AzDO: azdoClient, GitHub: githubClient, Maestro: maestroClient,
 		Cache: store, DisableFileSearch: disableSearch, AllowDestructiveActions: destructive, EditorTerminal: variable("HLX_EDITOR_TERMINAL"),
 		Toolsets: list("HLX_TOOLSETS"), StorageOrigins: list("HLX_STORAGE_ORIGINS"), APIKey: variable("HLX_API_KEY"),
+		Services: []Service{
+			service("GitHub", githubClient, githubToken, func(t ghactions.Token) (string, string) { return t.Value, t.Source },
+				"Logs and artifacts need one: run `gh auth login`, or set GITHUB_TOKEN"),
+			service("Azure DevOps", azdoClient, azdoToken, func(t azdo.Token) (string, string) { return t.Value, t.Source },
+				"Private projects need one, and test results may: run `az login`, or set AZDO_TOKEN"),
+			service("Helix", helixClient, helixToken, func(t helix.Token) (string, string) { return t.Value, t.Source },
+				"Only private jobs need one: run `hlx login`, or set HELIX_ACCESS_TOKEN"),
+			service("Maestro", maestroClient, maestroToken, func(t maestro.Token) (string, string) { return t.Value, t.Source },
+				"Questions about dependency flow need one: run `darc login` or `az login`, or set MAESTRO_BAR_TOKEN"),
+		},
 	}, nil
 }
 

@@ -79,6 +79,13 @@ func NewGitHub(repos ...Repo) *GitHub {
 			api.HandleFunc("GET /api/v3"+root+path, g.guard(route.handler, route.parameters))
 		}
 	}
+	api.HandleFunc("GET /api/v3/rate_limit", func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") == "Bearer "+RefusedToken {
+			githubError(w, http.StatusUnauthorized, "Bad credentials")
+			return
+		}
+		writeJSON(w, http.StatusOK, `{"resources":{"core":{"limit":5000,"used":1,"remaining":4999,"reset":1767225600}}}`)
+	})
 	api.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) { githubError(w, http.StatusBadRequest, "No such route.") })
 	g.StorageURL = g.serve(true, http.HandlerFunc(g.serveStorage))
 	g.URL = g.serve(false, api) + "/api/v3"

@@ -183,7 +183,7 @@ func (c *Client) get(ctx context.Context, address string, who Credential, header
 	}
 	req.Header = header
 	resp, err := c.send(req, call{who: who})
-	if c.config.RetryAnonymously && who.Authorization != "" && c.isOwn(req.URL) && errors.Is(err, fault.ErrUnauthorized) {
+	if c.config.RetryAnonymously && ctx.Value(tokenOnlyKey{}) == nil && who.Authorization != "" && c.isOwn(req.URL) && errors.Is(err, fault.ErrUnauthorized) {
 		// If this fails too, the refusal of the token says more.
 		if resp, retryErr := c.send(req, call{}); retryErr == nil {
 			return resp, nil

@@ -1,6 +1,7 @@
 package httpx
 
 import (
+	"context"
 	"slices"
 	"strings"
 
@@ -30,4 +31,11 @@ func CheckToken(service, token string) (string, error) {
 		return "", fault.New(fault.ErrUnauthorized, "the "+service+" token holds a space or another character that no token has: copy it again, with nothing around it")
 	}
 	return token, nil
+}
+
+type tokenOnlyKey struct{}
+
+// WithTokenOnly turns off [Config.RetryAnonymously], for a request that is a trial of the token.
+func WithTokenOnly(ctx context.Context) context.Context {
+	return context.WithValue(ctx, tokenOnlyKey{}, true)
 }
