@@ -10,7 +10,6 @@ import (
 
 	"github.com/hlx-ci/hlx/classify"
 	"github.com/hlx-ci/hlx/internal/logtext"
-	"github.com/hlx-ci/hlx/internal/needs"
 )
 
 // generatedLog repeats a text, and samples the heap as it is read.
@@ -94,28 +93,4 @@ func BenchmarkOnlyFailures(b *testing.B) {
 		}
 	}
 	b.ReportMetric(float64(log.peakHeap)/1e6, "peak-heap-MB")
-}
-
-func BenchmarkCorpus(b *testing.B) {
-	dir := needs.Corpus(b, "logs")
-	var joined []byte
-	for _, l := range readLabels(b, dir) {
-		joined = append(joined, l.read(b, dir)...)
-	}
-	b.Run("classify", func(b *testing.B) {
-		b.SetBytes(int64(len(joined)))
-		for b.Loop() {
-			if _, err := classify.Log(b.Context(), bytes.NewReader(joined), nil); err != nil {
-				b.Fatal(err)
-			}
-		}
-	})
-	b.Run("search", func(b *testing.B) {
-		b.SetBytes(int64(len(joined)))
-		for b.Loop() {
-			if _, err := logtext.Search(b.Context(), bytes.NewReader(joined), logtext.Query{Pattern: "exception"}); err != nil {
-				b.Fatal(err)
-			}
-		}
-	})
 }

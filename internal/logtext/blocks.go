@@ -22,11 +22,17 @@ var newline = []byte{'\n'}
 // A line too long for a block is reduced to its start. A block is valid only
 // until the next one is read, and an error ends the sequence.
 func Blocks(ctx context.Context, r io.Reader) iter.Seq2[[]byte, error] {
-	return blocks(decode(ctx, r, MaxStreamBytes), nil)
+	return func(yield func([]byte, error) bool) {
+		for block, err := range blocks(decode(ctx, r, MaxStreamBytes), nil) {
+			if !yield(dropReturns(block), err) {
+				return
+			}
+		}
+	}
 }
 
-// blocks is Blocks, except that an overlong line which holds the wanted text is
-// reduced to the part around it.
+// blocks is Blocks, except that lines keep the CRs at their ends, and an overlong
+// line which holds the wanted text is reduced to the part around it.
 func blocks(text io.Reader, wanted *finder) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
 		b := blockReader{text: text, wanted: wanted, buf: make([]byte, 0, blockBytes+1)}

@@ -107,17 +107,28 @@ func stripEscapes(text []byte) []byte {
 	if first < 0 {
 		return text
 	}
-	out, rest := text[:first], text[first:]
-	for len(rest) > 0 {
-		skip := sequenceLength(rest)
-		from := max(skip, 1)
-		next := len(rest)
-		if i := bytes.IndexByte(rest[from:], escape); i >= 0 {
-			next = from + i
+	kept := first
+	for at := first; at < len(text); {
+		if size := sequenceLength(text[at:]); size > 0 {
+			at += size
+		} else {
+			text[kept] = escape
+			kept, at = kept+1, at+1
 		}
-		out, rest = append(out, rest[skip:next]...), rest[next:]
+		// Colour codes come in bursts, and a short gap is not worth two calls.
+		const shortGap = 8
+		for end := min(at+shortGap, len(text)); at < end && text[at] != escape; kept, at = kept+1, at+1 {
+			text[kept] = text[at]
+		}
+		if at < len(text) && text[at] != escape {
+			gap := bytes.IndexByte(text[at:], escape)
+			if gap < 0 {
+				gap = len(text) - at
+			}
+			kept, at = kept+copy(text[kept:], text[at:at+gap]), at+gap
+		}
 	}
-	return out
+	return text[:kept]
 }
 
 // sequenceLength measures the ECMA-48 sequence that starts s, or returns 0.

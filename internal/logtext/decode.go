@@ -15,6 +15,8 @@ import (
 // MaxStreamBytes is the size of the largest stream that is read.
 const MaxStreamBytes = 2 << 30
 
+const utf8Mark = "\ufeff"
+
 var (
 	// ErrBinary reports a stream that does not hold text.
 	ErrBinary = errors.New("this is a binary file, not a text log: unpack it if it is an archive, or save it as UTF-8 if it is text")
@@ -22,11 +24,20 @@ var (
 	ErrTooLarge = errors.New("the log is larger than 2 GB: split it, or pass only its end")
 )
 
-// decode returns r as UTF-8 with LF line ends.
+// decode returns r as UTF-8 in which every line ends in LF. CRs remain only just before one.
 func decode(ctx context.Context, r io.Reader, limit int64) io.Reader {
-	// The transformer reads 4 KiB at a time, too little for a file or a socket.
-	source := bufio.NewReaderSize(&boundedReader{ctx, r, limit}, 64<<10)
-	text := transform.NewReader(source, unicode.BOMOverride(transform.Nop))
+	// A large read bypasses a bufio.Reader, so UTF-8 is never copied.
+	text := bufio.NewReader(&boundedReader{ctx, r, limit})
+	start, err := text.Peek(len(utf8Mark))
+	switch {
+	case err != nil && err != io.EOF:
+		return &newlineReader{err: err}
+	case string(start) == utf8Mark:
+		text.Discard(len(utf8Mark))
+	case len(start) > 0 && start[0] >= 0xFE:
+		// The transformer reads 4 KiB at a time, too little for a file or a socket.
+		text = bufio.NewReader(transform.NewReader(bufio.NewReaderSize(text, 64<<10), unicode.BOMOverride(transform.Nop)))
+	}
 	return &newlineReader{r: text}
 }
 
@@ -48,52 +59,82 @@ func (b *boundedReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// newlineReader turns each match of `\r*\n|\r` into one LF.
+// newlineReader turns each CR into LF, unless it is in a run that ends in LF.
 type newlineReader struct {
-	r       io.Reader
-	returns int    // CRs whose meaning depends on the byte that follows them
-	held    []byte // text that waits behind those CRs
-	spare   []byte
-	err     error
+	r    *bufio.Reader
+	owed int // line ends for a run of CRs that was read past
+	err  error
 }
 
 func (n *newlineReader) Read(p []byte) (int, error) {
-	if len(n.held) == 0 && n.err == nil {
-		var size int
-		size, n.err = n.r.Read(p)
-		if n.returns == 0 && bytes.IndexByte(p[:size], '\r') < 0 {
-			return size, n.err
-		}
-		n.spare = append(n.spare[:0], p[:size]...)
-		n.held = n.spare
+	if n.owed > 0 {
+		size := min(n.owed, len(p))
+		n.owed -= size
+		breakLines(p[:size])
+		return size, nil
 	}
-	if len(n.held) == 0 && n.returns == 0 {
+	if n.err != nil {
 		return 0, n.err
 	}
-	return n.convert(p), nil
+	var size int
+	size, n.err = n.r.Read(p)
+	text := bytes.TrimRight(p[:size], "\r")
+	if len(text) < size {
+		n.finishRun(size - len(text))
+	}
+	for rest := text; ; {
+		start := bytes.IndexByte(rest, '\r')
+		if start < 0 {
+			return len(text), nil
+		}
+		end := start + 1
+		for rest[end] == '\r' {
+			end++
+		}
+		if rest[end] != '\n' {
+			breakLines(rest[start:end])
+		}
+		rest = rest[end+1:]
+	}
 }
 
-func (n *newlineReader) convert(p []byte) (written int) {
-	for written < len(p) {
-		switch {
-		case len(n.held) == 0 && (n.err == nil || n.returns == 0):
-			return written
-		case len(n.held) > 0 && n.held[0] == '\r':
-			n.returns++
-			n.held = n.held[1:]
-		case n.returns > 0 && (len(n.held) == 0 || n.held[0] != '\n'):
-			n.returns--
-			p[written] = '\n'
-			written++
-		default:
-			n.returns = 0
-			run, _, _ := bytes.Cut(n.held, []byte{'\r'})
-			size := copy(p[written:], run)
-			n.held = n.held[size:]
-			written += size
+// finishRun reads on to learn what the CRs at the end of a read mean.
+func (n *newlineReader) finishRun(returns int) {
+	for n.owed = returns; n.err == nil; n.owed++ {
+		var next byte
+		if next, n.err = n.r.ReadByte(); n.err != nil {
+			return
+		}
+		if next == '\n' {
+			n.owed = 1
+			return
+		} else if next != '\r' {
+			n.err = n.r.UnreadByte()
+			return
 		}
 	}
-	return written
+}
+
+func breakLines(text []byte) {
+	for i := range text {
+		text[i] = '\n'
+	}
+}
+
+// dropReturns removes every CR from text, in place.
+func dropReturns(text []byte) []byte {
+	kept := bytes.IndexByte(text, '\r')
+	if kept < 0 {
+		return text
+	}
+	for rest := text[kept+1:]; ; {
+		at := bytes.IndexByte(rest, '\r')
+		if at < 0 {
+			return text[:kept+copy(text[kept:], rest)]
+		}
+		kept += copy(text[kept:], rest[:at])
+		rest = rest[at+1:]
+	}
 }
 
 // isBinary judges a stream by its start. Real logs hold stray NULs and text in

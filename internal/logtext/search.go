@@ -52,7 +52,6 @@ func Search(ctx context.Context, r io.Reader, q Query) (*Found, error) {
 		q.MaxMatches = defaultMaxMatches
 	}
 	s := search{Query: q, finder: newFinder(q.Pattern), found: Found{Matches: []Match{}}}
-	s.inLine = *s.finder
 	for block, err := range blocks(decode(ctx, r, MaxStreamBytes), s.finder) {
 		if err != nil {
 			return nil, err
@@ -65,7 +64,6 @@ func Search(ctx context.Context, r io.Reader, q Query) (*Found, error) {
 type search struct {
 	Query
 	finder   *finder
-	inLine   finder // a second cursor, for cutting a line while a block is scanned
 	found    Found
 	previous []string // the last lines of earlier blocks
 	complete int      // how many matches have all their context
@@ -73,9 +71,8 @@ type search struct {
 
 func (s *search) scan(block []byte) {
 	s.finishContexts(block)
-	s.finder.reset(block)
 	counted := 0
-	for at := s.finder.next(0); at >= 0; {
+	for at := s.finder.next(block, 0); at >= 0; {
 		end := at + bytes.IndexByte(block[at:], '\n') + 1
 		s.found.TotalMatches++
 		if len(s.found.Matches) < s.MaxMatches {
@@ -83,7 +80,7 @@ func (s *search) scan(block []byte) {
 			counted = end
 			s.addMatch(block, bytes.LastIndexByte(block[:at], '\n')+1, end)
 		}
-		at = s.finder.next(end)
+		at = s.finder.next(block, end)
 	}
 	s.found.TotalLines += bytes.Count(block[counted:], newline)
 	if s.ContextLines > 0 && len(s.found.Matches) < s.MaxMatches {
@@ -138,9 +135,9 @@ func (s *search) extend(m *Match, text []byte) bool {
 // show cleans a line and cuts it so that the pattern, if there, stays in view.
 func (s *search) show(raw []byte) string {
 	const lead = MaxLineBytes / 4
-	line := Clean(string(raw))
+	line := Clean(string(bytes.TrimRight(raw, "\r")))
 	if len(line) > MaxLineBytes {
-		if at := s.inLine.first([]byte(line)); at > lead {
+		if at := s.finder.first([]byte(line)); at > lead {
 			line = ellipsis + line[runeStart(line, at-lead):]
 		}
 	}
