@@ -21,14 +21,14 @@ func (o *outline) causes(exit *Exit) (causes []*event, omitted int) {
 		}
 		if found := j.causes(); len(found) > 0 {
 			causes = append(causes, found...)
-		} else if guess := j.guess(); guess != nil {
-			guesses = append(guesses, guess)
+		} else if guesses == nil {
+			guesses = j.guesses()
 		}
 		omitted += s.omittedFailures()
 	}
 	// Steps that fail after the first for no clear reason mostly fail because of it.
 	if len(guesses) > 0 && (len(causes) == 0 || guesses[0].start() < causes[0].start()) {
-		causes = append(causes, guesses[0])
+		causes = append(causes, guesses...)
 	}
 	// A script can swallow its tests' exit code and leave the failing to a later step.
 	if o.passed != nil && (len(causes) == 0 || causes[0].finding.Category == Unknown) {
@@ -86,7 +86,7 @@ func (j judge) causes() []*event {
 		case e.rule.aftermath:
 			deaths = append(deaths, e)
 		default:
-			causes = append(causes, e)
+			causes = append(causes, j.withOutput(e))
 		}
 	}
 	causes = foldPanics(causes)
@@ -100,6 +100,27 @@ func (j judge) causes() []*event {
 		j.notePassedTests(e)
 	}
 	return causes
+}
+
+// withOutput completes a failed test from what it printed outside its report:
+// the panic of a Rust thread with its name, or the data race just above it.
+func (j judge) withOutput(test *event) *event {
+	if !test.isTest() {
+		return test
+	}
+	for _, c := range j.clues {
+		switch {
+		case test.silent && c.fields["thread"] != "" && c.fields["thread"] == test.finding.Test:
+			e := *test
+			e.block = slices.Concat(test.block[:1], c.block)
+			e.finding, _ = describe(&e)
+			e.complete()
+			return &e
+		case test.finding.File == "" && c.rule.category == TestFailure && last(c.block).LineNumber == test.start()-2:
+			test.finding.File, test.finding.Line = positionOf(c)
+		}
+	}
+	return test
 }
 
 // rank puts first what cut the run short, since that hides an unknown amount.

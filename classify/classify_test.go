@@ -129,7 +129,17 @@ func TestFindings(t *testing.T) {
 		"a survived network error": {"curl: (6) Could not resolve host: a.example\n" + noise(40) + "error: the tag exists\n" + stepFailed,
 			nil, []string{"Unknown: error: the tag exists"}},
 		"an annotation that no rule knows": {"##[error]The manifest lists no version\n", nil, []string{"Unknown: The manifest lists no version"}},
-		"a linter's step":                  {actionsStep("npm run lint", "a.js\n"+stepFailed), nil, []string{"BuildFailure: Exit code 1 after: a.js"}},
+		"an annotation far from the end": {actionsStep("./ci.sh", "##[error]The manifest lists no version\n"+noise(3000)+"error: nothing to upload\n"+stepFailed),
+			nil, []string{"Unknown: The manifest lists no version"}},
+		"an annotation far from the end of a log without steps": {"##[error]error: no version\nBuild succeeded.\n" + noise(3000),
+			nil, []string{"Unknown: error: no version"}},
+		"an annotation outranks a later clue": {"##[error]Bad credentials\n" + noise(3000) + "FAIL: upload\n" + stepFailed,
+			nil, []string{"InfrastructureError: Bad credentials"}},
+		"an annotation from passing tests": {starting + "##[error]expected by a test\n" + allPassed + noise(100) + "error: the tag exists\n" + stepFailed,
+			nil, []string{"Unknown: error: the tag exists"}},
+		"output inside a traceback": {"Traceback (most recent call last):\nUploading the logs\n  File \"a.py\", line 1, in f\n    f()\nKeyError: 1\n",
+			code(1), []string{"Crash: KeyError: 1"}},
+		"a linter's step": {actionsStep("npm run lint", "a.js\n"+stepFailed), nil, []string{"BuildFailure: Exit code 1 after: a.js"}},
 	} {
 		if diff := cmp.Diff(c.want, headlines(read(t, c.log, c.exit))); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", name, diff)
@@ -145,6 +155,7 @@ func TestPassingLogsHaveNoFindings(t *testing.T) {
 		"a logged error":   "Traceback (most recent call last):\n  File \"a.py\", line 1, in f\nKeyError: 1\n12 passed in 0.2s\n",
 		"a numbered list":  "Next steps:\n  1) unpack it\n  2) run it\n",
 		"an echoed script": "##[group]Run set -e\nset -e\necho \"Dial.Retries [FAIL]\"\nexit code 139 means trouble\n##[endgroup]\nfine\n",
+		"a printed diff":   "diff --git a/dial.go b/dial.go\n+\treturn nil\n",
 		"a passed step":    actionsStep("make probe", "probe.c:1:1: error: no such header\n") + "Post job cleanup.\n",
 		"Helix's frame": "Console log: 'Assert failure(PID 1): timeout' from job 1 workitem 2 (q) executed on machine m\nfine\n" +
 			"['Fatal Python error: x' END OF WORK ITEM LOG: Command exited with 0]\n",
@@ -169,6 +180,24 @@ func TestFindingDetails(t *testing.T) {
 	}}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func TestOnePlaceCountsOnce(t *testing.T) {
+	for paths, want := range map[string]int{
+		"src/Dial.cs /work/src/Dial.cs":               1,
+		`D:\a\src\Dial.cs src/Dial.cs ..\src\Dial.cs`: 1,
+		"./Dial.cs /work/Dial.cs":                     1,
+		"/work/a/Dial.cs /work/b/Dial.cs a/Dial.cs":   2,
+		"rc/Dial.cs src/Dial.cs":                      2,
+	} {
+		var log strings.Builder
+		for path := range strings.FieldsSeq(paths) {
+			log.WriteString(strings.Replace(badName, "/src/Dial.cs", path, 1))
+		}
+		if got := read(t, log.String(), nil).Findings; len(got) != 1 || got[0].Count != want {
+			t.Errorf("%s: got %+v, want one finding %d times", paths, got, want)
+		}
 	}
 }
 

@@ -6,9 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"flag"
-	"fmt"
 	"io"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,10 +14,9 @@ import (
 	"testing"
 
 	"github.com/hlx-ci/hlx/classify"
-	"github.com/hlx-ci/hlx/internal/needs"
 )
 
-var listMisses = flag.Bool("misses", false, "list the tuning logs whose cause or category was missed")
+var listHeldOut = flag.Bool("held-out-misses", false, "list the misses of held-out projects too, after which they are not held out from you")
 
 type labelledLog struct {
 	File, Set, Project string
@@ -28,13 +25,8 @@ type labelledLog struct {
 	Category           classify.Category
 }
 
-// part keeps a third of the projects out of sight of whoever tunes the rules.
-func (l labelledLog) part() string {
-	if sha256.Sum256([]byte(l.Project))[0]%3 == 0 {
-		return "held-out"
-	}
-	return "tuning"
-}
+// isHeldOut keeps a third of the projects out of sight of whoever tunes the rules.
+func (l labelledLog) isHeldOut() bool { return sha256.Sum256([]byte(l.Project))[0]%3 == 0 }
 
 // isHit is the corpus's metric: any one piece of evidence, or enough of the chunk's lines.
 func (l labelledLog) isHit(output string) bool {
@@ -83,86 +75,4 @@ func (l labelledLog) read(t testing.TB, dir string) []byte {
 		t.Fatal(err)
 	}
 	return text
-}
-
-type tally struct {
-	right, total int
-	sizes        []int
-}
-
-func (t *tally) percent() float64 { return 100 * float64(t.right) / float64(t.total) }
-
-type scores map[string]*tally
-
-func (s scores) record(measure string, l labelledLog, right bool, size int) {
-	for _, key := range []string{measure + " " + l.part(), measure + " all"} {
-		if s[key] == nil {
-			s[key] = &tally{}
-		}
-		s[key].total++
-		s[key].sizes = append(s[key].sizes, size)
-		if right {
-			s[key].right++
-		}
-	}
-}
-
-// floors are percentages a little under those measured.
-var floors = map[string]float64{
-	"logchunks 4096 all": 96, "logchunks 4096 held-out": 95, "logchunks 8192 all": 97,
-	"gha 4096 all": 94, "logdx 4096 all": 94, "gha-pytorch 4096 all": 96,
-	"category all": 90, "failure seen all": 96,
-}
-
-func TestCorpus(t *testing.T) {
-	dir := needs.Corpus(t, "logs")
-	s, confusion := scores{}, map[string]int{}
-	for _, l := range readLabels(t, dir) {
-		text := l.read(t, dir)
-		listed := *listMisses && l.part() == "tuning"
-		var result *classify.Result
-		for _, budget := range []int{4096, 8192} {
-			var err error
-			if result, err = classify.Log(t.Context(), bytes.NewReader(text), &classify.Options{Budget: budget}); err != nil {
-				t.Fatalf("%s: %v", l.File, err)
-			}
-			var output strings.Builder
-			for _, line := range result.Lines {
-				output.WriteString(line.Line + "\n")
-			}
-			if output.Len() > budget {
-				t.Errorf("%s: %d bytes exceed the budget of %d", l.File, output.Len(), budget)
-			}
-			hit := l.isHit(output.String())
-			s.record(fmt.Sprint(l.Set, " ", budget), l, hit, output.Len())
-			if listed && !hit {
-				t.Logf("missed at %d: %s: %s", budget, l.File, result.Title)
-			}
-		}
-		s.record("failure seen", l, len(result.Findings) > 0, 0)
-		if l.Category != "" {
-			s.record("category", l, result.Category == l.Category, 0)
-			confusion[fmt.Sprintf("%s read as %s", l.Category, result.Category)]++
-			if listed && result.Category != l.Category {
-				t.Logf("%s read as %s: %s: %s", l.Category, result.Category, l.File, result.Title)
-			}
-		}
-	}
-
-	for _, key := range slices.Sorted(maps.Keys(s)) {
-		score := s[key]
-		row := fmt.Sprintf("%-26s %5.1f%% of %3d", key, score.percent(), score.total)
-		if median := slices.Sorted(slices.Values(score.sizes))[score.total/2]; median > 0 {
-			row += fmt.Sprintf(", median %d bytes", median)
-		}
-		t.Log(row)
-	}
-	for _, pair := range slices.Sorted(maps.Keys(confusion)) {
-		t.Logf("%3d %s", confusion[pair], pair)
-	}
-	for key, floor := range floors {
-		if s[key] == nil || s[key].percent() < floor {
-			t.Errorf("%s is under its floor of %.0f%%", key, floor)
-		}
-	}
 }

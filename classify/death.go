@@ -134,8 +134,8 @@ func (j judge) distinguish(death *event) *event {
 
 // hang explains output that stops at a warning about a slow test, or returns nil.
 func (j judge) hang() *event {
-	last := lastMeaningful(j.output(), 1)
-	if len(j.slow) == 0 || len(last) == 0 || j.slow[len(j.slow)-1].start() != last[0].LineNumber {
+	end := lastMeaningful(j.output(), 1)
+	if len(j.slow) == 0 || len(end) == 0 || last(j.slow).start() != end[0].LineNumber {
 		return nil
 	}
 	e := *j.slow[len(j.slow)-1]

@@ -3,7 +3,6 @@ package classify
 import (
 	"cmp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/hlx-ci/hlx/internal/logtext"
@@ -16,45 +15,63 @@ const (
 	maxEvidenceBytes = 300
 )
 
-// describe gives an event its category, title and signature. Two reports of one
-// occurrence of the failure give the same second result.
-func describe(e *event) (f Finding, occurrence string) {
+// describe gives an event its category, title and signature. It also says where the failure occurred.
+func describe(e *event) (f Finding, at place) {
 	message, _ := messageOf(e)
 	f = Finding{Category: refine(e.rule.category, e.inner), Count: 1}
 	if e.isTest() {
 		name := testName(e)
 		f.Test, f.Title = logtext.Cut(name, maxTestNameBytes), titleOf(name)
 		f.Signature = testSignature(cmp.Or(name, e.fields["file"], e.block[0].words()), message)
+		if e.rule.byFile {
+			f.Signature = signature(f.Signature, testFile(e))
+		}
 		f.Title = cmp.Or(f.Title, titleOf(e.fields["file"]), titleOf(message), titleOf(e.block[0].words()))
-		return f, name
+		return f, place{test: name}
 	}
 
-	file := baseName(e.fields["file"])
+	file, line := e.fields["file"], 0
+	if file != "" || e.rule.category == BuildFailure && e.rule.extent != nil {
+		file, line = positionOf(e)
+	}
+	at, file = placeAt(file, line), baseName(file)
+	f.Test = logtext.Cut(e.fields["test"], maxTestNameBytes)
 	switch e.rule.category {
 	case BuildFailure:
-		if e.rule.below || file == "" && e.rule.extent != nil {
-			file, _ = positionOf(e)
-			file = baseName(file)
-		}
 		f.Signature = signature("build", file, normalize(message, keepNames))
 	case Crash:
 		f.Signature = signature("crash", e.rule.title, normalize(message, foldNames), strings.Join(topFrames(e.block[1:]), " "))
 	case AssertionFailure:
 		f.Signature = signature("assert", normalize(message, keepNames), assertionSite(e))
 	default:
-		f.Signature = signature("other", e.rule.title, normalize(message, foldNames))
+		f.Signature = signature("other", e.rule.title, normalize(message, foldNames), strings.Join(topFrames(e.block[1:]), " "))
 	}
 	switch {
 	case e.rule.title != "" && message != "":
 		f.Title = titleOf(e.rule.title + ": " + message)
 	case e.rule.title != "":
 		f.Title = e.rule.title
-	case file != "" && e.rule.category == BuildFailure:
+	case file != "" && e.rule.category == BuildFailure && !strings.Contains(message, file+":"):
 		f.Title = titleOf(file + ": " + message)
 	default:
 		f.Title = titleOf(message)
 	}
-	return f, e.fields["file"] + ":" + e.fields["line"]
+	return f, at
+}
+
+// complete adds what only a failure that is kept needs.
+func (e *event) complete() {
+	e.finding.Evidence = evidenceOf(e)
+	e.finding.File, e.finding.Line = positionOf(e)
+	message, _ := messageOf(e)
+	e.silent = message == ""
+	e.block = slices.Clone(condense(e))
+}
+
+// testFile names the file of the outermost frame, which is the test's own.
+func testFile(e *event) string {
+	file, _ := firstPosition(e.block[1:])
+	return baseName(file)
 }
 
 // assertionSite names a managed assert's method, or a native one's file. Only
@@ -77,6 +94,9 @@ func refine(category Category, inner []*rule) Category {
 			return InfrastructureError
 		}
 	}
+	for _, r := range inner {
+		category = cmp.Or(category, r.category)
+	}
 	return cmp.Or(category, Unknown)
 }
 
@@ -92,16 +112,15 @@ func testName(e *event) string {
 		}
 		return suite + "." + name
 	}
-	// Mocha continues a title on the lines below, up to a colon.
-	if e.fields["name"] != "" {
-		name = e.fields["name"]
-		for i := 1; i < min(len(e.block), 8) && !strings.HasSuffix(name, ":") && e.block[i].Line != ""; i++ {
-			name += " " + e.block[i].words()
+	if name := e.fields["name"]; name != "" {
+		for _, l := range e.block[1:bodyStart(e)] {
+			name += " " + l.words()
 		}
-		if title, ok := strings.CutSuffix(name, ":"); ok {
-			return title
-		}
-		return e.fields["name"]
+		return strings.TrimSuffix(name, ":")
+	}
+	// A file that fails to load stands for its tests.
+	if name == "" && slices.ContainsFunc(e.block, func(l Line) bool { return l.words() == jestLoadFailure }) {
+		return e.fields["file"]
 	}
 	return qualify(name, e.block[1:])
 }
@@ -122,88 +141,6 @@ func qualify(name string, trace []Line) string {
 	return name
 }
 
-// messageOf returns the words that say what went wrong, and the index of their line in the block.
-func messageOf(e *event) (string, int) {
-	if message := e.fields["message"]; message != "" {
-		return message, 0
-	}
-	if !e.isTest() && !e.rule.below {
-		if e.rule.title != "" {
-			return "", 0
-		}
-		return e.block[0].words(), 0
-	}
-	from := 1
-	if name := e.fields["name"]; name != "" && !strings.HasSuffix(name, ":") {
-		from += 1 + slices.IndexFunc(e.block[1:min(len(e.block), 8)], func(l Line) bool { return strings.HasSuffix(l.Line, ":") })
-	}
-	if strings.Contains(e.block[0].Line, pythonTraceback) {
-		from = 0
-	}
-	if i := errorLine(e.block[from:]); i >= 0 {
-		return e.block[from+i].words(), from + i
-	}
-	early := printedEarly(e)
-	if i := errorLine(early); i >= 0 {
-		return early[i].words(), 0
-	}
-	if !e.isTest() && e.rule.title == "" {
-		return e.block[0].words(), 0
-	}
-	return "", 0
-}
-
-var (
-	testBegan = lazyRegexp(`^(?:=== (?:RUN|NAME|CONT) +|Running test: |\[STRT\] |\[ RUN +\] )(?P<test>\S.*)`)
-	testEnded = lazyRegexp(`^(?:--- (?:PASS|FAIL|SKIP)|=== PAUSE|(?:Passed|Failed) test: |\[ *(?:PASS|FAIL|SKIP|OK|FAILED|SKIPPED) *\])`)
-)
-
-// printedEarly returns a test's output where, as with go test -v, it precedes the result.
-func printedEarly(e *event) []Line {
-	if !e.rule.above {
-		return nil
-	}
-	end := len(e.before)
-	for i, l := range slices.Backward(e.before) {
-		text := l.words()
-		if begins := testBegan().MatchString(text); begins && strings.HasSuffix(text, " "+e.fields["test"]) && i+1 < end {
-			return e.before[i+1 : end]
-		} else if begins || testEnded().MatchString(text) {
-			end = i
-		}
-	}
-	return nil
-}
-
-const pythonTraceback = "Traceback (most recent call last)"
-
-// A label introduces an error and says nothing itself.
-var label = lazyRegexp(`^(?:(?:Error Message|Error|Message|Failure|Failures|Output):$|Failure/Error: |\S+:\d+: Failure$|(?:duration_ms|type|location|failureType|operator): |error: \|-$|Error Trace:|from \S.* \(.*\|\w+\)$|` +
-	`Test method \S+ threw exception:$|\S+:\d+:$|thread '.* panicked at \S+:$|\[gw\d+\] )`)
-
-// errorLine finds the line that states the error among those under a heading, or returns -1.
-func errorLine(body []Line) int {
-	// pytest lists the source first, and Python the frames.
-	if i := slices.IndexFunc(body, func(l Line) bool { return hasAnyPrefix(l.words(), "E   ", "UNEXPECTED EXCEPTION") }); i >= 0 {
-		return i
-	}
-	for i, l := range body {
-		switch text := l.words(); {
-		case strings.Contains(text, pythonTraceback):
-			depth := indentOf(content(l.Line))
-			if n := slices.IndexFunc(body[i+1:], func(l Line) bool { return indentOf(content(l.Line)) <= depth }); n >= 0 {
-				return i + 1 + n
-			}
-			return -1
-		case text == "Stack Trace:" || hasAnyPrefix(text, "at ", "/") && isFrame(text):
-			return -1
-		case !l.isMarkup() && !label().MatchString(text):
-			return i
-		}
-	}
-	return -1
-}
-
 // condense orders a block for a reader with little room: the header, the error
 // and what surrounds it, then the rest from the top.
 func condense(e *event) []Line {
@@ -221,7 +158,7 @@ func evidenceOf(e *event) []string {
 	block := e.block
 	_, at := messageOf(e)
 	switch {
-	case e.isTest() && at > lead && isFrame(block[at-2].Line):
+	case e.isTest() && at > lead && isFrame(block[at-2].Line) && at > bodyStart(e)+1:
 		block = slices.Concat(block[at:at+1], block[at-2:at])
 	case e.isTest() && at > lead:
 		block = block[at:]
@@ -229,7 +166,7 @@ func evidenceOf(e *event) []string {
 		block = printedEarly(e)
 	case e.isTest() && at > 0:
 		// The title already names the test.
-		block = block[1:]
+		block = block[bodyStart(e):]
 	case at > lead:
 		// Of a traceback, the exception and the innermost frame.
 		from := at - 1
@@ -238,8 +175,10 @@ func evidenceOf(e *event) []string {
 		}
 		block = slices.Concat(block[at:at+1], block[from:at])
 	}
-	return evidence(block)
+	return evidence(slices.Concat(e.heading, block))
 }
+
+var emptyLabel = lazyRegexp(`^(?:Error Message:|Stack Trace:|\w+\.go:\d+:|from \S.* \(.*\|\w+\)|\[gw\d+\] \w+ -- .*|stack backtrace:|Error Trace:.*|\|)$`)
 
 func evidence(lines []Line) []string {
 	var shown []string
@@ -248,43 +187,9 @@ func evidence(lines []Line) []string {
 		if len(shown) == maxEvidenceLines {
 			break
 		}
-		if text = logtext.Cut(text, maxEvidenceBytes); !l.isMarkup() && text != "Error Message:" && text != "Stack Trace:" && !slices.Contains(shown, text) {
+		if text = logtext.Cut(text, maxEvidenceBytes); !l.isMarkup() && !emptyLabel().MatchString(text) && !slices.Contains(shown, text) {
 			shown = append(shown, text)
 		}
 	}
 	return shown
-}
-
-var (
-	position = lazyRegexp(` in (?P<file>\S.*):line (?P<line>\d+)|File "(?P<file>[^"]+)", line (?P<line>\d+)|` +
-		`File: (?P<file>\S+?)(?:,? Line: |:)(?P<line>\d+)|(?P<file>(?:\b[A-Za-z]:)?[\w./\\@+-]*\w\.[a-z]{1,5})(?::(?P<line>\d+)(?:$|[:) \]])|\((?P<line>\d+),\d+\))`)
-	libraryPath = lazyRegexp(`(?i)node_modules|(?:site|dist)-packages|/lib/python|/gems/|xunit|System\.Private\.CoreLib|` +
-		`/src/(?:runtime|testing)/\w+\.go|/rustc/|\bAssert\w*\.java|^//|^<|^internal/|\.(?:com|org|net|io)$`)
-)
-
-func positionOf(e *event) (file string, line int) {
-	if file = strings.TrimSpace(e.fields["file"]); file != "" {
-		line, _ = strconv.Atoi(e.fields["line"])
-		return logtext.Cut(file, maxEvidenceBytes), line
-	}
-	block := slices.Concat(e.block, printedEarly(e))
-	// Python prints the innermost frame last.
-	if slices.ContainsFunc(block[:min(len(block), 4)], func(l Line) bool { return strings.Contains(l.Line, pythonTraceback) }) {
-		slices.Reverse(block)
-	}
-	return firstPosition(block)
-}
-
-// firstPosition returns the first source position that is not in a library.
-func firstPosition(lines []Line) (file string, line int) {
-	for _, l := range lines {
-		if !strings.ContainsAny(l.Line, "123456789") {
-			continue
-		}
-		if at := groups(position(), l.words()); at["file"] != "" && !libraryPath().MatchString(at["file"]) {
-			line, _ = strconv.Atoi(at["line"])
-			return at["file"], line
-		}
-	}
-	return "", 0
 }

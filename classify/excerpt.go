@@ -98,7 +98,7 @@ func (s *selection) tail(lines []Line, budget int) []Line {
 }
 
 func (s *selection) addEvent(share float64, e *event) {
-	s.add(share, slices.Concat(e.block, printedEarly(e)))
+	s.add(share, slices.Concat(e.heading, e.block, printedEarly(e)))
 	s.add(share*contextFactor, e.after)
 	s.add(share*contextFactor, backward(e.before[max(len(e.before)-contextBefore, 0):]))
 }

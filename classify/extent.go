@@ -1,12 +1,15 @@
 package classify
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // An extent reports whether a line continues a block. It is given the content
 // of the block so far, header first.
 type extent func(block []string, next string) bool
 
-func last(block []string) string { return block[len(block)-1] }
+func last[T any](items []T) T { return items[len(items)-1] }
 
 // indented takes what is indented further than the header, and blank lines.
 func indented(block []string, next string) bool {
@@ -15,6 +18,23 @@ func indented(block []string, next string) bool {
 
 // paragraph takes everything up to a blank line.
 func paragraph(_ []string, next string) bool { return next != "" }
+
+// paragraphs also takes later paragraphs that are indented, up to the next numbered failure.
+func paragraphs(block []string, next string) bool {
+	if last(block) != "" {
+		return true
+	}
+	_, numbered := cutShape(strings.TrimSpace(next), "9) ")
+	return indentOf(next) > 0 && !numbered
+}
+
+// listed takes what is indented. Before the stack, a message's later lines may not be.
+func listed(block []string, next string) bool {
+	const messageLines = 12
+	return indented(block, next) || len(block) < messageLines &&
+		slices.ContainsFunc(block[1:], func(text string) bool { return strings.Contains(text, "Error") && strings.HasSuffix(text, ":") }) &&
+		!slices.ContainsFunc(block, func(text string) bool { return hasAnyPrefix(strings.TrimSpace(text), "at ", "# ") })
+}
 
 // lines takes a fixed number of lines.
 func lines(n int) extent {
@@ -48,7 +68,7 @@ func stack(block []string, next string) bool {
 
 // diagnostic takes the source excerpt and notes under a compiler's message.
 func diagnostic(block []string, next string) bool {
-	return next != "" && (len(block) == 1 && !strings.Contains(next, ": ") ||
+	return next != "" && (len(block) == 1 && !strings.Contains(next, ": ") && !strings.HasPrefix(next, "===") ||
 		indentOf(next) > indentOf(block[0]) || strings.Contains(next, " |") || strings.Contains(next, "note: "))
 }
 
@@ -59,9 +79,19 @@ func rustDiagnostic(block []string, next string) bool {
 	return next != ""
 }
 
-// traceback takes Python's frames and the exception that ends them.
+var pythonException = lazyRegexp(`^[A-Za-z_][\w.]*(?::|$)`)
+
+// traceback takes Python's frames and the exception that ends them. Other output can come between.
 func traceback(block []string, _ string) bool {
-	return len(block) == 1 || indentOf(last(block)) > indentOf(block[0])
+	const mostStrays = 8
+	strays := 0
+	for _, text := range slices.Backward(block[1:]) {
+		if indentOf(text) > indentOf(block[0]) {
+			break
+		}
+		strays++
+	}
+	return strays == 0 || strays < mostStrays && !pythonException().MatchString(strings.TrimSpace(last(block)))
 }
 
 func hasAnyPrefix(s string, prefixes ...string) bool {

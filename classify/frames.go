@@ -8,13 +8,14 @@ import (
 var (
 	frame = lazyRegexp(`^\s*(?:` +
 		`(?:\S.*\(\d+,\d+\): )?at (?:async |new )?(?P<name>[^\s(]+) ?\(|` + // .NET, Java, Node
+		`#\d+ \S+\.php\(\d+\): (?P<name>[^\s(]+)|` + // PHP
 		`(?:\* )?(?:frame )?#\d+:? +(?:0x\w+ +)?(?:in )?(?:\S+[!\x60])?(?P<name>[^\s(]+)|` + // gdb, lldb, sanitizers
 		`File ".*", line \d+,? in (?P<name>\S+)|` + // Python
 		`\d+: +(?:0x\w+ - )?(?P<name>\S+::\S+)$|` + // Rust
-		`(?P<name>[\w./-]+\.[\w.()*\[\]]+)\([^()]*\)$)`) // Go
+		`(?:panic|(?P<name>[\w./-]+\.[\w.()*\[\]]+))\([^()]*\)$)`) // Go
 	// The machinery of dying is on top of every stack.
 	dyingFrame = lazyRegexp(`^(?:System\.(?:Diagnostics\.(?:Debug|Trace)|Environment\.FailFast|ThrowHelper|Runtime\.ExceptionServices)|` +
-		`runtime\.|testing\.|(?:std|core)::|_*(?:GI_)?_*(?:raise|abort|assert|pthread_kill|wait|libc_|asan|interceptor)|PROC|sigsegv|invoke_previous|[?<]|0x)`)
+		`runtime\.|testing\.|(?:std|core|__rustc)::|Module\.|Function\.|_*(?:GI_)?_*(?:raise|abort|assert|pthread_kill|wait|libc_|asan|interceptor)|PROC|sigsegv|invoke_previous|[?<]|0x)`)
 )
 
 func isFrame(text string) bool {

@@ -12,7 +12,46 @@ const (
 	nearLines     = 60
 )
 
-// guess explains a step that has no verdict or proof. It returns nil if the step did not fail.
+// guesses explains a step that has no verdict or proof. It returns nil if the step did not fail.
+func (j judge) guesses() []*event {
+	best := j.guess()
+	if best == nil {
+		return nil
+	}
+	if best.rule.role != clue || best.rule.category != BuildFailure || best.finding.Line == 0 {
+		return []*event{best}
+	}
+	// A linter's other complaints are failures of their own.
+	var all []*event
+	for _, e := range j.clues {
+		if e.rule != best.rule || e.outlived {
+			continue
+		}
+		if e != best {
+			e.describeGuess()
+		}
+		if i := slices.IndexFunc(all, func(known *event) bool { return known.finding.Signature == e.finding.Signature }); i < 0 {
+			all = append(all, e)
+		} else if all[i].finding.File != e.finding.File || all[i].finding.Line != e.finding.Line {
+			all[i].finding.Count++
+		}
+	}
+	if len(all) == 0 || best == j.annotation && !slices.Contains(j.clues, best) {
+		return slices.Insert(all, 0, best)
+	}
+	return all
+}
+
+func (e *event) describeGuess() {
+	e.finding, _ = describe(e)
+	e.complete()
+	if len(e.block) == 1 {
+		following := slices.DeleteFunc(slices.Clone(e.after[:min(len(e.after), 3)]), func(l Line) bool { return !l.isMeaningful() })
+		e.finding.Evidence = evidence(slices.Concat(e.heading, e.block, following))
+	}
+	e.finding.Guessed = true
+}
+
 func (j judge) guess() *event {
 	failed := j.hasFailed()
 	if !failed && j.exit != nil {
@@ -23,6 +62,9 @@ func (j judge) guess() *event {
 	}
 	e := j.bestClue(adjacentLines)
 	switch {
+	case j.annotation != nil && (e == nil || !j.isNear(j.annotation, adjacentLines)):
+		// The runner's word holds however much output follows it.
+		e = j.annotation
 	case e != nil:
 	case failed:
 		// A network error that much output followed was probably survived.
@@ -38,14 +80,7 @@ func (j judge) guess() *event {
 	if e == nil {
 		e = j.lastWords()
 	} else {
-		e.finding, _ = describe(e)
-		e.finding.Evidence = evidenceOf(e)
-		e.finding.File, e.finding.Line = positionOf(e)
-		if len(e.block) == 1 {
-			following := slices.DeleteFunc(slices.Clone(e.after[:min(len(e.after), 3)]), func(l Line) bool { return !l.isMeaningful() })
-			e.finding.Evidence = evidence(slices.Concat(e.block, following))
-		}
-		e.block = condense(e)
+		e.describeGuess()
 	}
 	// Once tests have reported failures, the errors around them are their output.
 	if category := j.echoedCategory(); category == TestFailure || e.finding.Category == Unknown {
@@ -81,18 +116,28 @@ func (j judge) ranLinter() bool {
 		slices.ContainsFunc(lastMeaningful(end, reach), func(l Line) bool { return linter().MatchString(l.Line) })
 }
 
-// bestClue prefers, near the end, the first clue with a category: errors cascade.
-func (j judge) bestClue(reach int) *event {
-	from, to := 0, 0
+// window returns the first and last line numbers of the last meaningful lines.
+func (j judge) window(reach int) (from, to int) {
 	if end := j.end(); len(end) > 0 {
-		to = end[len(end)-1].LineNumber
+		to = last(end).LineNumber
 	}
 	if end := lastMeaningful(j.output(), reach); len(end) == reach {
 		from = end[0].LineNumber
 	}
+	return from, to
+}
+
+func (j judge) isNear(e *event, reach int) bool {
+	from, _ := j.window(reach)
+	return last(e.block).LineNumber >= from
+}
+
+// bestClue prefers, near the end, the first clue with a category: errors cascade.
+func (j judge) bestClue(reach int) *event {
+	from, to := j.window(reach)
 	var near []*event
 	for _, e := range j.clues {
-		if !e.outlived && e.block[len(e.block)-1].LineNumber >= from && e.start() <= to {
+		if !e.outlived && !e.wrapped && (!e.rule.needsFailure || j.hasFailed()) && last(e.block).LineNumber >= from && e.start() <= to {
 			near = append(near, e)
 		}
 	}
@@ -110,7 +155,11 @@ func (j judge) bestHint(reach int) *event {
 	output := lastMeaningful(j.output(), reach)
 	for i, l := range output {
 		if f := endingRules().formOf(l.Line); f != nil && f.rule.role == hint && l.LineNumber > j.succeededAt {
-			return &event{rule: f.rule, fields: f.fields(content(l.Line)), block: output[i : i+1], after: output[i+1:]}
+			end := i + 1
+			for end < len(output) && f.rule.extent != nil && f.rule.extent([]string{content(l.Line)}, content(output[end].Line)) {
+				end++
+			}
+			return &event{rule: f.rule, fields: f.fields(content(l.Line)), block: output[i:end], after: output[end:]}
 		}
 	}
 	return nil

@@ -1,7 +1,7 @@
 package classify
 
 import (
-	"bytes"
+	"regexp"
 	"strings"
 
 	"github.com/hlx-ci/hlx/internal/logtext"
@@ -17,71 +17,6 @@ const (
 
 	errorAnnotation = "##[error]"
 )
-
-func isDigit(c byte) bool { return '0' <= c && c <= '9' }
-
-// trimLine drops what differs between two copies of a line: its timestamp and trailing space.
-func trimLine(raw []byte) []byte {
-	raw = bytes.TrimPrefix(raw, []byte("\ufeff"))
-	if rest, ok := cutShape(raw, "9-9-9T9:9:9"); ok {
-		if rest, ok = bytes.CutPrefix(bytes.TrimLeft(rest, ".0123456789"), []byte("Z")); ok {
-			raw = bytes.TrimPrefix(rest, []byte(" "))
-		}
-	}
-	if len(raw) > maxReadBytes {
-		// Ending at a space keeps a secret whole, so that it can be masked.
-		const longestWord = 256
-		raw = raw[:maxReadBytes]
-		if i := bytes.LastIndexByte(raw[maxReadBytes-longestWord:], ' '); i >= 0 {
-			raw = raw[:maxReadBytes-longestWord+i]
-		}
-	}
-	return bytes.TrimRight(raw, " \t")
-}
-
-// relayPrefixes are what tools put before the output of the tools that they run.
-var relayPrefixes = []string{
-	errorAnnotation,
-	"[9:9:9] info:", "[9:9:9] dbug:", "[9:9:9] fail:", "[9:9:9] crit:", "[9:9:9] warn:", // XHarness
-	"[xUnit.net 9:9:9.9]",
-	"#9 9.9", // BuildKit
-	"9:9:9.9", "[9:9:9]",
-}
-
-// content returns a trimmed line without the prefix of a tool that relayed it.
-func content[T string | []byte](text T) T {
-	if len(text) == 0 || text[0] != '[' && text[0] != '#' && !isDigit(text[0]) {
-		return text
-	}
-	for _, shape := range relayPrefixes {
-		if rest, ok := cutShape(text, shape); ok {
-			if len(rest) > 0 && rest[0] == ' ' {
-				return rest[1:]
-			}
-			return rest
-		}
-	}
-	return text
-}
-
-// cutShape cuts a prefix in which each 9 stands for a run of digits.
-func cutShape[T string | []byte](text T, shape string) (rest T, ok bool) {
-	at := 0
-	for i := range len(shape) {
-		from := at
-		if shape[i] == '9' {
-			for at < len(text) && isDigit(text[at]) {
-				at++
-			}
-		} else if at < len(text) && text[at] == shape[i] {
-			at++
-		}
-		if at == from {
-			return text, false
-		}
-	}
-	return text[at:], true
-}
 
 // keep makes a trimmed line safe to show and small enough to hold on to.
 func keep(number int, text []byte) Line {
@@ -122,6 +57,17 @@ func (h *history) detach() {
 	}
 }
 
+// nearest returns the last line before the current one that matches, if it is close.
+func (h *history) nearest(re *regexp.Regexp, from int) []Line {
+	const reach = 100
+	for n := h.count - 1; n >= max(from, h.count-reach, 1); n-- {
+		if re.Match(content(trimLine(h.ring[n%historyLines]))) {
+			return h.lines(n, n)
+		}
+	}
+	return nil
+}
+
 // lines returns those of the numbered lines, ends included, that are still held.
 func (h *history) lines(from, to int) []Line {
 	var lines []Line
@@ -135,7 +81,7 @@ func (h *history) lines(from, to int) []Line {
 var routine = lazyRegexp(`^(?:Console log: '|\['.*' (?:END OF )?WORK ITEM LOG|\++ ?\w|##\[|\[command\]|` +
 	`Exit Code: ?-?\d+$|----- (?:start|end) |ulimit -c|(?:pushd|popd)\b|(?:[A-Z]:\\|/)[^\s:]*(?: /\S*)?$|[A-Z]:\\\S*>|` +
 	`Done\. Your build|npm (?:ERR!|error)(?:$| errno| Exit status| Failed at| This is probably| A complete log| .*debug[-\d]*\.log$| \S+@\S+ \S+: )|` +
-	`info Visit |\S+: recipe for target|make(?:\[\d+\])?: (?:Entering|Leaving)|=+ Starting Command Output)`)
+	`info Visit |[A-Z]\w+ (?:more|about .*):$|https?://\S+$|\S+: recipe for target|make(?:\[\d+\])?: (?:Entering|Leaving)|=+ Starting Command Output)`)
 
 // isMarkup reports whether a line says nothing to a reader.
 func (l Line) isMarkup() bool {

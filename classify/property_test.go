@@ -72,6 +72,9 @@ func TestFormOfTheTextChangesNothing(t *testing.T) {
 		"CRLF":           eachLine("", "\r"),
 		"trailing space": eachLine("", "  \t"),
 		"timestamps":     eachLine("2026-03-04T10:00:00.1234567Z ", ""),
+		"Jenkins":        eachLine("[2026-03-04T10:00:00.123Z] ", ""),
+		"GitLab":         eachLine("2026-03-04T10:00:00.123456Z 01O ", ""),
+		"gh":             eachLine("test (linux)\tRun tests\t2026-03-04T10:00:00.1234567Z ", ""),
 		"colour":         func(log string) string { return strings.ReplaceAll(log, "r", "\x1b[31mr\x1b[0m") },
 		"BOM":            func(log string) string { return "\ufeff" + log },
 		"UTF-16": func(log string) string {

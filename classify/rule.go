@@ -46,7 +46,7 @@ const (
 // A rule recognises one kind of line.
 //
 // The pattern sees a line without its timestamp, its runner's prefix or trailing
-// space. It may name the groups test, suite, name, file, line, message, exit, elapsed and xharness.
+// space. It may name the groups test, suite, name, file, line, message, exit, elapsed, thread and xharness.
 type rule struct {
 	role     role
 	category Category
@@ -56,12 +56,20 @@ type rule struct {
 
 	extent    extent // which of the following lines belong to it; none if nil
 	needsBody bool   // it is nothing without such lines
-	below     bool   // the error's own words are among those lines
-	above     bool   // they may precede it, under a line that announces the test
-	aftermath bool   // it reports a death whose cause, if the log has it, says more
-	failsStep bool   // the runner itself says so
-	exit      int    // the exit code that the line amounts to
-	title     string // in place of the line's text, which varies too much
+	unless    string // it is nothing if one of them is this
+	// detail finds among them what tells this failure from others with the same first line.
+	// It may name the groups message, file and line.
+	detail func() *regexp.Regexp
+	// heading finds an earlier line that names the test or the file.
+	heading      func() *regexp.Regexp
+	byFile       bool   // tests in different files share names
+	below        bool   // the error's own words are among those lines
+	above        bool   // they may precede it, under a line that announces the test
+	needsFailure bool   // it is ordinary output unless the step is known to have failed
+	aftermath    bool   // it reports a death whose cause, if the log has it, says more
+	failsStep    bool   // the runner itself says so
+	exit         int    // the exit code that the line amounts to
+	title        string // in place of the line's text, which varies too much
 }
 
 // lazyRegexp defers compiling, so that importing the package costs nothing.

@@ -1,5 +1,8 @@
 package classify
 
+// innerException finds what an exception wraps, as .NET and the JVM print it.
+var innerException = lazyRegexp(`^(?:---> |Caused by: )(?P<message>[\w.$]+(?:Exception|Error)\b.*)`)
+
 // crashRules know how programs outside .NET die.
 func crashRules() []rule {
 	// signal reads the report of a shell, make or another parent as the exit code that goes with it.
@@ -23,15 +26,20 @@ func crashRules() []rule {
 			example: "panic: runtime error: index out of range [3] with length 2\n\ngoroutine 1 [running]:\nmain.run()"},
 		{role: clue, category: TestFailure, extent: until(`^={10}`), pattern: `^WARNING: DATA RACE$`,
 			example: "WARNING: DATA RACE\nWrite at 0x00c000012345 by goroutine 7:"},
-		{role: proof, category: Crash, extent: stack, pattern: `(?P<message>Fatal Python error: .*|Windows fatal exception: .*)`,
+		{role: proof, category: Crash, extent: stack, pattern: `(?:^(?P<test>\S+\.py::\S+) )?(?P<message>Fatal Python error: .*|Windows fatal exception: .*)`,
 			example: "Fatal Python error: Segmentation fault\n\nCurrent thread 0x01 (most recent call first):\n  File \"a.py\", line 3 in run"},
 		{role: proof, category: Crash, extent: stack, pattern: `(?:ERROR|WARNING): (?P<message>\w+Sanitizer: .*?)(?: on (?:unknown )?address.*| \(pid.*)?$`,
 			example: "==12==ERROR: AddressSanitizer: heap-use-after-free on address 0x60\n    #0 0x55 in pool_put pool.c:14"},
+		// Undefined behaviour is fatal only if the build asks for that.
+		{role: clue, category: Crash, extent: indented, pattern: `^` + sourcePosition + `:\d+: (?P<message>runtime error: .*)`,
+			example: "pool.c:14:9: runtime error: signed integer overflow"},
+		{role: proof, category: Crash, extent: stack, detail: lazyRegexp(`^what\(\): +(?P<message>.*)`), pattern: `^terminate called after throwing`,
+			example: "terminate called after throwing an instance of 'std::runtime_error'\n  what():  closed"},
 		{role: proof, category: Crash, extent: lines(12), title: "The JVM crashed", pattern: `A fatal error has been detected by the Java Runtime|The forked VM terminated without properly saying goodbye`,
 			example: "# A fatal error has been detected by the Java Runtime Environment:"},
-		{role: proof, category: Crash, extent: stack, pattern: `^FATAL ERROR: .*(?:out of memory|Allocation failed)|^terminate called after throwing|terminating (?:with|due to) uncaught exception|\[BUG\] Segmentation fault|^thread '.*' has overflowed its stack|Allowed memory size of \d+ bytes exhausted`,
+		{role: proof, category: Crash, extent: stack, pattern: `^FATAL ERROR: .*(?:out of memory|Allocation failed)|terminating (?:with|due to) uncaught exception|\[BUG\] Segmentation fault|^thread '.*' has overflowed its stack|Allowed memory size of \d+ bytes exhausted`,
 			example: "FATAL ERROR: Reached heap limit Allocation failed - JavaScript heap out of memory"},
-		{role: clue, category: Crash, pattern: `java\.lang\.OutOfMemoryError|Out of memory: Kill|\bOOMKilled\b|CUDA out of memory|Cannot allocate memory|Killed signal terminated program`,
+		{role: clue, category: Crash, pattern: `java\.lang\.OutOfMemoryError|Out of memory: Kill|\bOOMKilled\b|CUDA out of memory|Cannot allocate memory|Killed signal terminated program|Gradle build daemon disappeared`,
 			example: "java.lang.OutOfMemoryError: Java heap space"},
 
 		signal(exitSegfault, "SIGSEGV", "Segmentation fault"),
@@ -48,9 +56,9 @@ func crashRules() []rule {
 		// Programs also print these and carry on.
 		{role: clue, category: Crash, extent: traceback, below: true, pattern: `Traceback \(most recent call last\):$`,
 			example: "Traceback (most recent call last):\n  File \"release.py\", line 3, in <module>\nKeyError: 'version'"},
-		{role: clue, category: Crash, extent: stack, below: true, pattern: `^thread '.*' (?:\(\d+\) )?panicked at (?:(?P<file>\S+):(?P<line>\d+):\d+:$|(?P<message>.*))`,
+		{role: clue, category: Crash, extent: stack, below: true, pattern: `^\s*thread '(?P<thread>.*)' (?:\(\d+\) )?panicked at (?:(?P<file>\S+):(?P<line>\d+):\d+:$|(?P<message>.*))`,
 			example: "thread 'main' panicked at src/main.rs:3:5:\nno configuration"},
-		{role: clue, category: Crash, extent: stack, pattern: `^Exception in thread "|^(?:PHP )?Fatal error: |^\*\* \((?:throw|exit|[\w.]+Error)\) |^\S+\.rb:\d+:in .* \([\w:]+Error\)$`,
+		{role: clue, category: Crash, extent: stack, detail: innerException, pattern: `^Exception in thread "|^(?:PHP )?Fatal error: |^\*\* \((?:throw|exit|[\w.]+Error)\) |^\S+\.rb>?:\d+:in \S.*?': (?P<message>.* \([\w:]+(?:Error|Exception|::E[A-Z]+)\))$`,
 			example: "Exception in thread \"main\" java.lang.IllegalStateException: closed\n\tat widget.Main.main(Main.java:3)"},
 	}
 }

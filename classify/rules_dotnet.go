@@ -5,7 +5,9 @@ import "strings"
 // MSBuild's canonical form: an optional node, then a file or a tool, then the error.
 const (
 	msbuildOrigin = `^\s*(?:\d+(?::\d+)?>)?(?:(?P<file>\S.*?)\((?P<line>\d+)(?:[,-]\d+)*\) ?: |\S.*? ?: )?`
-	msbuildTail   = `.*?)(?: \[[^\]]*proj(?:::.*)?\]| \[[^\]]*\.slnx?\])?$`
+	// MSBuild repeats the origin before each indented line of one message.
+	continuedError = `: error (?:NU\d+)?:   +\S`
+	msbuildTail    = `.*?)(?: \[[^\]]*proj(?:::.*)?\]| \[[^\]]*(?:\.slnx?|[/\\])\])?$`
 )
 
 var telemetryTag = lazyRegexp(`\(NETCORE_ENGINEERING_TELEMETRY=\w+\) `)
@@ -41,6 +43,16 @@ func dotnetRules() []rule {
 			pattern: `^\s*\[(?:FATAL ERROR|Test (?:Assembly|Collection|Class|Method|Case) Cleanup Failure \((?P<test>.*)\))\]`,
 			example: "    [Test Class Cleanup Failure (Widget.Tests.Dial)] System.IO.IOException\n      System.IO.IOException : busy"},
 
+		{role: verdict, category: TestFailure, extent: until(`^\s*$|error TESTERROR`),
+			pattern: `^\s*(?:\S.*error TESTERROR: +)?(?P<test>\S.*?) \((?:< )?\d[\dhms ]*\): Error Message:(?: +(?P<message>.*))?`,
+			example: "      Widget.Tests.Dial.Retries (12ms): Error Message: Assert.True() Failure"},
+		{role: verdict, category: TestFailure, extent: paragraph,
+			pattern: `^\d+\) (?:Failed|Error|SetUp Error|TearDown Error|Invalid) : (?P<test>\S.*)`,
+			example: "1) Failed : Widget.Tests.Dial.Retries\n  Expected: 3"},
+		{role: clue, category: TestFailure, title: "No tests ran",
+			pattern: `^Test run summary: Zero tests ran|^=+ no tests ran in |^No tests found, exiting with code 1|^No test files found`,
+			example: "Test run summary: Zero tests ran"},
+
 		// A build that sent work to Helix reports its failures as build errors.
 		{role: verdict, category: TestFailure, pattern: `error : (?:\(\S+\) )?Test (?P<test>\S.*) has failed\.`,
 			example: "Helix.targets(44,5): error : Test Widget.Tests.Dial has failed. Check the Test tab"},
@@ -59,7 +71,7 @@ func dotnetRules() []rule {
 		{role: proof, category: AssertionFailure, extent: stack, title: "Assertion failed",
 			pattern: `\* Assertion(?: at (?P<file>\S+):(?P<line>\d+), |: )(?P<message>.*)`,
 			example: "* Assertion at /src/mono/class.c:120, condition `klass' not met"},
-		{role: proof, category: Crash, extent: stack, title: "Unhandled exception", below: true,
+		{role: proof, category: Crash, extent: stack, title: "Unhandled exception", below: true, detail: innerException,
 			pattern: `(?:^\s*|Test host process crashed : )Unhandled [Ee]xception(?:[.:] (?P<message>\S.*)|[.:]$)`,
 			example: "Unhandled exception. System.InvalidOperationException: closed\n   at Widget.Pool.Rent()"},
 		{role: proof, category: Crash, extent: stack, title: "Fatal error", below: true, needsBody: true,
@@ -99,10 +111,12 @@ func dotnetRules() []rule {
 		// MSBuild, NuGet and the compilers. TypeScript and MSVC share the form.
 		{role: echo, pattern: `error MSB(?:3073|6006): .* exited with code ` + exitCode + `|error MSB4181: |\(NETCORE_ENGINEERING_TELEMETRY=\w+\) Build failed`,
 			example: `build.proj(9,5): error MSB3073: The command "build.sh" exited with code 1.`},
-		{role: proof, category: InfrastructureError,
+		{role: harmless, pattern: continuedError, example: "Widget.csproj : error NU1102:   - Found 12 version(s) in local"},
+		{role: echo, category: BuildFailure, pattern: `fatal error LNK1120: `, example: "widget.exe : fatal error LNK1120: 1 unresolved externals"},
+		{role: proof, category: InfrastructureError, extent: while(continuedError),
 			pattern: `(?P<message>error (?:NU1301: |\w*: .*(?:No space left on device|not enough space on the disk|Unable to load the service index|Failed to download package|Failed to retrieve information about))` + msbuildTail,
 			example: "Widget.csproj : error NU1301: Unable to load the service index for source https://example.org/index.json."},
-		{role: proof, category: BuildFailure,
+		{role: proof, category: BuildFailure, extent: while(continuedError),
 			pattern: msbuildOrigin + `(?P<message>(?:fatal )?error [A-Z]+\d+ ?: ` + msbuildTail,
 			example: "/src/Dial.cs(12,9): error CS0103: The name 'port' does not exist in the current context [/src/Widget.csproj]"},
 		{role: proof, category: BuildFailure,
@@ -114,9 +128,10 @@ func dotnetRules() []rule {
 			example: "  Starting:    Widget.Tests (parallel test collections = on, max threads = 2)"},
 		{role: testsPassed, pattern: `Total: [1-9]\d*, Errors: 0, Failed: 0\b|^\s*Passed! +- Failed: +0|^Test Run Successful\.|^Test run summary: Passed!|Tests run: [1-9]\d* Passed: [1-9]\d* Inconclusive: \d+ Failed: 0|Test summary: total: [1-9]\d*, failed: 0`,
 			example: "   Widget.Tests  Total: 40, Errors: 0, Failed: 0, Skipped: 1, Time: 2.1s"},
-		{role: echo, category: TestFailure, pattern: `Total: \d+, Errors: (?:[1-9]|\d+, Failed: [1-9])|^\s*Failed! +- Failed: |^Test Run Failed\.|^Test run summary: Failed!|Inconclusive: \d+ Failed: [1-9]|Test summary: total: \d+, failed: [1-9]`,
+		{role: echo, category: TestFailure, pattern: `Total: \d+, Errors: (?:[1-9]|\d+, Failed: [1-9])|^\s*Failed! +- Failed: |^Test Run Failed\.|^Test run summary: Failed!|Inconclusive: \d+ Failed: [1-9]|Test summary: total: \d+, failed: [1-9]|^\s*Overall result: Failed`,
 			example: "Failed!  - Failed:     1, Passed:    39, Skipped:     0, Total:    40"},
 		{role: echo, category: BuildFailure, pattern: `^Build FAILED\.|^Build failed with \d+ error`, example: "Build FAILED."},
+		{role: echo, pattern: `^Test run completed with non-success exit code: ` + exitCode, example: "Test run completed with non-success exit code: 8"},
 		{role: echo, pattern: `^Test Run Aborted\.`, example: "Test Run Aborted."},
 	}
 }

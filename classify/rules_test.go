@@ -63,6 +63,26 @@ func TestEveryPatternHasASelectiveLiteral(t *testing.T) {
 	}
 }
 
+func TestContent(t *testing.T) {
+	for line, want := range map[string]string{
+		"tests-1  |   indented":          "  indented",
+		"@acme/dial:test:unit: ok":       "ok",
+		"@acme/dial:test:":               "",
+		"packages/dial typecheck: ok":    "ok",
+		"##[error]web:build: ok":         "ok",
+		"#9 4.102 ok":                    "ok",
+		"go test: ok":                    "go test: ok",
+		"dial.go:14: ok":                 "dial.go:14: ok",
+		"Dial::test_opens: ok":           "Dial::test_opens: ok",
+		"dial.py:test_opens: ok":         "dial.py:test_opens: ok",
+		"widget | a table's second cell": "widget | a table's second cell",
+	} {
+		if got := content(line); got != want {
+			t.Errorf("%q: got %q, want %q", line, got, want)
+		}
+	}
+}
+
 func TestAlternatives(t *testing.T) {
 	got := alternatives(`(?i)a(b|c)|[|(]\||[[:digit:]|]d`)
 	if want := []string{`(?i)a(b|c)`, `(?i)[|(]\|`, `(?i)[[:digit:]|]d`}; !slices.Equal(got, want) {

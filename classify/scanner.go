@@ -3,7 +3,6 @@ package classify
 import (
 	"bytes"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/hlx-ci/hlx/internal/logtext"
@@ -17,38 +16,6 @@ const (
 	maxFailedSteps = 8
 	maxScriptLines = 500
 )
-
-// An event is a line that a rule matched, with the lines around it.
-type event struct {
-	rule   *rule
-	fields map[string]string // the rule's named groups
-	block  []Line            // the line itself, then those in the rule's extent
-	before []Line
-	after  []Line
-	inner  []*rule // rules that matched inside the block
-	// outlived is set when something succeeded afterwards, which casts doubt on the event.
-	outlived bool
-	// survived is set when a test run went on to its summary afterwards.
-	survived bool
-	silent   bool // it does not say what went wrong
-	code     int  // the exit code from which the finding was made, if any
-	finding  Finding
-}
-
-func (e *event) start() int { return e.block[0].LineNumber }
-
-func (e *event) isTest() bool {
-	return e.rule.role == listItem || e.rule.role == verdict && e.rule.category == TestFailure
-}
-
-// exitCode returns the code that the event reports, or 0.
-func (e *event) exitCode() int {
-	code, err := strconv.ParseInt(e.fields["exit"], 0, 64)
-	if err != nil {
-		return e.rule.exit
-	}
-	return int(int32(code))
-}
 
 // An outline is all that is kept of a log.
 type outline struct {
@@ -173,6 +140,9 @@ func (s *scanner) interrupts(r *rule, text string) bool {
 		return r == open && r.role == clue && outdented || open.needsBody && r.role == clue
 	case r == open || !s.open.isTest():
 		return true
+	case r.role == verdict && s.open.fields["test"] == "" && s.open.fields["file"] != "":
+		// A file's heading gives way to its tests.
+		return true
 	case r.role == proof && r.category == BuildFailure:
 		return false
 	}
@@ -184,7 +154,13 @@ func (s *scanner) closeBlock() {
 		return
 	}
 	hasBody := slices.ContainsFunc(s.contents[1:], func(text string) bool { return text != "" })
-	if (hasBody || !s.open.rule.needsBody) && s.step.add(s.open) {
+	r := s.open.rule
+	void := r.needsBody && !hasBody ||
+		r.unless != "" && slices.ContainsFunc(s.contents, func(text string) bool { return strings.TrimSpace(text) == r.unless })
+	if void && s.open.isAnnotated() {
+		s.open.rule, void = &annotationRule, false
+	}
+	if !void && s.step.add(s.open) {
 		s.closed = s.open
 	}
 	s.open = nil
@@ -222,6 +198,9 @@ func (s *scanner) apply(f *form, text []byte) {
 		}
 		s.endStep(number, "")
 	default:
+		if r.heading != nil {
+			e.takeHeading(s.history.nearest(r.heading(), s.step.first))
+		}
 		e.before = s.history.lines(s.contextStart(r), number-1)
 		s.open, s.closed = e, nil
 		s.contents = append(s.contents[:0], content(e.block[0].Line))

@@ -55,6 +55,10 @@ func TestSignaturesOfLogs(t *testing.T) {
 		return "Console log: '" + item + "' from job 1 workitem 2 (q) executed on machine " + item + "\n" + text +
 			"['" + item + "' END OF WORK ITEM LOG: Command exited with 1]\n"
 	}
+	goPanic := func(method string) string {
+		return "panic: nil dereference\n[signal SIGSEGV]\n\ngoroutine 7 [running]:\ntesting.tRunner.func1()\n\t/go/src/testing/testing.go:9\n" +
+			"panic({0x55, 0x6c})\n\t/go/src/runtime/panic.go:8\npool.(*Pool)." + method + "(...)\n\t/a/pool.go:4\n"
+	}
 	checkGroups(t, func(log string) string { return read(t, log, code(1)).Signature }, [][]string{
 		{badName, `  3>D:\a\1\s\Dial.cs(40,2): error CS0103: The name 'port' does not exist [D:\a\1\s\Widget.csproj::TargetFramework=net10.0]`},
 		{strings.Replace(badName, "port", "port2", 1)},
@@ -69,6 +73,19 @@ func TestSignaturesOfLogs(t *testing.T) {
 		{"--- FAIL: TestA (0.00s)\n    --- FAIL: TestA/x (0.00s)\n        a_test.go:3: got 2\n",
 			"=== RUN   TestA\n=== RUN   TestA/x\n    a_test.go:4: got 2\n=== RUN   TestA/y\n    a_test.go:9: fine\n--- FAIL: TestA (0.00s)\n    --- FAIL: TestA/x (0.00s)\n"},
 		{helix("One", "the feed is empty\n")},
+		{goPanic("Get")}, {goPanic("Put")},
+		{"--- FAIL: TestB (0.00s)\n    b_test.go:3: listening\n    b_test.go:4: got 2, want 3\n", "--- FAIL: TestB (0.00s)\n    b_test.go:4: got 1, want 3\n"},
+		{"--- FAIL: TestB (0.00s)\n    b_test.go:3: listening\n    b_test.go:5: unexpected EOF\n"},
+		{"--- FAIL: TestC (0.00s)\n    c_test.go:3:\n        Error Trace:\t/a/c_test.go:3\n        \t/a/d_test.go:9\n        Error:      \tShould be true\n"},
+		{"--- FAIL: TestC (0.00s)\n    c_test.go:3:\n        Error Trace:\t/a/c_test.go:3\n        \t/a/d_test.go:9\n        Error:      \tNot equal\n"},
+		{"---- a stdout ----\nlistening\nthread 'a' (7) panicked at a.rs:1:2:\nclosed\n", "---- a stdout ----\nthread 'a' panicked at a.rs:3:2:\nclosed\n"},
+		{"---- a stdout ----\nlistening\nthread 'a' panicked at a.rs:1:2:\nbusy\n"},
+		{"npm error code ETARGET\nnpm error notarget No matching version found for gadget@9.\n", "npm ERR! code ETARGET\nnpm ERR! notarget No matching version found for gadget@10.\n"},
+		{"npm error code ETARGET\nnpm error notarget No matching version found for widget@9.\n"},
+		{"CMake Error at CMakeLists.txt:3 (message):\n  No zlib\n"}, {"CMake Error at CMakeLists.txt:4 (message):\n  No compiler\n"},
+		{"TypeError: x is null\n    at open (/a/dial.js:1:2)\n", "TypeError: x is null\n    at open (D:\\b\\dial.js:7:2)\n"},
+		{"TypeError: x is null\n    at close (/a/dial.js:1:2)\n"},
+		{"  1) [chromium] › a.spec.ts:3:5 › opens\n    Error: closed\n", "  2) [webkit] › a.spec.ts:9:5 › opens\n    Error: closed\n"},
 	})
 }
 

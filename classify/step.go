@@ -26,6 +26,8 @@ type step struct {
 	failures []*event // verdicts and proofs with distinct signatures
 	clues    []*event
 	echoes   []*event
+	// annotation is the first clue that the runner marked as an error, and that no passing tests followed.
+	annotation *event
 
 	heldBytes int
 	seen      map[uint64]bool // occurrences, so that a repeated report counts once
@@ -50,6 +52,12 @@ func (s *step) add(e *event) bool {
 	case clue:
 		if n := len(e.block); n > maxClueLines {
 			e.block = slices.Concat(e.block[:maxClueLines/2], e.block[n-maxClueLines/2:])
+		}
+		if n := len(s.clues); n > 0 && s.clues[n-1].rule == e.rule && isChained(e.before) {
+			s.clues[n-1].wrapped, e.inner = true, slices.Concat(e.inner, s.clues[n-1].inner[:min(len(s.clues[n-1].inner), maxRecent)])
+		}
+		if s.annotation == nil && e.isAnnotated() {
+			s.annotation = e
 		}
 		s.clues = appendRecent(s.clues, e)
 	case echo, stepEnded:
@@ -94,13 +102,13 @@ func (s *step) addFailure(e *event) bool {
 		// It could be neither kept nor counted.
 		return false
 	}
-	var occurrence string
-	e.finding, occurrence = describe(e)
+	var at place
+	e.finding, at = describe(e)
 	sameCategory := 0
 	for _, known := range s.failures {
 		if known.finding.Signature == e.finding.Signature {
 			known.outlived, known.survived = false, false
-			if s.isNew(e.finding.Signature, occurrence) {
+			if s.isNew(e.finding.Signature, at.String()) && known.addPlace(at) {
 				known.finding.Count++
 			}
 			return false
@@ -115,12 +123,9 @@ func (s *step) addFailure(e *event) bool {
 		}
 		return false
 	}
-	s.isNew(e.finding.Signature, occurrence)
-	e.finding.Evidence = evidenceOf(e)
-	e.finding.File, e.finding.Line = positionOf(e)
-	message, _ := messageOf(e)
-	e.silent = message == ""
-	e.block = slices.Clone(condense(e))
+	s.isNew(e.finding.Signature, at.String())
+	e.addPlace(at)
+	e.complete()
 	s.failures = append(s.failures, e)
 	if s.heldBytes > maxHeldBytes && !e.rule.aftermath {
 		e.block, e.before = slices.Clone(e.block[:min(len(e.block), 2)]), nil
@@ -175,7 +180,7 @@ func (s *step) succeed(byTests bool, line Line) {
 	s.echoes = slices.DeleteFunc(s.echoes, excused)
 	if byTests {
 		s.tests, s.passSummary = nil, &line
-		s.slow, s.running, s.backtrace, s.inList = nil, nil, nil, false
+		s.slow, s.running, s.backtrace, s.annotation, s.inList = nil, nil, nil, nil, false
 	}
 }
 
