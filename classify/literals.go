@@ -23,12 +23,14 @@ type choice struct {
 // Testing them is many times cheaper than running the pattern.
 type requirements []choice
 
-func requirementsOf(pattern string) requirements {
+func requirementsOf(pattern string) requirements { return required(parseRule(pattern)) }
+
+func parseRule(pattern string) *syntax.Regexp {
 	re, err := syntax.Parse(pattern, syntax.Perl)
 	if err != nil {
 		panic("classify: built-in rule: " + err.Error())
 	}
-	return required(re)
+	return re
 }
 
 // keys returns the literals that the prefilter looks for.
@@ -77,7 +79,7 @@ func required(re *syntax.Regexp) requirements {
 		case syntax.OpCapture, syntax.OpPlus:
 			return required(re.Sub[0])
 		case syntax.OpConcat:
-			all = requiredByAll(re.Sub)
+			all = requiredByAll(flatten(re))
 		case syntax.OpAlternate:
 			all = requiredByAny(re.Sub)
 		}
@@ -85,6 +87,17 @@ func required(re *syntax.Regexp) requirements {
 	all = slices.DeleteFunc(all, func(c choice) bool { return c.selectivity() == 0 })
 	slices.SortStableFunc(all, func(a, b choice) int { return cmp.Compare(b.selectivity(), a.selectivity()) })
 	return all
+}
+
+// flatten lists the parts of a sequence, so that a literal can run on into a named group.
+func flatten(re *syntax.Regexp) (parts []*syntax.Regexp) {
+	if re.Op != syntax.OpConcat && re.Op != syntax.OpCapture {
+		return []*syntax.Regexp{re}
+	}
+	for _, sub := range re.Sub {
+		parts = append(parts, flatten(sub)...)
+	}
+	return parts
 }
 
 func requiredByAll(parts []*syntax.Regexp) (all requirements) {

@@ -92,6 +92,7 @@ func groups(re *regexp.Regexp, text string) map[string]string {
 // and its own anchor, and so runs on fewer lines and fails sooner.
 type form struct {
 	rule   *rule
+	starts *startBytes
 	needs  requirements
 	regexp func() *regexp.Regexp
 }
@@ -125,7 +126,8 @@ func newRuleSet(tables ...[]rule) *ruleSet {
 	var keys [][]string
 	for _, r := range slices.Concat(tables...) {
 		for _, pattern := range alternatives(r.pattern) {
-			f := form{&r, requirementsOf(pattern), lazyRegexp(pattern)}
+			re := parseRule(pattern)
+			f := form{&r, startBytesOf(re), required(re), lazyRegexp(pattern)}
 			s.forms, keys = append(s.forms, f), append(keys, f.needs.keys())
 		}
 	}
@@ -166,7 +168,7 @@ func alternatives(pattern string) []string {
 func (s *ruleSet) firstOf(candidates []int, text []byte) *form {
 	slices.Sort(candidates)
 	for _, i := range slices.Compact(candidates) {
-		if f := &s.forms[i]; f.needs.metBy(text) && f.regexp().Match(text) {
+		if f := &s.forms[i]; f.starts.allow(text) && f.needs.metBy(text) && f.regexp().Match(text) {
 			return f
 		}
 	}

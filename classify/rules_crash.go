@@ -24,6 +24,7 @@ func crashRules() []rule {
 
 		{role: proof, category: Crash, extent: stack, pattern: `^(?P<message>panic: .*?)(?: \[recovered.*\])?$|^fatal error: (?:all goroutines|concurrent map|runtime: |stack overflow|unexpected signal|out of memory)`,
 			example: "panic: runtime error: index out of range [3] with length 2\n\ngoroutine 1 [running]:\nmain.run()"},
+		{role: harmless, pattern: `^\[signal SIG`, example: "[signal SIGSEGV: segmentation violation code=0x1 addr=0x0 pc=0x52e435]"},
 		{role: clue, category: TestFailure, extent: until(`^={10}`), pattern: `^WARNING: DATA RACE$`,
 			example: "WARNING: DATA RACE\nWrite at 0x00c000012345 by goroutine 7:"},
 		{role: proof, category: Crash, extent: stack, pattern: `(?:^(?P<test>\S+\.py::\S+) )?(?P<message>Fatal Python error: .*|Windows fatal exception: .*)`,

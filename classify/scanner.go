@@ -55,7 +55,11 @@ func (s *scanner) scan(block []byte) {
 		s.history.add(block[start:end])
 		s.candidates = s.candidates[:0]
 		for ; len(hits) > 0 && int(hits[0].offset) <= end; hits = hits[1:] {
-			s.candidates = append(s.candidates, s.rules.filter.formsAt(hits[0])...)
+			for _, i := range s.rules.filter.formsAt(hits[0]) {
+				if s.step.inList || s.rules.forms[i].rule.role != listItem {
+					s.candidates = append(s.candidates, i)
+				}
+			}
 		}
 		if len(s.candidates) > 0 || s.open != nil || s.closed != nil || s.scriptLines > 0 {
 			s.read(trimLine(block[start:end]))
@@ -77,7 +81,7 @@ func (s *scanner) read(text []byte) {
 		}
 	}
 	var r *rule
-	if f != nil && f.rule.role != harmless && (f.rule.role != listItem || s.step.inList) {
+	if f != nil && f.rule.role != harmless {
 		r = f.rule
 	}
 	if s.open != nil && s.extend(text, r) {
