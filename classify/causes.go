@@ -14,6 +14,7 @@ func (o *outline) causes(exit *Exit) (causes []*event, omitted int) {
 		steps = []*step{o.last}
 	}
 	var guesses []*event
+	moreGuesses := 0
 	for i, s := range steps {
 		j := judge{step: s, xharness: o.xharness}
 		if i == len(steps)-1 {
@@ -22,13 +23,13 @@ func (o *outline) causes(exit *Exit) (causes []*event, omitted int) {
 		if found := j.causes(); len(found) > 0 {
 			causes = append(causes, found...)
 		} else if guesses == nil {
-			guesses = j.guesses()
+			guesses, moreGuesses = j.guesses()
 		}
 		omitted += s.omittedFailures()
 	}
 	// Steps that fail after the first for no clear reason mostly fail because of it.
 	if len(guesses) > 0 && (len(causes) == 0 || guesses[0].start() < causes[0].start()) {
-		causes = append(causes, guesses...)
+		causes, omitted = append(causes, guesses...), omitted+moreGuesses
 	}
 	// A script can swallow its tests' exit code and leave the failing to a later step.
 	if o.passed != nil && (len(causes) == 0 || causes[0].finding.Category == Unknown) {
@@ -97,20 +98,24 @@ func (j judge) causes() []*event {
 	}
 	slices.SortStableFunc(causes, func(a, b *event) int { return cmp.Compare(rank(a), rank(b)) })
 	for _, e := range causes {
+		if c := e.finding.Category; j.running != nil && e.finding.Test == "" && (c == Crash || c == AssertionFailure) {
+			e.finding.Test, _ = j.culprit(e)
+		}
 		j.notePassedTests(e)
 	}
 	return causes
 }
 
 // withOutput completes a failed test from what it printed outside its report:
-// the panic of a Rust thread with its name, or the data race just above it.
+// a Rust panic or a Ginkgo failure with its name, or the data race just above it.
 func (j judge) withOutput(test *event) *event {
 	if !test.isTest() {
 		return test
 	}
 	for _, c := range j.clues {
 		switch {
-		case test.silent && c.fields["thread"] != "" && c.fields["thread"] == test.finding.Test:
+		case test.silent && c.fields["thread"] != "" && c.fields["thread"] == test.finding.Test,
+			c.rule.category == TestFailure && len(c.block) > 1 && c.block[1].words() == test.finding.Test:
 			e := *test
 			e.block = slices.Concat(test.block[:1], c.block)
 			e.finding, _ = describe(&e)
@@ -127,7 +132,7 @@ func (j judge) withOutput(test *event) *event {
 // Failed tests precede build errors, which in a log with both are mostly their output.
 func rank(e *event) int {
 	order := []Category{AssertionFailure, Crash, Timeout, InfrastructureError, TestFailure, BuildFailure, Unknown}
-	if e.outlived || e.survived {
+	if e.outlived || e.survived || e.retried {
 		return len(order)
 	}
 	return slices.Index(order, e.finding.Category)

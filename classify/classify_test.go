@@ -212,6 +212,16 @@ func TestFindingsAreBounded(t *testing.T) {
 	}
 }
 
+func TestALintersComplaintsAreBounded(t *testing.T) {
+	var log strings.Builder
+	for i := range 50 {
+		fmt.Fprintf(&log, "dial.py:%d:1: F821 undefined name 'port%[1]d'\n", i+1)
+	}
+	if got := read(t, log.String(), code(1)); len(got.Findings)+got.OmittedFindings != 50 || got.Findings[0].Line != 1 {
+		t.Errorf("got %d findings and %d omitted, led by %q", len(got.Findings), got.OmittedFindings, got.Title)
+	}
+}
+
 func TestLinesHoldTheCauseAndTheStepsEnd(t *testing.T) {
 	log := actionsStep("make test", noise(3000)+failedTest+noise(6000)+"giving up\n"+stepFailed) + "Post job cleanup.\n" + noise(3000)
 	got := read(t, log, nil)

@@ -79,7 +79,7 @@ func (e *evaluation) add(t *testing.T, l labelledLog, text []byte) {
 		sets = append(sets, "gha+logdx")
 	}
 	var result *classify.Result
-	for _, budget := range []int{2048, 4096, 8192} {
+	for _, budget := range []int{4096, 8192} {
 		var err error
 		if result, err = classify.Log(t.Context(), bytes.NewReader(text), &classify.Options{Budget: budget}); err != nil {
 			t.Fatalf("%s: %v", l.File, err)

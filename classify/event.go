@@ -19,6 +19,8 @@ type event struct {
 	outlived bool
 	// survived is set when a test run went on to its summary afterwards.
 	survived bool
+	// retried is set when the runner lists the test as having passed on another try.
+	retried bool
 	// wrapped is set when the next exception was raised from this one.
 	wrapped bool
 	places  []place // where a failure with this signature was reported

@@ -113,7 +113,7 @@ func (s *selection) addStep(weight, ending float64, step *step) {
 		case r == nil || l.LineNumber < step.afterScript:
 		case r.role == hint:
 			hints = append(hints, end[i:min(i+max(withDetails(end[i:]), 3), len(end))]...)
-		case r.role == mention:
+		case r.role == mention || r.role == complaint:
 			mentions = append(mentions, end[i:i+withDetails(end[i:])]...)
 		}
 	}

@@ -8,23 +8,24 @@ import (
 
 // How close to the end of the output a line must be to take the blame.
 const (
+	closingLines  = 4
 	adjacentLines = 20
 	nearLines     = 60
 )
 
-// guesses explains a step that has no verdict or proof. It returns nil if the step did not fail.
-func (j judge) guesses() []*event {
+// guesses explains a step that has no verdict or proof, and counts further failures
+// that were not kept. It returns nil if the step did not fail.
+func (j judge) guesses() (all []*event, omitted int) {
 	best := j.guess()
 	if best == nil {
-		return nil
+		return nil, 0
 	}
-	if best.rule.role != clue || best.rule.category != BuildFailure || best.finding.Line == 0 {
-		return []*event{best}
+	if best.finding.Category != BuildFailure || best.fields["file"] == "" || !slices.Contains(j.clues, best) {
+		return []*event{best}, 0
 	}
 	// A linter's other complaints are failures of their own.
-	var all []*event
 	for _, e := range j.clues {
-		if e.rule != best.rule || e.outlived {
+		if e.rule != best.rule || e.outlived && e != best {
 			continue
 		}
 		if e != best {
@@ -36,10 +37,7 @@ func (j judge) guesses() []*event {
 			all[i].finding.Count++
 		}
 	}
-	if len(all) == 0 || best == j.annotation && !slices.Contains(j.clues, best) {
-		return slices.Insert(all, 0, best)
-	}
-	return all
+	return all, j.droppedClues[best.rule]
 }
 
 func (e *event) describeGuess() {
@@ -52,6 +50,7 @@ func (e *event) describeGuess() {
 	e.finding.Guessed = true
 }
 
+// guess returns the likeliest explanation, or nil.
 func (j judge) guess() *event {
 	failed := j.hasFailed()
 	if !failed && j.exit != nil {
@@ -69,11 +68,11 @@ func (j judge) guess() *event {
 	case failed:
 		// A network error that much output followed was probably survived.
 		if e = j.bestClue(nearLines); e == nil || e.rule.category == InfrastructureError {
-			e = cmp.Or(j.bestHint(adjacentLines), e)
+			e = cmp.Or(j.bestHint(adjacentLines, hint), e, j.bestHint(closingLines, complaint))
 		}
 	default:
 		// With no word on the outcome, only a log that stops at an error shows a failure.
-		if e = cmp.Or(j.bestClue(2*adjacentLines), j.bestHint(1)); e == nil {
+		if e = cmp.Or(j.bestClue(2*adjacentLines), j.bestHint(1, hint)); e == nil {
 			return nil
 		}
 	}
@@ -150,11 +149,11 @@ func (j judge) bestClue(reach int) *event {
 	return slices.MinFunc(near, func(a, b *event) int { return doubt(a) - doubt(b) })
 }
 
-// bestHint returns the first hint among the last meaningful lines, or nil.
-func (j judge) bestHint(reach int) *event {
+// bestHint returns the first line with the role among the last meaningful ones, or nil.
+func (j judge) bestHint(reach int, role role) *event {
 	output := lastMeaningful(j.output(), reach)
 	for i, l := range output {
-		if f := endingRules().formOf(l.Line); f != nil && f.rule.role == hint && l.LineNumber > j.succeededAt {
+		if f := endingRules().formOf(l.Line); f != nil && f.rule.role == role && (l.LineNumber > j.succeededAt || j.testsFailed) {
 			end := i + 1
 			for end < len(output) && f.rule.extent != nil && f.rule.extent([]string{content(l.Line)}, content(output[end].Line)) {
 				end++

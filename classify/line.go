@@ -81,7 +81,7 @@ func (h *history) lines(from, to int) []Line {
 var routine = lazyRegexp(`^(?:Console log: '|\['.*' (?:END OF )?WORK ITEM LOG|\++ ?\w|##\[|\[command\]|` +
 	`Exit Code: ?-?\d+$|----- (?:start|end) |ulimit -c|(?:pushd|popd)\b|(?:[A-Z]:\\|/)[^\s:]*(?: /\S*)?$|[A-Z]:\\\S*>|` +
 	`Done\. Your build|npm (?:ERR!|error)(?:$| errno| Exit status| Failed at| This is probably| A complete log| .*debug[-\d]*\.log$| \S+@\S+ \S+: )|` +
-	`info Visit |[A-Z]\w+ (?:more|about .*):$|https?://\S+$|\S+: recipe for target|make(?:\[\d+\])?: (?:Entering|Leaving)|=+ Starting Command Output)`)
+	`FAIL$|info Visit |[A-Z]\w+ (?:more|about .*):$|https?://\S+$|\S+: recipe for target|make(?:\[\d+\])?: (?:Entering|Leaving)|=+ Starting Command Output)`)
 
 // isMarkup reports whether a line says nothing to a reader.
 func (l Line) isMarkup() bool {

@@ -18,14 +18,16 @@ func messageOf(e *event) (string, int) {
 	return message, at
 }
 
-// detailOf returns the groups of the rule's detail, each from the first line that has it.
+// detailOf returns the groups of the rule's detail, from the lines up to its message.
 func detailOf(e *event) map[string]string {
 	if e.rule.detail == nil {
 		return nil
 	}
 	found := map[string]string{}
-	for _, l := range slices.Backward(e.block[1:]) {
-		maps.Copy(found, groups(e.rule.detail(), l.words()))
+	for _, l := range e.block[1:] {
+		if maps.Copy(found, groups(e.rule.detail(), l.words())); found["message"] != "" {
+			break
+		}
 	}
 	return found
 }
@@ -124,11 +126,12 @@ func errorStart(body []Line) int {
 		switch text := l.words(); {
 		case strings.Contains(text, pythonTraceback):
 			// Of chained exceptions, the last is the one that was not handled.
-			if isChained(body[:i]) {
+			// unittest puts a test's description before the first.
+			if i <= 2 || isChained(body[:i]) {
 				start = i
 			}
 		case start > 0:
-		case strings.HasPrefix(text, "thread '") && strings.Contains(text, " panicked at "), strings.HasPrefix(text, "Error: ") && isTestifyTrace(body[:i]):
+		case strings.HasPrefix(text, "[FAILED] "), strings.HasPrefix(text, "thread '") && strings.Contains(text, " panicked at "), strings.HasPrefix(text, "Error: ") && isTestifyTrace(body[:i]):
 			return i
 		case strings.Contains(text, ".go:") && goLogLine().MatchString(text) && goComplaint().MatchString(text):
 			// t.Log and t.Error look alike.

@@ -77,6 +77,7 @@ var relayPrefixes = []string{
 	"[xUnit.net 9:9:9.9]",
 	"#9 9.9", // BuildKit
 	"9:9:9.9", "[9:9:9]",
+	"9: ", // CTest
 }
 
 // content returns a trimmed line without the prefix of a tool that relayed it.

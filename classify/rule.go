@@ -23,6 +23,8 @@ const (
 	echo
 	// A hint looks like an error. It counts only near the end of what is known to have failed.
 	hint
+	// A complaint is about a source position. It counts only among the last lines, and if there is no hint.
+	complaint
 	// A mention may be worth showing, but never explains a failure.
 	mention
 	// A filler reports progress or a pass. It is the last to be shown.
@@ -34,6 +36,7 @@ const (
 	testsStarted
 	testsPassed
 	succeeded
+	flakyTests    // lists the tests that failed and then passed
 	slowTest      // names a test that may be hanging
 	runningTest   // names the test that was running when the process ended
 	nativeStack   // a debugger's backtrace
@@ -47,6 +50,7 @@ const (
 //
 // The pattern sees a line without its timestamp, its runner's prefix or trailing
 // space. It may name the groups test, suite, name, file, line, message, exit, elapsed, thread and xharness.
+// A heading with the group benign cancels the rule.
 type rule struct {
 	role     role
 	category Category

@@ -22,7 +22,7 @@ func buildRules() []rule {
 	const missingSymbol = `^(?:\[ERROR\] +)?symbol: +(?P<message>.*)`
 	return []rule{
 		// Compilers and linkers.
-		detailed(proof, diagnostic, `^\s*(?:\[\w+\] +|❌ +)?`+sourcePosition+`(?::\d+(?:-\d+)?)?(?::| -) (?P<message>(?:fatal )?error\b.*)`, missingSymbol,
+		detailed(proof, diagnostic, `^\s*(?:\[\w+\] +|❌ +|Error: |npm (?:ERR!|error) )?`+sourcePosition+`(?::\d+(?:-\d+)?)?(?::| -) (?P<message>(?:fatal )?error\b.*)`, missingSymbol,
 			"src/dial.c:14:3: error: 'port' undeclared\n   14 |   port = 3;"),
 		detailed(proof, while(`^(?:\[ERROR\] )?\s+\S`), `^\[ERROR\] (?P<file>\S+\.(?:java|kt|scala|groovy)):(?: ?[\[(](?P<line>\d+)[\d, :]*[\])]|(?P<line>\d+):(?:\d+:)?) (?P<message>.*)`, missingSymbol,
 			"[ERROR] /src/Dial.java:[14,9] cannot find symbol"),
@@ -59,12 +59,16 @@ func buildRules() []rule {
 			"ERROR in ./src/dial.js 14:0-28\nModule not found: Error: Can't resolve './pool'"),
 
 		// Linters and formatters.
-		headed(proof, nil, `^\s*(?P<line>\d+):\d+ +error  +(?P<message>.*)`, `^(?:(?P<file>(?:[A-Z]:)?[^\s:]+\.\w+)$|\S)`,
+		headed(proof, nil, `^\s*(?P<line>\d+):\d+ +(?:error  |✖  |Error: ) *(?P<message>.*)`, `^(?:(?P<file>(?:[A-Z]:)?[^\s:]+\.\w+)$|[^\s\d])`,
 			"  14:7  error  'port' is never used  no-unused-vars"),
 		headed(proof, nil, `^ *(?P<line>\d+) \| ERROR +\| (?:\[.\] )?(?P<message>.*)`, `^FILE: (?P<file>.*)`,
 			" 14 | ERROR | [x] Opening brace should be on a new line"),
 		detailed(proof, paragraph, `^  Line   +(?P<file>\S+\.php)`, `^:?(?P<line>\d+)  +(?P<message>.*)`,
 			"  Line   src/Dial.php\n ------ ---------\n  14     Undefined variable: $port"),
+		broken(proof, nil, `^ERROR: \w+ - `+sourcePosition+`:\d+ - (?P<message>.*?)(?: \(see .*\))?$|^\s*error [•-] (?P<message>.*) • `+sourcePosition,
+			"ERROR: UndefinedVariable - src/Dial.php:14:9 - Cannot find referenced variable $port"),
+		broken(clue, nil, `^(?P<message>[Ww]ould reformat):? (?P<file>\S+)|^ERROR: (?P<file>\S+) (?P<message>Imports are incorrectly sorted)`,
+			"would reformat widget/dial.py"),
 		broken(clue, diagnostic, `^(?P<file>\S+\.pyi?):(?P<line>\d+):\d+: (?P<message>[A-Z]+\d+:? .*)`,
 			"widget/dial.py:14:1: F401 'os' imported but unused"),
 		// Ruff's codes have no rare literal, so the line under one is matched.
@@ -78,18 +82,20 @@ func buildRules() []rule {
 			"In pack.sh line 14:\nrm -rf $out\n       ^--^ SC2086 (info): Double quote to prevent globbing."),
 		headed(clue, lines(8), `Code style issues (?:were )?found`, `^\[warn\] (?P<file>\S+)$`,
 			"[warn] Code style issues found in the above file."),
-		broken(clue, lines(8), `^[Ww]ould reformat:? |^Diff in \S+(?: at line |:)\d+|^- (?P<message>hook id: .*)|files were modified by this hook|code should be clang-formatted|had format violations|(?i:\blint(?:er|ing)? (?:has )?failed)`,
-			"would reformat widget/dial.py"),
+		broken(clue, lines(8), `^ESLint found too many warnings|^Diff in \S+(?: at line |:)\d+|^- (?P<message>hook id: .*)|files were modified by this hook|code should be clang-formatted|had format violations|(?i:\blint(?:er|ing)? (?:has )?failed)`,
+			"- hook id: black"),
 
 		// Package managers.
-		broken(clue, lines(6), `ERROR: (?:Could not find a version|No matching distribution|Failed building wheel|Cannot install|ResolutionImpossible)|PackagesNotFoundError|No solution found when resolving|version solving failed|pyproject\.toml changed significantly`,
+		broken(clue, lines(6), `ERROR: (?:Could not find a version|No matching distribution|Failed building wheel|Cannot install|ResolutionImpossible)|version solving failed|pyproject\.toml changed significantly`,
 			"ERROR: No matching distribution found for widget==9"),
+		detailed(clue, lines(6), `(?P<message>PackagesNotFoundError|UnsatisfiableError|No solution found when resolving|unable to select packages)`, `^(?:- |╰─▶ )(?P<message>.*)|^(?P<message>\S+ \(no such package\))`,
+			"PackagesNotFoundError: The following packages are not available:\n\n  - gadget=9"),
 		detailed(clue, until(`^\S|\[end of output\]`), `^\s*(?:× )?(?P<message>(?:Getting requirements|Building wheel|Preparing metadata|python setup\.py).* did not run successfully)`, `^(?P<message>(?:[\w.]+Error|error): .*)`,
 			"  × Building wheel for gadget did not run successfully.\n      error: command 'gcc' failed"),
 		detailed(clue, while(`^npm (?:ERR!|error)`), `^npm (?:ERR!|error) code (?P<message>ERESOLVE|ETARGET|E404|EUSAGE|EINTEGRITY)`,
 			`^npm \S+ (?:notarget |404 +)?(?P<message>(?:peer\w* |No matching|Missing: |Invalid: |'\S+' is not in).*)`,
 			"npm error code ETARGET\nnpm error notarget No matching version found for gadget@9."),
-		broken(clue, lines(6), `ERR_PNPM_(?:OUTDATED_LOCKFILE|NO_MATCHING)|lockfile (?:needs to be updated|would have been modified)|^npm (?:ERR!|error) (?P<message>[Mm]issing script: .*)`,
+		broken(clue, lines(6), `ERR_PNPM_(?:OUTDATED_LOCKFILE|NO_MATCHING)|lockfile (?:needs to be updated|would have been modified|can't be updated)|needs to be updated but --locked|The engine "\w+" is incompatible with this module|because it requires rustc |^npm (?:ERR!|error) (?P<message>[Mm]issing script: .*)`,
 			" ERR_PNPM_OUTDATED_LOCKFILE  Cannot install with \"frozen-lockfile\""),
 		detailed(clue, lines(6), `(?P<message>requirements could not be resolved)`, `^- (?P<message>.*)`,
 			"Your requirements could not be resolved to an installable set of packages."),
@@ -119,6 +125,8 @@ func hintRules() []rule {
 			example: "cc -Werror -c dial.c"},
 		{role: hint, category: BuildFailure, pattern: `^(?P<file>[^\s:]+\.\w+): ?(?P<line>\d+)(?::\d+)?:? (?P<message>[A-Z]+\d+[ /].*|[A-Z].* \([a-z][\w/-]+\)$)`,
 			example: "docs/dial.md:14:1 MD022 Headings need blank lines"},
+		{role: hint, category: BuildFailure, pattern: `^` + sourcePosition + `:(?:\d+:)? (?P<message>(?:Error|ERROR): .*)`,
+			example: "AndroidManifest.xml:14: Error: Missing permission"},
 		{role: hint, pattern: `^#\d+ ERROR: (?:failed to calculate checksum of ref \S+ )?(?P<message>.*)`, example: `#7 ERROR: "/widget.conf": not found`},
 		{role: hint, extent: while(`^│`), pattern: `^│ (?P<message>Error: .*)`, example: "│ Error: Unsupported argument"},
 		{role: hint, pattern: `^\s+\| (?P<message>(?:Cannot|The term|Could not|Unable to|Access to) .*)`, example: "     | Cannot find path 'out' because it does not exist."},
@@ -126,8 +134,10 @@ func hintRules() []rule {
 		{role: hint, extent: while(`^\s+at |^Require stack:|^- `), pattern: `^\s*(?:Caused by: |Uncaught )?[\w.:$]*(?:Error|Exception)(?: \[\w+\])? ?: `, example: "TypeError: port is not a function"},
 		{role: hint, pattern: `: (?:command )?not found$|is not recognized as (?:an internal|the name)|: No such file or directory|: Permission denied`, example: "run.sh: line 3: widget: command not found"},
 		{role: hint, pattern: `^\s*(?:FAIL(?:ED|URE)?|ERROR)\b|\b(?:FAIL|ERROR)[:!]|\bFAILED$|^\s*[✗✖✘❌×]`, example: "FAIL: check-links"},
+		{role: mention, pattern: `^\S+:\d+:(?:\d+:)? (?:[Ww]arning|[Nn]ote):`, example: "dial.c:3: note: declared here"},
+		{role: complaint, category: BuildFailure, pattern: `^` + sourcePosition + `:(?:\d+:)? (?P<message>\S.*)`, example: "docs/dial.md:14: retrys ==> retries"},
 		{role: mention, pattern: `(?i)\b(?:errors?|fail(?:s|ed|ures?|ing)?|fatal|exception|cannot|can't|could not|couldn't|unable to|not found|denied|invalid|missing|timed out|undefined|unexpected|expected|mismatch|violation)\b`,
 			example: "the checksum is invalid"},
-		{role: mention, pattern: `(?i)\bwarning:|^diff --git|^(?:---|\+\+\+) \S`, example: "dial.c:3: warning: unused variable"},
+		{role: mention, pattern: `(?i)\bwarning:|^diff --git|^(?:---|\+\+\+) \S`, example: "warning: unused variable"},
 	}
 }

@@ -15,6 +15,8 @@ func crashRules() []rule {
 		{role: proof, category: Timeout, aftermath: true, title: "The test run timed out",
 			pattern: `^panic: test timed out after|^\*\*\* Test killed.*ran too long|^\++ Timeout \++$|^Timeout \(\d+:\d+:\d+\)!$|There was a timeout in the fork|^Timeout has been exceeded`,
 			example: "panic: test timed out after 10m0s"},
+		{role: verdict, category: Timeout, title: "Killed for time", pattern: `Test +#\d+: (?P<message>(?P<test>\S+)) \.*\s*\*\*\*Timeout|^(?P<message>(?P<test>//\S+)) +TIMEOUT in `,
+			example: "3/9 Test #3: dial_retries ......***Timeout 120.02 sec"},
 		{role: clue, category: Timeout, pattern: `^(?:Error: )?(?:Command|Process|Build|Job|Script) (?:timed out|took (?:longer than|>))|^Timeout \(\d+ minutes\) reached|^timeout: sending signal|Timeout of \d+ms hit`,
 			example: "Build timed out (after 30 minutes). Marking the build as aborted."},
 
@@ -31,6 +33,8 @@ func crashRules() []rule {
 			example: "Fatal Python error: Segmentation fault\n\nCurrent thread 0x01 (most recent call first):\n  File \"a.py\", line 3 in run"},
 		{role: proof, category: Crash, extent: stack, pattern: `(?:ERROR|WARNING): (?P<message>\w+Sanitizer: .*?)(?: on (?:unknown )?address.*| \(pid.*)?$`,
 			example: "==12==ERROR: AddressSanitizer: heap-use-after-free on address 0x60\n    #0 0x55 in pool_put pool.c:14"},
+		{role: clue, category: Crash, extent: while(`^==\d+==  `), pattern: `^==\d+== (?P<message>Invalid (?:read|write|free)\b.*|Conditional jump or move depends.*|.* are definitely lost)`,
+			example: "==41== Invalid read of size 4\n==41==    at 0x109176: pool_put (pool.c:14)"},
 		// Undefined behaviour is fatal only if the build asks for that.
 		{role: clue, category: Crash, extent: indented, pattern: `^` + sourcePosition + `:\d+: (?P<message>runtime error: .*)`,
 			example: "pool.c:14:9: runtime error: signed integer overflow"},

@@ -53,6 +53,11 @@ func dotnetRules() []rule {
 			pattern: `^Test run summary: Zero tests ran|^=+ no tests ran in |^No tests found, exiting with code 1|^No test files found`,
 			example: "Test run summary: Zero tests ran"},
 
+		{role: verdict, category: TestFailure, extent: indented, pattern: `^\s*\[-\] (?P<test>.+) [\d.]+m?s \([\d.]+m?s\|[\d.]+m?s\)$`,
+			example: "  [-] dial.retries 12ms (10ms|2ms)\n   Expected 3, but got 2."},
+		{role: verdict, category: TestFailure, title: lowCoverage, pattern: `coverage is below the specified`,
+			example: "coverlet.targets(72,5): error : The minimum line coverage is below the specified 90"},
+
 		// A build that sent work to Helix reports its failures as build errors.
 		{role: verdict, category: TestFailure, pattern: `error : (?:\(\S+\) )?Test (?P<test>\S.*) has failed\.`,
 			example: "Helix.targets(44,5): error : Test Widget.Tests.Dial has failed. Check the Test tab"},

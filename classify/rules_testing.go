@@ -1,5 +1,7 @@
 package classify
 
+const lowCoverage = "Coverage is too low"
+
 // testRules know how test runners outside .NET report one failed test.
 func testRules() []rule {
 	failedTest := func(extent extent, pattern, example string) rule {
@@ -21,6 +23,8 @@ func testRules() []rule {
 		{role: verdict, category: TestFailure, byFile: true, extent: until(`^(?:={3,}|_{3,}) .* (?:={3,}|_{3,})$|^-+ (?:Captured|generated|coverage)`),
 			pattern: `^_{2,} (?:ERROR (?:at \w+ of|collecting) |\[doctest\] )(?P<test>.+?) _{2,}$|^_{3,} (?P<test>(?:[\w.]*\.)?[Tt]est.*?) _{3,}$|^__? (?P<test>(?:Test|test_).*?) _+$`,
 			example: "_____ test_dial _____\n>   assert dial() == 3\nE   assert 2 == 3"},
+		failedTest(paragraph, `^ImportError while loading conftest '(?:.*[/\\])?(?P<test>.+)'`,
+			"ImportError while loading conftest '/src/conftest.py'.\nE   ModuleNotFoundError: No module named 'gadget'"),
 		failedTest(nil, `^(?:FAILED|ERROR) (?:\[[\d.]+s\] )?(?P<test>\S+\.\w+::.*?|\S+\.py)(?: - (?P<message>.*))?$`,
 			"FAILED tests/test_dial.py::test_retries - assert 2 == 3"),
 		failedTest(nil, `^(?P<test>\S+\.py::\S.*?) FAILED\b|^\[gw\d+\] \[ *\d+%\] FAILED (?P<test>\S.*)`,
@@ -47,6 +51,10 @@ func testRules() []rule {
 			"Chrome Headless 120.0.1 (Linux x86_64) dial retries FAILED\n\tExpected 2 to be 3."),
 		{role: verdict, category: TestFailure, extent: indented, needsBody: true, pattern: `^\s*✖ (?P<test>.+) \([\d.]+ms\)$`,
 			example: "✖ dial retries (1.96ms)\n  AssertionError [ERR_ASSERTION]: 2 == 3"},
+		{role: verdict, category: TestFailure, extent: until(`^⎯{3}`), below: true, title: "Unhandled error while testing",
+			pattern: `^⎯+ (?:Unhandled Rejection|Uncaught Exception) ⎯`,
+			example: "⎯⎯⎯⎯ Unhandled Rejection ⎯⎯⎯⎯⎯\nError: closed"},
+		{role: flakyTests, extent: indented, pattern: `^\s+\d+ flaky$`, example: "  1 flaky"},
 		{role: listStarted, pattern: `^\s*[1-9]\d* failing$|^Failures:$`, example: "  2 failing"},
 
 		// The JVM.
@@ -54,7 +62,8 @@ func testRules() []rule {
 			example: "[ERROR] Tests run: 4, Failures: 1, Errors: 0, Skipped: 0 <<< FAILURE! - in widget.DialTest"},
 		failedTest(paragraph, `^(?:\[ERROR\] )?(?:(?P<test>[\w$]+)\((?P<suite>[\w.$]+\.[\w$]+)\)|(?P<test>\S.*?)) +(?:-- )?Time elapsed: .*<<< (?:FAILURE|ERROR)!`,
 			"[ERROR] widget.DialTest.retries  Time elapsed: 0.02 s  <<< FAILURE!\njava.lang.AssertionError: expected 3"),
-		failedTest(indented, `^(?P<suite>\w[^>]*?) > (?P<test>.+) FAILED$`,
+		{role: flakyTests, extent: while(`^\[[A-Z]+\]`), pattern: `^\[WARNING\] Flakes:$`, example: "[WARNING] Flakes:"},
+		failedTest(indented, `^(?:Gradle suite > Gradle test > )?(?P<suite>\w[^>]*?) > (?P<test>.+) FAILED$`,
 			"widget.DialTest > retries FAILED\n    java.lang.AssertionError at DialTest.java:14"),
 		failedTest(while(`^(?:\[info\] )?  +[^\s-]`), `^(?:\[info\] )?\s*- (?P<test>.+) \*\*\* FAILED \*\*\*`,
 			"- dial retries *** FAILED ***\n  2 did not equal 3 (DialSpec.scala:14)"),
@@ -75,13 +84,16 @@ func testRules() []rule {
 		{role: verdict, category: TestFailure, extent: indented,
 			pattern: `^(?P<file>\S+)\((?P<line>\d+)\): (?:fatal )?error: in "(?P<test>[^"]+)": (?P<message>.*)`,
 			example: `dial_test.cpp(14): error: in "dial/retries": check n == 3 has failed`},
+		{role: verdict, category: TestFailure, extent: indented, heading: lazyRegexp(`^TEST CASE: +(?P<test>.*)`),
+			pattern: `^(?P<file>\S+?)[:(](?P<line>\d+)\)?: (?:FATAL )?ERROR: (?P<message>.* is NOT correct!)`,
+			example: "dial_test.cpp:14: ERROR: CHECK( n == 3 ) is NOT correct!"},
 		failedTest(nil, `^ *\d+/\d+ (?P<test>\S.*?)  +(?P<message>FAIL|TIMEOUT) +[\d.]+s\b`,
 			" 2/9 widget:dial        FAIL            0.02s   exit status 1"),
 		failedTest(nil, `Test (?P<test>.+?) recorded an issue (?:with .* )?at (?P<file>\S+):(?P<line>\d+):\d+: (?P<message>.*)`,
 			"✘ Test retries() recorded an issue at DialTests.swift:14:5: Expectation failed: n == 3"),
-		failedTest(nil, `Test +#\d+: (?P<test>\S+) \.*\s*\*\*\*(?P<message>Failed|Timeout|Exception: \w+)`,
+		failedTest(nil, `Test +#\d+: (?P<test>\S+) \.*\s*\*\*\*(?P<message>Failed|Exception: \w+)`,
 			"3/9 Test #3: dial_retries ......***Failed    0.01 sec"),
-		failedTest(nil, `^(?P<test>//\S+) +(?:FAILED|TIMEOUT) in `,
+		failedTest(nil, `^(?P<test>//\S+) +FAILED in `,
 			"//widget:dial_test      FAILED in 1.2s"),
 		failedTest(nil, `^(?P<file>\S+):(?P<line>\d+): error: (?P<test>-\[.*?\]|\w+\.test\w+) : (?P<message>.*)`,
 			"/src/DialTests.swift:14: error: -[Widget.DialTests testRetries] : XCTAssertTrue failed"),
@@ -89,14 +101,16 @@ func testRules() []rule {
 		// Ruby, PHP, Perl and Elixir.
 		failedTest(paragraphs, `^(?P<test>[A-Z][\w:]*#test_.*?)(?: \[(?P<file>\S+):(?P<line>\d+)\])?:$`,
 			"DialTest#test_retries [test/dial_test.rb:14]:\nExpected: 3"),
-		failedTest(nil, `^rspec (?P<file>\S+?)(?::(?P<line>\d+))? # (?P<test>.*)`,
+		failedTest(nil, `^rspec (?P<file>\S+?)(?::(?P<line>\d+))? # (?P<test>.*)|^cucumber (?:-p \S+ )?(?P<file>\S+):(?P<line>\d+) # Scenario(?: Outline)?: (?P<test>.*)`,
 			"rspec ./spec/dial_spec.rb:14 # Dial retries"),
 		failedTest(until(`^(?:Finished in|No examples found)`), `^An error occurred while loading (?P<test>\S+\.rb)\.`,
 			"An error occurred while loading ./spec/dial_spec.rb.\nLoadError:\n  cannot load such file -- widget"),
 		failedTest(until(`^\s*(?:─{9}|Tests: )`), `^\s+FAILED  (?P<test>[\w\\]+ > .*?)(?:  +\w+)?$`,
 			"   FAILED  Tests\\DialTest > it retries\n  Failed asserting that 2 is 3."),
-		failedTest(until(`^(?:FAILURES!|ERRORS!|--$|There w)`), `^\d+\) (?P<test>[\w\\]+::\w+.*)`,
-			"1) Widget\\DialTest::testRetries\nFailed asserting that 2 is 3."),
+		{role: verdict, category: TestFailure, extent: until(`^(?:FAILURES!|ERRORS!|--$|There w)`),
+			heading: lazyRegexp(`^There (?:was|were) \d+ (?P<benign>risky|skipped|incomplete)?`),
+			pattern: `^\d+\) (?P<test>[\w\\]+::\w+.*)`,
+			example: "1) Widget\\DialTest::testRetries\nFailed asserting that 2 is 3."},
 		failedTest(nil, `FAIL (?P<message>.*) \[(?P<test>\S+\.phpt)\]$`,
 			"FAIL Dial retries [tests/dial.phpt]"),
 		failedTest(lines(3), `^(?P<test>\S+) \.+ ?(?:Dubious, test returned|Failed \d+/\d+ subtests)`,
@@ -119,7 +133,7 @@ func summaryRules() []rule {
 	return []rule{
 		{role: testsStarted, pattern: `^=+ test session starts =+$|^running \d+ tests?$|^(?:\[INFO\] )? T E S T S$|^PHPUnit \d`,
 			example: "===== test session starts ====="},
-		{role: verdict, category: TestFailure, title: "Coverage is too low",
+		{role: verdict, category: TestFailure, title: lowCoverage,
 			pattern: `^FAIL Required test coverage of|^Coverage failure: total of|^Jest: .*coverage threshold for|^ERROR: Coverage for \w+ .*does not meet|is below the expected minimum coverage`,
 			example: "FAIL Required test coverage of 90% not reached. Total coverage: 76.21%"},
 		{role: echo, category: BuildFailure, pattern: `[Ww]arnings (?:being )?treated as errors|^ *\[ERROR\] Found \d+ errors?|files? would be reformatted|^FAIL\s.*\[(?:build|setup) failed\]|^error: (?:could not compile|aborting due to)|^ninja: build stopped|\*\* BUILD FAILED \*\*|COMPILATION ERROR|Compilation failed|^✖ \d+ problems? \([1-9]|^Found [1-9]\d* errors?`,

@@ -159,7 +159,7 @@ func (s *scanner) closeBlock() {
 	}
 	hasBody := slices.ContainsFunc(s.contents[1:], func(text string) bool { return text != "" })
 	r := s.open.rule
-	void := r.needsBody && !hasBody ||
+	void := r.needsBody && !hasBody || s.open.fields["benign"] != "" ||
 		r.unless != "" && slices.ContainsFunc(s.contents, func(text string) bool { return strings.TrimSpace(text) == r.unless })
 	if void && s.open.isAnnotated() {
 		s.open.rule, void = &annotationRule, false
@@ -233,7 +233,12 @@ func (s *scanner) endStep(end int, nextName string) {
 	case done.failedAt > 0 && len(s.failed) == maxFailedSteps:
 		s.moreFailed++
 	case done.failedAt > 0:
-		done.ending = s.history.lines(done.first, end)
+		from := done.first
+		if len(s.failed) >= 2 {
+			// A later step has too small a share of the excerpt to need more.
+			from = max(from, end-historyLines/4)
+		}
+		done.ending, done.seen = s.history.lines(from, end), nil
 		s.failed = append(s.failed, done)
 	case len(done.failures) > 0:
 		s.passed = done

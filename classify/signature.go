@@ -17,10 +17,10 @@ var (
 	assertionType = lazyRegexp(`^(?:(?:Xunit|NUnit|Microsoft\.(?:Testing|VisualStudio\.TestTools))\.[\w.]*Exception ?: |E {3,})+`)
 	// xUnit's XML and some of its consoles spell a message's line breaks as \r\n.
 	spelledBreak = lazyRegexp(`\\r\\n|\\n(?:[A-Z -]|\\n|$)`)
-	// Playwright's names hold the browser, and a position that any edit moves.
-	playwrightPlace = lazyRegexp(`^\[[^\]]+\] › |:\d+:\d+\b`)
-	guid            = lazyRegexp(`[[:xdigit:]]{8}(?:-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}`)
-	randomName      = lazyRegexp(`^(?:tmp\.?\w{6,}(?:\.\w+)?|[a-z0-5]{8}\.[a-z0-5]{3})$`)
+	// Playwright's names hold the browser. They and rustdoc's hold a position that any edit moves.
+	placeInName = lazyRegexp(`^\[[^\]]+\] › |:\d+:\d+\b| \(line \d+\)`)
+	guid        = lazyRegexp(`[[:xdigit:]]{8}(?:-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}`)
+	randomName  = lazyRegexp(`^(?:tmp\.?\w{6,}(?:\.\w+)?|[a-z0-5]{8}\.[a-z0-5]{3})$`)
 )
 
 // testSignature identifies a test's failure by the first line of its error.
@@ -30,8 +30,8 @@ func testSignature(name, firstLine string) string {
 	if at := spelledBreak().FindStringIndex(firstLine); at != nil {
 		firstLine = firstLine[:at[0]]
 	}
-	if strings.Contains(name, " › ") {
-		name = playwrightPlace().ReplaceAllString(name, "")
+	if strings.Contains(name, " › ") || strings.Contains(name, " (line ") {
+		name = placeInName().ReplaceAllString(name, "")
 	}
 	return signature("test", strings.ReplaceAll(withoutArguments(name), `\`, "/"), normalize(firstLine, foldNames))
 }

@@ -3,14 +3,16 @@ package classify
 import (
 	"hash/fnv"
 	"slices"
+	"strings"
 )
 
 const (
 	maxPerCategory = 25
 	maxRecent      = 16
+	keptFirst      = 3 // of the maxRecent
 	maxClueLines   = 40
 	// Once a step's failures hold maxHeldBytes, further ones keep only their first lines.
-	maxHeldBytes  = 512 << 10
+	maxHeldBytes  = 256 << 10
 	maxRemembered = 20_000
 )
 
@@ -29,9 +31,10 @@ type step struct {
 	// annotation is the first clue that the runner marked as an error, and that no passing tests followed.
 	annotation *event
 
-	heldBytes int
-	seen      map[uint64]bool // occurrences, so that a repeated report counts once
-	omitted   map[*rule]int   // distinct failures that were not kept
+	heldBytes    int
+	seen         map[uint64]bool // occurrences, so that a repeated report counts once
+	omitted      map[*rule]int   // distinct failures that were not kept
+	droppedClues map[*rule]int
 
 	tests       *event // the start of the test run in progress
 	suite       *event // the start of the latest one
@@ -59,12 +62,25 @@ func (s *step) add(e *event) bool {
 		if s.annotation == nil && e.isAnnotated() {
 			s.annotation = e
 		}
+		if len(s.clues) == maxRecent {
+			if s.droppedClues == nil {
+				s.droppedClues = map[*rule]int{}
+			}
+			s.droppedClues[s.clues[keptFirst].rule]++
+		}
 		s.clues = appendRecent(s.clues, e)
 	case echo, stepEnded:
 		if e.rule.category == TestFailure {
 			s.failTests()
 		}
 		s.echoes = appendRecent(s.echoes, e)
+	case flakyTests:
+		for _, failure := range s.failures {
+			name := failure.finding.Test
+			failure.retried = failure.retried || name != "" && slices.ContainsFunc(e.block[1:], func(l Line) bool {
+				return strings.HasSuffix(strings.TrimRight(l.Line, " ─"), " "+name)
+			})
+		}
 	case slowTest:
 		s.slow = appendRecent(s.slow, e)
 	case runningTest:
@@ -79,9 +95,8 @@ func (s *step) add(e *event) bool {
 
 // appendRecent keeps the first few events and the latest.
 func appendRecent(events []*event, e *event) []*event {
-	const first = 3
 	if len(events) == maxRecent {
-		events = slices.Delete(events, first, first+1)
+		events = slices.Delete(events, keptFirst, keptFirst+1)
 	}
 	return append(events, e)
 }

@@ -13,7 +13,8 @@ import (
 	"github.com/hlx-ci/hlx/classify"
 )
 
-// A sample is what a tool prints when it fails, and the findings in that.
+// A sample is what a tool prints when it fails, and the findings in that. Some were
+// captured from small programs made to fail, and the rest written in the tool's format.
 type sample struct {
 	name, output, want string
 	exit               int
