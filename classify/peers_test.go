@@ -1,6 +1,7 @@
 package classify_test
 
 import (
+	"bytes"
 	"io"
 	"os"
 	"os/exec"
@@ -15,18 +16,23 @@ import (
 
 const failureWords = "error|fail|fatal|exception|panic|assert|abort|timeout|timed out|killed|segmentation|crash|denied|cannot|unable|not found"
 
-// joinCorpus writes all of the corpus's logs into one file.
-func joinCorpus(b *testing.B) (path string, size int) {
+// joinLogs returns the logs of the named sets, or of all, one after another.
+func joinLogs(b *testing.B, sets ...string) (joined []byte) {
 	dir := needs.Corpus(b, "logs")
-	var joined []byte
 	for _, l := range readLabels(b, dir) {
-		joined = append(joined, l.read(b, dir)...)
+		if len(sets) == 0 || slices.Contains(sets, l.Set) {
+			joined = append(joined, l.read(b, dir)...)
+		}
 	}
+	return joined
+}
+
+func writeLog(b *testing.B, text []byte) (path string, size int) {
 	path = filepath.Join(b.TempDir(), "joined.log")
-	if err := os.WriteFile(path, joined, 0o600); err != nil {
+	if err := os.WriteFile(path, text, 0o600); err != nil {
 		b.Fatal(err)
 	}
-	return path, len(joined)
+	return path, len(text)
 }
 
 // cpuTime runs a program and returns the processor time of all its threads.
@@ -57,7 +63,7 @@ func race(b *testing.B, size int, peer string, ours, theirs func() time.Duration
 
 func BenchmarkBesideGrep(b *testing.B) {
 	grep := needs.Program(b, "grep")
-	path, size := joinCorpus(b)
+	path, size := writeLog(b, joinLogs(b))
 	hlx := filepath.Join(b.TempDir(), "hlx.exe")
 	cpuTime(b, needs.Program(b, "go"), "build", "-o", hlx, "../cmd/hlx")
 	race(b, size, "grep",
@@ -69,7 +75,14 @@ func BenchmarkBesideGrep(b *testing.B) {
 // time is set against ripgrep's processor time, and load counts only against it.
 func BenchmarkBesideRipgrep(b *testing.B) {
 	rg := needs.Program(b, "rg")
-	path, size := joinCorpus(b)
+	all, actions := joinLogs(b), joinLogs(b, "gha", "logdx")
+	b.Run("corpus", func(b *testing.B) { raceRipgrep(b, rg, all) })
+	// Most of the corpus is from Travis CI, and far fuller of CRs and colour codes than these.
+	b.Run("actions", func(b *testing.B) { raceRipgrep(b, rg, bytes.Repeat(actions, len(all)/len(actions))) })
+}
+
+func raceRipgrep(b *testing.B, rg string, text []byte) {
+	path, size := writeLog(b, text)
 	for _, literal := range []string{"error", "exception", "timed out", "segmentation fault"} {
 		search := func() time.Duration {
 			start := time.Now()
