@@ -15,8 +15,6 @@ import (
 // MaxStreamBytes is the size of the largest stream that is read.
 const MaxStreamBytes = 2 << 30
 
-const utf8Mark = "\ufeff"
-
 var (
 	// ErrBinary reports a stream that does not hold text.
 	ErrBinary = errors.New("this is a binary file, not a text log: unpack it if it is an archive, or save it as UTF-8 if it is text")
@@ -26,19 +24,9 @@ var (
 
 // decode returns r as UTF-8 in which every line ends in LF. CRs remain only just before one.
 func decode(ctx context.Context, r io.Reader, limit int64) io.Reader {
-	// A large read bypasses a bufio.Reader, so UTF-8 is never copied.
-	text := bufio.NewReader(&boundedReader{ctx, r, limit})
-	start, err := text.Peek(len(utf8Mark))
-	switch {
-	case err != nil && err != io.EOF:
-		return &newlineReader{err: err}
-	case string(start) == utf8Mark:
-		text.Discard(len(utf8Mark))
-	case len(start) > 0 && start[0] >= 0xFE:
-		// The transformer reads 4 KiB at a time, too little for a file or a socket.
-		text = bufio.NewReader(transform.NewReader(bufio.NewReaderSize(text, 64<<10), unicode.BOMOverride(transform.Nop)))
-	}
-	return &newlineReader{r: text}
+	// The transformer reads 4 KiB at a time, too little for a file or a socket.
+	raw := bufio.NewReaderSize(&boundedReader{ctx, r, limit}, 64<<10)
+	return &newlineReader{r: bufio.NewReader(transform.NewReader(raw, unicode.BOMOverride(transform.Nop)))}
 }
 
 // boundedReader fails once its context is done or its allowance is overdrawn.
