@@ -20,7 +20,7 @@ var floors = map[string][2]float64{
 	"logchunks at 8192":   {98, 97},
 	"gha+logdx at 4096":   {97, 94},
 	"gha-pytorch at 4096": {96, 0},
-	"category":            {92, 88},
+	"category":            {93, 88},
 	"a failure is found":  {97, 97},
 }
 

@@ -10,7 +10,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hlx-ci/hlx/internal/logtext"
 	"github.com/hlx-ci/hlx/internal/needs"
 )
 
@@ -61,43 +60,34 @@ func race(b *testing.B, size int, peer string, ours, theirs func() time.Duration
 	b.ReportMetric(median(ourTimes)/median(theirTimes), "times-"+peer)
 }
 
+func build(b *testing.B, pkg string) (program string) {
+	program = filepath.Join(b.TempDir(), "program.exe")
+	cpuTime(b, needs.Program(b, "go"), "build", "-o", program, pkg)
+	return program
+}
+
 func BenchmarkBesideGrep(b *testing.B) {
-	grep := needs.Program(b, "grep")
+	grep, hlx := needs.Program(b, "grep"), build(b, "../cmd/hlx")
 	path, size := writeLog(b, joinLogs(b))
-	hlx := filepath.Join(b.TempDir(), "hlx.exe")
-	cpuTime(b, needs.Program(b, "go"), "build", "-o", hlx, "../cmd/hlx")
 	race(b, size, "grep",
 		func() time.Duration { return cpuTime(b, hlx, "classify", path) },
 		func() time.Duration { return cpuTime(b, grep, "-ciE", failureWords, path) })
 }
 
-// No command searches a local file, so the search runs in this process. Its elapsed
-// time is set against ripgrep's processor time, and load counts only against it.
 func BenchmarkBesideRipgrep(b *testing.B) {
-	rg := needs.Program(b, "rg")
-	all, actions := joinLogs(b), joinLogs(b, "gha", "logdx")
-	b.Run("corpus", func(b *testing.B) { raceRipgrep(b, rg, all) })
-	// Most of the corpus is from Travis CI, and far fuller of CRs and colour codes than these.
-	b.Run("actions", func(b *testing.B) { raceRipgrep(b, rg, bytes.Repeat(actions, len(all)/len(actions))) })
-}
-
-func raceRipgrep(b *testing.B, rg string, text []byte) {
-	path, size := writeLog(b, text)
-	for _, literal := range []string{"error", "exception", "timed out", "segmentation fault"} {
-		search := func() time.Duration {
-			start := time.Now()
-			file, err := os.Open(path)
-			if err != nil {
-				b.Fatal(err)
-			}
-			defer file.Close()
-			if found, err := logtext.Search(b.Context(), file, logtext.Query{Pattern: literal}); err != nil || found.TotalMatches == 0 {
-				b.Fatalf("%q was not found: %v", literal, err)
-			}
-			return time.Since(start)
+	rg, search := needs.Program(b, "rg"), build(b, "./testdata/search")
+	raceOn := func(name string, text []byte) {
+		path, size := writeLog(b, text)
+		for _, literal := range []string{"error", "exception", "timed out", "segmentation fault"} {
+			b.Run(name+"/"+literal, func(b *testing.B) {
+				race(b, size, "rg",
+					func() time.Duration { return cpuTime(b, search, literal, path) },
+					func() time.Duration { return cpuTime(b, rg, "-j1", "-i", "--line-number", literal, path) })
+			})
 		}
-		b.Run(literal, func(b *testing.B) {
-			race(b, size, "rg", search, func() time.Duration { return cpuTime(b, rg, "-j1", "-i", "--line-number", literal, path) })
-		})
 	}
+	all, actions := joinLogs(b), joinLogs(b, "gha", "logdx")
+	raceOn("corpus", all)
+	// Most of the corpus is from Travis CI, and far fuller of CRs and colour codes than these.
+	raceOn("actions", bytes.Repeat(actions, len(all)/len(actions)))
 }
