@@ -135,6 +135,9 @@ func TestFindings(t *testing.T) {
 			nil, []string{"Unknown: error: no version"}},
 		"an annotation outranks a later clue": {"##[error]Bad credentials\n" + noise(3000) + "FAIL: upload\n" + stepFailed,
 			nil, []string{"InfrastructureError: Bad credentials"}},
+		"an annotation that the step outlived": {"##[error]The cache was not restored\n" + noise(3000) +
+			"Traceback (most recent call last):\n  File \"a.py\", line 1, in f\n    f()\nKeyError: 1\n" + stepFailed,
+			nil, []string{"Crash: KeyError: 1", "Unknown: The cache was not restored"}},
 		"an annotation from passing tests": {starting + "##[error]expected by a test\n" + allPassed + noise(100) + "error: the tag exists\n" + stepFailed,
 			nil, []string{"Unknown: error: the tag exists"}},
 		"output inside a traceback": {"Traceback (most recent call last):\nUploading the logs\n  File \"a.py\", line 1, in f\n    f()\nKeyError: 1\n",
@@ -185,18 +188,22 @@ func TestFindingDetails(t *testing.T) {
 
 func TestOnePlaceCountsOnce(t *testing.T) {
 	for paths, want := range map[string]int{
-		"src/Dial.cs /work/src/Dial.cs":               1,
-		`D:\a\src\Dial.cs src/Dial.cs ..\src\Dial.cs`: 1,
-		"./Dial.cs /work/Dial.cs":                     1,
-		"/work/a/Dial.cs /work/b/Dial.cs a/Dial.cs":   2,
-		"rc/Dial.cs src/Dial.cs":                      2,
+		"src/Dial /work/src/Dial":            1,
+		`D:\a\src\Dial src/Dial ..\src\Dial`: 1,
+		"a/Dial b/Dial b/Dial":               2,
+		"./Dial /work/Dial":                  1,
+		"/work/a/Dial /work/b/Dial a/Dial":   2,
+		"rc/Dial src/Dial":                   2,
 	} {
-		var log strings.Builder
-		for path := range strings.FieldsSeq(paths) {
-			log.WriteString(strings.Replace(badName, "/src/Dial.cs", path, 1))
-		}
-		if got := read(t, log.String(), nil).Findings; len(got) != 1 || got[0].Count != want {
-			t.Errorf("%s: got %+v, want one finding %d times", paths, got, want)
+		// A compiler's error is a proof, and a linter's only a clue.
+		for _, report := range []string{strings.TrimPrefix(badName, "/src/Dial"), ".py:3:1: F821 undefined name 'port'\n"} {
+			var log strings.Builder
+			for path := range strings.FieldsSeq(paths) {
+				log.WriteString(path + report)
+			}
+			if got := read(t, log.String(), code(1)).Findings; len(got) != 1 || got[0].Count != want {
+				t.Errorf("%s: got %+v, want one finding %d times", paths, got, want)
+			}
 		}
 	}
 }

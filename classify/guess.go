@@ -21,9 +21,20 @@ func (j judge) guesses() (all []*event, omitted int) {
 		return nil, 0
 	}
 	if best.finding.Category != BuildFailure || best.fields["file"] == "" || !slices.Contains(j.clues, best) {
-		return []*event{best}, 0
+		all = []*event{best}
+	} else {
+		all, omitted = j.complaintsLike(best), j.droppedClues[best.rule]
 	}
-	// A linter's other complaints are failures of their own.
+	// An annotation that lost to the step's last words is still the runner's word.
+	if a := j.annotation; a != nil && a != best && a.rule != best.rule && !j.isNear(a, adjacentLines) {
+		a.describeGuess()
+		all = append(all, a)
+	}
+	return all, omitted
+}
+
+// complaintsLike returns all of a linter's complaints, each a failure of its own.
+func (j judge) complaintsLike(best *event) (all []*event) {
 	for _, e := range j.clues {
 		if e.rule != best.rule || e.outlived && e != best {
 			continue
@@ -31,13 +42,15 @@ func (j judge) guesses() (all []*event, omitted int) {
 		if e != best {
 			e.describeGuess()
 		}
+		at := placeAt(e.finding.File, e.finding.Line)
 		if i := slices.IndexFunc(all, func(known *event) bool { return known.finding.Signature == e.finding.Signature }); i < 0 {
+			e.addPlace(at)
 			all = append(all, e)
-		} else if all[i].finding.File != e.finding.File || all[i].finding.Line != e.finding.Line {
+		} else if all[i].addPlace(at) {
 			all[i].finding.Count++
 		}
 	}
-	return all, j.droppedClues[best.rule]
+	return all
 }
 
 func (e *event) describeGuess() {
@@ -61,8 +74,7 @@ func (j judge) guess() *event {
 	}
 	e := j.bestClue(adjacentLines)
 	switch {
-	case j.annotation != nil && (e == nil || !j.isNear(j.annotation, adjacentLines)):
-		// The runner's word holds however much output follows it.
+	case j.annotation != nil && j.annotationOutranks(e):
 		e = j.annotation
 	case e != nil:
 	case failed:
@@ -91,6 +103,17 @@ func (j judge) guess() *event {
 	e.finding.Guessed = true
 	j.notePassedTests(e)
 	return e
+}
+
+// annotationOutranks weighs the runner's error against the best clue near the end, if any.
+// The error holds however much output follows, but it does not stop a step: one that no
+// rule knows gives way to a known kind of failure with which the step ends.
+func (j judge) annotationOutranks(clue *event) bool {
+	if clue == nil {
+		return true
+	}
+	stoppedStep := clue.rule.category != "" && clue.rule.category != Unknown && j.isNear(clue, closingLines)
+	return !j.isNear(j.annotation, adjacentLines) && !(stoppedStep && j.annotation.rule == &annotationRule)
 }
 
 func (j judge) echoedCategory() Category {

@@ -122,7 +122,9 @@ func (e *event) addPlace(p place) bool {
 		folder, ok := strings.CutSuffix(long, short)
 		return ok && (strings.HasSuffix(folder, "/") || strings.HasSuffix(folder, " "))
 	}
-	if slices.ContainsFunc(e.places, func(q place) bool { return p.line == q.line && (endsWith(p.file, q.file) || endsWith(q.file, p.file)) }) {
+	if slices.ContainsFunc(e.places, func(q place) bool {
+		return p.line == q.line && (p.file == q.file || endsWith(p.file, q.file) || endsWith(q.file, p.file))
+	}) {
 		return false
 	}
 	if len(e.places) < maxPlaces {
