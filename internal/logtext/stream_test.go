@@ -75,8 +75,8 @@ func checkAgainstNaive(t failer, text string, r io.Reader, q Query) {
 
 func TestSearchAndTailAgreeWithNaiveVersions(t *testing.T) {
 	text := textOf("a", "B", "ab", "É", "é", " ", "\n", "\r", "\r\n", "\x1b[0m", "\xff")
-	patterns := []string{"ab", "Ba", "é", "A É", " "}
-	for seed := range 200 {
+	patterns := []string{"ab", "Ba", "é", "A É", " ", "0m", "aBa", "m"}
+	for seed := range 800 {
 		s := text.Example(seed)
 		q := Query{Pattern: patterns[seed%len(patterns)], ContextLines: seed % 3, MaxMatches: 1 + seed%4}
 		checkAgainstNaive(t, s, iotest.OneByteReader(strings.NewReader(s)), q)
@@ -85,6 +85,7 @@ func TestSearchAndTailAgreeWithNaiveVersions(t *testing.T) {
 
 func FuzzSearch(f *testing.F) {
 	f.Add("one\r\r\nTwo \x1b[1mtwo\rthree\r\r", "tWo", uint8(1))
+	f.Add("e\x1b[1m\x1b[31mrr\x1b[0mor\n\x1b]0;error\a\n", "error", uint8(1))
 	f.Add("Ärger\närger\xff", "är", uint8(0))
 	f.Fuzz(func(t *testing.T, text, pattern string, contextLines uint8) {
 		hasBOM := strings.HasPrefix(text, "\ufeff") || strings.HasPrefix(text, "\xff\xfe") || strings.HasPrefix(text, "\xfe\xff")
