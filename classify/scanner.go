@@ -49,6 +49,10 @@ func newScanner() *scanner {
 }
 
 func (s *scanner) scan(block []byte) {
+	// A log copied from a web page has no-break spaces where the rules expect spaces.
+	if noBreak := []byte("\u00a0"); bytes.Contains(block, noBreak) {
+		block = bytes.ReplaceAll(block, noBreak, []byte(" "))
+	}
 	hits := s.rules.filter.scan(block, &s.lanes)
 	for start := 0; start < len(block); {
 		end := start + bytes.IndexByte(block[start:], '\n')

@@ -89,6 +89,7 @@ func TestToolchainSignaturesOutliveCircumstances(t *testing.T) {
 		`\b\d+(?:\.\d+)?( ?m?s)\b`: "7$1",
 		`(127\.0\.0\.1|\]):\d+`:    "$1:50123",
 		`(\.[a-z]{1,5}[:(])\d`:     "${1}77",
+		` `:                        "\u00a0",
 	}
 	signatures := func(r *classify.Result) (all []string) {
 		for _, f := range r.Findings {
