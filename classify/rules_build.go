@@ -36,7 +36,7 @@ func buildRules() []rule {
 			"error[E0425]: cannot find value `port` in this scope\n --> src/dial.rs:14:5"),
 		broken(proof, nil, `^(?:vet: )?(?P<file>\S+\.go):(?P<line>\d+):\d+: (?P<message>.*)|^(?P<file>\S+\.go):(?P<line>\d+): (?P<message>.* \([a-z]+\))$`,
 			"./dial.go:14:2: undefined: port"),
-		broken(proof, nil, `(?P<message>undefined reference to .*|multiple definition of .*|ld(?:\.lld)?: (?:error: |cannot find |library (?:'.*' )?not found).*)`,
+		broken(proof, nil, `(?P<message>(?:undefined reference to|multiple definition of) .*)|(?P<message>ld(?:\.lld)?: (?:error: |cannot find ).*)|(?P<message>ld(?:\.lld)?: library (?:'.*' )?not found.*)`,
 			"dial.c:(.text+0x1a): undefined reference to `connect_to'"),
 		detailed(proof, indented, `^(?P<message>Undefined symbols) for architecture`, `^(?P<message>".*"), referenced from:`,
 			"Undefined symbols for architecture arm64:\n  \"_connect_to\", referenced from:"),
