@@ -8,12 +8,15 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime/debug"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/hlx-ci/hlx/cache"
+	"github.com/hlx-ci/hlx/internal/caller"
 	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/logtext"
 )
@@ -21,6 +24,11 @@ import (
 type registry struct {
 	server *mcp.Server
 	logger *slog.Logger
+	// tools holds those registered, also under their aliases.
+	tools map[string]tool
+	// described gives each registered tool with its schemas. Building and checking those would be most of the time to start.
+	described map[*mcp.Tool]func() *mcp.Tool
+	readOnly  bool
 	// hideUnexpected sends the text of an unforeseen error to the log, and not to the model.
 	hideUnexpected bool
 }
@@ -35,14 +43,25 @@ type tool struct {
 	acts, starts, destroys bool
 	// datesText opens the text with when its data was fetched.
 	datesText bool
+	// alias is the name that a later release of the tool's first server gave it.
+	alias    string
+	unlisted bool
+	// listedInput leaves out parameters that only such a release has.
+	listedInput schemaFunc
+	// localCommand is what a remote caller is told to run instead.
+	localCommand string
 }
+
+func (t tool) changesNothing() bool { return !t.writesFile && !t.acts }
+
+type schemaFunc = func() *jsonschema.Schema
 
 // progressFunc is what the SDK's options take. It is nil unless the client asked.
 type progressFunc = func(done, total int64)
 
 // addTool registers a tool with a structured result.
 func addTool[In, Out any](r registry, t tool, run func(context.Context, In, progressFunc) (*Out, error)) {
-	register(r, t, schemaOf[Out](), func(ctx context.Context, in In, progress progressFunc) (*mcp.CallToolResult, error) {
+	register(r, t, schemaOf[Out], func(ctx context.Context, in In, progress progressFunc) (*mcp.CallToolResult, error) {
 		out, err := run(ctx, in, progress)
 		if err != nil {
 			return nil, err
@@ -66,23 +85,40 @@ func structuredResult[Out any](out *Out) (*mcp.CallToolResult, error) {
 }
 
 // register is for a tool that builds its result itself. output is nil for plain text.
-func register[In any](r registry, t tool, output *jsonschema.Schema, run func(context.Context, In, progressFunc) (*mcp.CallToolResult, error)) {
-	input := schemaOf[In]()
-	listed := &mcp.Tool{
-		Name: t.name, Title: t.title, Description: t.description, InputSchema: input,
-		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: !t.writesFile && !t.acts, IdempotentHint: !t.starts, DestructiveHint: &t.destroys, OpenWorldHint: new(true)},
+func register[In any](r registry, t tool, output schemaFunc, run func(context.Context, In, progressFunc) (*mcp.CallToolResult, error)) {
+	if r.readOnly && !t.changesNothing() {
+		return
 	}
-	if output != nil {
-		listed.OutputSchema = output
+	r.tools[t.name] = t
+	if t.alias != "" {
+		r.tools[t.alias] = t
 	}
-	r.server.AddTool(listed, func(ctx context.Context, req *mcp.CallToolRequest) (result *mcp.CallToolResult, _ error) {
+	input := sync.OnceValue(schemaOf[In])
+	bare := &mcp.Tool{
+		Name: t.name, Title: t.title, Description: t.description, InputSchema: json.RawMessage(`{"type":"object"}`),
+		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: t.changesNothing(), IdempotentHint: !t.starts, DestructiveHint: &t.destroys, OpenWorldHint: new(true)},
+	}
+	r.described[bare] = sync.OnceValue(func() *mcp.Tool {
+		whole := *bare
+		if whole.InputSchema = input(); t.listedInput != nil {
+			whole.InputSchema = t.listedInput()
+		}
+		if output != nil {
+			whole.OutputSchema = output()
+		}
+		return &whole
+	})
+	r.server.AddTool(bare, func(ctx context.Context, req *mcp.CallToolRequest) (result *mcp.CallToolResult, _ error) {
 		defer func() {
 			if cause := recover(); cause != nil {
 				r.logger.Error("tool panicked", "tool", t.name, "panic", logtext.Clean(fmt.Sprint(cause)), "stack", string(debug.Stack()))
 				result = errorResult(errors.New("internal error in " + t.name + "; the server's log has the details. Other calls still work"))
 			}
 		}()
-		in, err := decodeArguments[In](req.Params.Arguments, input)
+		if t.localCommand != "" && caller.IsRemote(ctx) {
+			return errorResult(fmt.Errorf("%s is not offered over HTTP: run `%s` on your own machine", t.name, t.localCommand)), nil
+		}
+		in, err := decodeArguments[In](req.Params.Arguments, input())
 		if err != nil {
 			return errorResult(err), nil
 		}
@@ -94,6 +130,9 @@ func register[In any](r registry, t tool, output *jsonschema.Schema, run func(co
 			if r.hideUnexpected && !fault.IsExpected(err) {
 				r.logger.Error("tool failed", "tool", t.name, "error", logtext.Clean(err.Error()))
 				err = errors.New("unexpected error in " + t.name + "; the server's log has the details")
+			}
+			if caller.IsRemote(ctx) && errors.Is(err, fault.ErrUnauthorized) {
+				err = errors.New(strings.TrimSuffix(err.Error(), ".") + headersHint)
 			}
 			return errorResult(err), nil
 		}
