@@ -129,7 +129,20 @@ func TestFindings(t *testing.T) {
 		"a survived network error": {"curl: (6) Could not resolve host: a.example\n" + noise(40) + "error: the tag exists\n" + stepFailed,
 			nil, []string{"Unknown: error: the tag exists"}},
 		"an annotation that no rule knows": {"##[error]The manifest lists no version\n", nil, []string{"Unknown: The manifest lists no version"}},
-		"a linter's step":                  {actionsStep("npm run lint", "a.js\n"+stepFailed), nil, []string{"BuildFailure: Exit code 1 after: a.js"}},
+		"an annotation far from the end": {actionsStep("./ci.sh", "##[error]The manifest lists no version\n"+noise(3000)+"error: nothing to upload\n"+stepFailed),
+			nil, []string{"Unknown: The manifest lists no version"}},
+		"an annotation far from the end of a log without steps": {"##[error]error: no version\nBuild succeeded.\n" + noise(3000),
+			nil, []string{"Unknown: error: no version"}},
+		"an annotation outranks a later clue": {"##[error]Bad credentials\n" + noise(3000) + "FAIL: upload\n" + stepFailed,
+			nil, []string{"InfrastructureError: Bad credentials"}},
+		"an annotation that the step outlived": {"##[error]The cache was not restored\n" + noise(3000) +
+			"Traceback (most recent call last):\n  File \"a.py\", line 1, in f\n    f()\nKeyError: 1\n" + stepFailed,
+			nil, []string{"Crash: KeyError: 1", "Unknown: The cache was not restored"}},
+		"an annotation from passing tests": {starting + "##[error]expected by a test\n" + allPassed + noise(100) + "error: the tag exists\n" + stepFailed,
+			nil, []string{"Unknown: error: the tag exists"}},
+		"output inside a traceback": {"Traceback (most recent call last):\nUploading the logs\n  File \"a.py\", line 1, in f\n    f()\nKeyError: 1\n",
+			code(1), []string{"Crash: KeyError: 1"}},
+		"a linter's step": {actionsStep("npm run lint", "a.js\n"+stepFailed), nil, []string{"BuildFailure: Exit code 1 after: a.js"}},
 	} {
 		if diff := cmp.Diff(c.want, headlines(read(t, c.log, c.exit))); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", name, diff)
@@ -145,6 +158,7 @@ func TestPassingLogsHaveNoFindings(t *testing.T) {
 		"a logged error":   "Traceback (most recent call last):\n  File \"a.py\", line 1, in f\nKeyError: 1\n12 passed in 0.2s\n",
 		"a numbered list":  "Next steps:\n  1) unpack it\n  2) run it\n",
 		"an echoed script": "##[group]Run set -e\nset -e\necho \"Dial.Retries [FAIL]\"\nexit code 139 means trouble\n##[endgroup]\nfine\n",
+		"a printed diff":   "diff --git a/dial.go b/dial.go\n+\treturn nil\n",
 		"a passed step":    actionsStep("make probe", "probe.c:1:1: error: no such header\n") + "Post job cleanup.\n",
 		"Helix's frame": "Console log: 'Assert failure(PID 1): timeout' from job 1 workitem 2 (q) executed on machine m\nfine\n" +
 			"['Fatal Python error: x' END OF WORK ITEM LOG: Command exited with 0]\n",
@@ -172,6 +186,28 @@ func TestFindingDetails(t *testing.T) {
 	}
 }
 
+func TestOnePlaceCountsOnce(t *testing.T) {
+	for paths, want := range map[string]int{
+		"src/Dial /work/src/Dial":            1,
+		`D:\a\src\Dial src/Dial ..\src\Dial`: 1,
+		"a/Dial b/Dial b/Dial":               2,
+		"./Dial /work/Dial":                  1,
+		"/work/a/Dial /work/b/Dial a/Dial":   2,
+		"rc/Dial src/Dial":                   2,
+	} {
+		// A compiler's error is a proof, and a linter's only a clue.
+		for _, report := range []string{strings.TrimPrefix(badName, "/src/Dial"), ".py:3:1: F821 undefined name 'port'\n"} {
+			var log strings.Builder
+			for path := range strings.FieldsSeq(paths) {
+				log.WriteString(path + report)
+			}
+			if got := read(t, log.String(), code(1)).Findings; len(got) != 1 || got[0].Count != want {
+				t.Errorf("%s: got %+v, want one finding %d times", paths, got, want)
+			}
+		}
+	}
+}
+
 func TestFindingsAreBounded(t *testing.T) {
 	var log strings.Builder
 	for i := range 100 {
@@ -180,6 +216,16 @@ func TestFindingsAreBounded(t *testing.T) {
 	got := read(t, log.String()+log.String()+segfault, nil)
 	if len(got.Findings) != 20 || got.OmittedFindings != 81 || got.Category != classify.Crash {
 		t.Errorf("got %d findings and %d omitted, led by %s", len(got.Findings), got.OmittedFindings, got.Category)
+	}
+}
+
+func TestALintersComplaintsAreBounded(t *testing.T) {
+	var log strings.Builder
+	for i := range 50 {
+		fmt.Fprintf(&log, "dial.py:%d:1: F821 undefined name 'port%[1]d'\n", i+1)
+	}
+	if got := read(t, log.String(), code(1)); len(got.Findings)+got.OmittedFindings != 50 || got.Findings[0].Line != 1 {
+		t.Errorf("got %d findings and %d omitted, led by %q", len(got.Findings), got.OmittedFindings, got.Title)
 	}
 }
 

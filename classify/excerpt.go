@@ -98,7 +98,7 @@ func (s *selection) tail(lines []Line, budget int) []Line {
 }
 
 func (s *selection) addEvent(share float64, e *event) {
-	s.add(share, slices.Concat(e.block, printedEarly(e)))
+	s.add(share, slices.Concat(e.heading, e.block, printedEarly(e)))
 	s.add(share*contextFactor, e.after)
 	s.add(share*contextFactor, backward(e.before[max(len(e.before)-contextBefore, 0):]))
 }
@@ -113,7 +113,7 @@ func (s *selection) addStep(weight, ending float64, step *step) {
 		case r == nil || l.LineNumber < step.afterScript:
 		case r.role == hint:
 			hints = append(hints, end[i:min(i+max(withDetails(end[i:]), 3), len(end))]...)
-		case r.role == mention:
+		case r.role == mention || r.role == complaint:
 			mentions = append(mentions, end[i:i+withDetails(end[i:])]...)
 		}
 	}

@@ -8,11 +8,62 @@ import (
 
 // How close to the end of the output a line must be to take the blame.
 const (
+	closingLines  = 4
 	adjacentLines = 20
 	nearLines     = 60
 )
 
-// guess explains a step that has no verdict or proof. It returns nil if the step did not fail.
+// guesses explains a step that has no verdict or proof, and counts further failures
+// that were not kept. It returns nil if the step did not fail.
+func (j judge) guesses() (all []*event, omitted int) {
+	best := j.guess()
+	if best == nil {
+		return nil, 0
+	}
+	if best.finding.Category != BuildFailure || best.fields["file"] == "" || !slices.Contains(j.clues, best) {
+		all = []*event{best}
+	} else {
+		all, omitted = j.complaintsLike(best), j.droppedClues[best.rule]
+	}
+	// An annotation that lost to the step's last words is still the runner's word.
+	if a := j.annotation; a != nil && a != best && a.rule != best.rule && !j.isNear(a, adjacentLines) {
+		a.describeGuess()
+		all = append(all, a)
+	}
+	return all, omitted
+}
+
+// complaintsLike returns all of a linter's complaints, each a failure of its own.
+func (j judge) complaintsLike(best *event) (all []*event) {
+	for _, e := range j.clues {
+		if e.rule != best.rule || e.outlived && e != best {
+			continue
+		}
+		if e != best {
+			e.describeGuess()
+		}
+		at := placeAt(e.finding.File, e.finding.Line)
+		if i := slices.IndexFunc(all, func(known *event) bool { return known.finding.Signature == e.finding.Signature }); i < 0 {
+			e.addPlace(at)
+			all = append(all, e)
+		} else if all[i].addPlace(at) {
+			all[i].finding.Count++
+		}
+	}
+	return all
+}
+
+func (e *event) describeGuess() {
+	e.finding, _ = describe(e)
+	e.complete()
+	if len(e.block) == 1 {
+		following := slices.DeleteFunc(slices.Clone(e.after[:min(len(e.after), 3)]), func(l Line) bool { return !l.isMeaningful() })
+		e.finding.Evidence = evidence(slices.Concat(e.heading, e.block, following))
+	}
+	e.finding.Guessed = true
+}
+
+// guess returns the likeliest explanation, or nil.
 func (j judge) guess() *event {
 	failed := j.hasFailed()
 	if !failed && j.exit != nil {
@@ -23,29 +74,24 @@ func (j judge) guess() *event {
 	}
 	e := j.bestClue(adjacentLines)
 	switch {
+	case j.annotation != nil && j.annotationOutranks(e):
+		e = j.annotation
 	case e != nil:
 	case failed:
 		// A network error that much output followed was probably survived.
 		if e = j.bestClue(nearLines); e == nil || e.rule.category == InfrastructureError {
-			e = cmp.Or(j.bestHint(adjacentLines), e)
+			e = cmp.Or(j.bestHint(adjacentLines, hint), e, j.bestHint(closingLines, complaint))
 		}
 	default:
 		// With no word on the outcome, only a log that stops at an error shows a failure.
-		if e = cmp.Or(j.bestClue(2*adjacentLines), j.bestHint(1)); e == nil {
+		if e = cmp.Or(j.bestClue(2*adjacentLines), j.bestHint(1, hint)); e == nil {
 			return nil
 		}
 	}
 	if e == nil {
 		e = j.lastWords()
 	} else {
-		e.finding, _ = describe(e)
-		e.finding.Evidence = evidenceOf(e)
-		e.finding.File, e.finding.Line = positionOf(e)
-		if len(e.block) == 1 {
-			following := slices.DeleteFunc(slices.Clone(e.after[:min(len(e.after), 3)]), func(l Line) bool { return !l.isMeaningful() })
-			e.finding.Evidence = evidence(slices.Concat(e.block, following))
-		}
-		e.block = condense(e)
+		e.describeGuess()
 	}
 	// Once tests have reported failures, the errors around them are their output.
 	if category := j.echoedCategory(); category == TestFailure || e.finding.Category == Unknown {
@@ -57,6 +103,17 @@ func (j judge) guess() *event {
 	e.finding.Guessed = true
 	j.notePassedTests(e)
 	return e
+}
+
+// annotationOutranks weighs the runner's error against the best clue near the end, if any.
+// The error holds however much output follows, but it does not stop a step: one that no
+// rule knows gives way to a known kind of failure with which the step ends.
+func (j judge) annotationOutranks(clue *event) bool {
+	if clue == nil {
+		return true
+	}
+	stoppedStep := clue.rule.category != "" && clue.rule.category != Unknown && j.isNear(clue, closingLines)
+	return !j.isNear(j.annotation, adjacentLines) && !(stoppedStep && j.annotation.rule == &annotationRule)
 }
 
 func (j judge) echoedCategory() Category {
@@ -81,18 +138,28 @@ func (j judge) ranLinter() bool {
 		slices.ContainsFunc(lastMeaningful(end, reach), func(l Line) bool { return linter().MatchString(l.Line) })
 }
 
-// bestClue prefers, near the end, the first clue with a category: errors cascade.
-func (j judge) bestClue(reach int) *event {
-	from, to := 0, 0
+// window returns the first and last line numbers of the last meaningful lines.
+func (j judge) window(reach int) (from, to int) {
 	if end := j.end(); len(end) > 0 {
-		to = end[len(end)-1].LineNumber
+		to = last(end).LineNumber
 	}
 	if end := lastMeaningful(j.output(), reach); len(end) == reach {
 		from = end[0].LineNumber
 	}
+	return from, to
+}
+
+func (j judge) isNear(e *event, reach int) bool {
+	from, _ := j.window(reach)
+	return last(e.block).LineNumber >= from
+}
+
+// bestClue prefers, near the end, the first clue with a category: errors cascade.
+func (j judge) bestClue(reach int) *event {
+	from, to := j.window(reach)
 	var near []*event
 	for _, e := range j.clues {
-		if !e.outlived && e.block[len(e.block)-1].LineNumber >= from && e.start() <= to {
+		if !e.outlived && !e.wrapped && (!e.rule.needsFailure || j.hasFailed()) && last(e.block).LineNumber >= from && e.start() <= to {
 			near = append(near, e)
 		}
 	}
@@ -105,12 +172,16 @@ func (j judge) bestClue(reach int) *event {
 	return slices.MinFunc(near, func(a, b *event) int { return doubt(a) - doubt(b) })
 }
 
-// bestHint returns the first hint among the last meaningful lines, or nil.
-func (j judge) bestHint(reach int) *event {
+// bestHint returns the first line with the role among the last meaningful ones, or nil.
+func (j judge) bestHint(reach int, role role) *event {
 	output := lastMeaningful(j.output(), reach)
 	for i, l := range output {
-		if f := endingRules().formOf(l.Line); f != nil && f.rule.role == hint && l.LineNumber > j.succeededAt {
-			return &event{rule: f.rule, fields: f.fields(content(l.Line)), block: output[i : i+1], after: output[i+1:]}
+		if f := endingRules().formOf(l.Line); f != nil && f.rule.role == role && (l.LineNumber > j.succeededAt || j.testsFailed) {
+			end := i + 1
+			for end < len(output) && f.rule.extent != nil && f.rule.extent([]string{content(l.Line)}, content(output[end].Line)) {
+				end++
+			}
+			return &event{rule: f.rule, fields: f.fields(content(l.Line)), block: output[i:end], after: output[end:]}
 		}
 	}
 	return nil

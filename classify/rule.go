@@ -23,6 +23,8 @@ const (
 	echo
 	// A hint looks like an error. It counts only near the end of what is known to have failed.
 	hint
+	// A complaint is about a source position. It counts only among the last lines, and if there is no hint.
+	complaint
 	// A mention may be worth showing, but never explains a failure.
 	mention
 	// A filler reports progress or a pass. It is the last to be shown.
@@ -34,6 +36,7 @@ const (
 	testsStarted
 	testsPassed
 	succeeded
+	flakyTests    // lists the tests that failed and then passed
 	slowTest      // names a test that may be hanging
 	runningTest   // names the test that was running when the process ended
 	nativeStack   // a debugger's backtrace
@@ -46,7 +49,8 @@ const (
 // A rule recognises one kind of line.
 //
 // The pattern sees a line without its timestamp, its runner's prefix or trailing
-// space. It may name the groups test, suite, name, file, line, message, exit, elapsed and xharness.
+// space. It may name the groups test, suite, name, file, line, message, exit, elapsed, thread and xharness.
+// A heading with the group benign cancels the rule.
 type rule struct {
 	role     role
 	category Category
@@ -56,12 +60,20 @@ type rule struct {
 
 	extent    extent // which of the following lines belong to it; none if nil
 	needsBody bool   // it is nothing without such lines
-	below     bool   // the error's own words are among those lines
-	above     bool   // they may precede it, under a line that announces the test
-	aftermath bool   // it reports a death whose cause, if the log has it, says more
-	failsStep bool   // the runner itself says so
-	exit      int    // the exit code that the line amounts to
-	title     string // in place of the line's text, which varies too much
+	unless    string // it is nothing if one of them is this
+	// detail finds among them what tells this failure from others with the same first line.
+	// It may name the groups message, file and line.
+	detail func() *regexp.Regexp
+	// heading finds an earlier line that names the test or the file.
+	heading      func() *regexp.Regexp
+	byFile       bool   // tests in different files share names
+	below        bool   // the error's own words are among those lines
+	above        bool   // they may precede it, under a line that announces the test
+	needsFailure bool   // it is ordinary output unless the step is known to have failed
+	aftermath    bool   // it reports a death whose cause, if the log has it, says more
+	failsStep    bool   // the runner itself says so
+	exit         int    // the exit code that the line amounts to
+	title        string // in place of the line's text, which varies too much
 }
 
 // lazyRegexp defers compiling, so that importing the package costs nothing.
@@ -84,6 +96,7 @@ func groups(re *regexp.Regexp, text string) map[string]string {
 // and its own anchor, and so runs on fewer lines and fails sooner.
 type form struct {
 	rule   *rule
+	starts *startBytes
 	needs  requirements
 	regexp func() *regexp.Regexp
 }
@@ -117,7 +130,8 @@ func newRuleSet(tables ...[]rule) *ruleSet {
 	var keys [][]string
 	for _, r := range slices.Concat(tables...) {
 		for _, pattern := range alternatives(r.pattern) {
-			f := form{&r, requirementsOf(pattern), lazyRegexp(pattern)}
+			re := parseRule(pattern)
+			f := form{&r, startBytesOf(re), required(re), lazyRegexp(pattern)}
 			s.forms, keys = append(s.forms, f), append(keys, f.needs.keys())
 		}
 	}
@@ -158,7 +172,7 @@ func alternatives(pattern string) []string {
 func (s *ruleSet) firstOf(candidates []int, text []byte) *form {
 	slices.Sort(candidates)
 	for _, i := range slices.Compact(candidates) {
-		if f := &s.forms[i]; f.needs.metBy(text) && f.regexp().Match(text) {
+		if f := &s.forms[i]; f.starts.allow(text) && f.needs.metBy(text) && f.regexp().Match(text) {
 			return f
 		}
 	}

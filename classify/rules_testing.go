@@ -1,5 +1,7 @@
 package classify
 
+const lowCoverage = "Coverage is too low"
+
 // testRules know how test runners outside .NET report one failed test.
 func testRules() []rule {
 	failedTest := func(extent extent, pattern, example string) rule {
@@ -9,37 +11,50 @@ func testRules() []rule {
 		// Go and Ginkgo.
 		{role: verdict, category: TestFailure, extent: indented, above: true, pattern: `^\s*--- FAIL: (?P<test>\S+)`,
 			example: "--- FAIL: TestDial (0.01s)\n    dial_test.go:14: got 2, want 3"},
+		failedTest(indented, `^=== FAIL: \S+ (?P<test>[A-Z]\S*) \(`,
+			"=== FAIL: dial TestRetries (0.01s)\n    dial_test.go:14: got 2, want 3"),
+		{role: harmless, pattern: `^\s+\w+\.go:\d+: (?:fatal )?error\b`, example: "    dial_test.go:14: error: logged by a test"},
 		failedTest(lines(1), `^\s*\[(?:FAIL|Fail|PANICKED!)\] (?P<test>.*\[(?:It|BeforeEach|AfterEach)\].*)`,
 			"  [FAIL] Dial [It] retries\n  /src/dial_test.go:14"),
 		{role: clue, category: TestFailure, extent: until(`^-{20}`), below: true, pattern: `^• (?:\[FAILED\]|Failure|\[PANICKED\])`,
 			example: "• [FAILED] [0.2 seconds]\nDial [It] retries"},
 
 		// pytest and unittest.
-		failedTest(until(`^(?:={3,}|_{3,}) .* (?:={3,}|_{3,})$|^-+ (?:Captured|generated|coverage)`),
-			`^_{2,} (?:ERROR (?:at \w+ of|collecting) |\[doctest\] )(?P<test>.+?) _{2,}$|^_{3,} (?P<test>(?:[\w.]*\.)?[Tt]est.*?) _{3,}$|^__? (?P<test>(?:Test|test_).*?) _+$`,
-			"_____ test_dial _____\n>   assert dial() == 3\nE   assert 2 == 3"),
+		{role: verdict, category: TestFailure, byFile: true, extent: until(`^(?:={3,}|_{3,}) .* (?:={3,}|_{3,})$|^-+ (?:Captured|generated|coverage)`),
+			pattern: `^_{2,} (?:ERROR (?:at \w+ of|collecting) |\[doctest\] )(?P<test>.+?) _{2,}$|^_{3,} (?P<test>(?:[\w.]*\.)?[Tt]est.*?) _{3,}$|^__? (?P<test>(?:Test|test_).*?) _+$`,
+			example: "_____ test_dial _____\n>   assert dial() == 3\nE   assert 2 == 3"},
+		failedTest(paragraph, `^ImportError while loading conftest '(?:.*[/\\])?(?P<test>.+)'`,
+			"ImportError while loading conftest '/src/conftest.py'.\nE   ModuleNotFoundError: No module named 'gadget'"),
 		failedTest(nil, `^(?:FAILED|ERROR) (?:\[[\d.]+s\] )?(?P<test>\S+\.\w+::.*?|\S+\.py)(?: - (?P<message>.*))?$`,
 			"FAILED tests/test_dial.py::test_retries - assert 2 == 3"),
-		failedTest(nil, `^(?P<test>\S+\.py::\S.*?) FAILED\b`,
+		failedTest(nil, `^(?P<test>\S+\.py::\S.*?) FAILED\b|^\[gw\d+\] \[ *\d+%\] FAILED (?P<test>\S.*)`,
 			"tests/test_dial.py::test_retries FAILED [ 50%]"),
 		failedTest(until(`^={20,}$|^Ran \d+ tests? in`),
 			`^(?:FAIL|ERROR)(?: \[[\d.]+s\])?: (?:(?P<test>\w+) \((?P<suite>\w+(?:\.\w+)+)\)|(?P<test>(?:\w+\.)+test\w*)$)`,
 			"FAIL: test_retries (tests.DialTest)\nTraceback (most recent call last):\n  File \"t.py\", line 4, in test_retries\nAssertionError: 2 != 3"),
 
 		// JavaScript.
-		{role: harmless, pattern: `^\s*● (?:Console$|Deprecation Warning|Validation Warning|\S+\.service )`, example: "  ● Console"},
+		{role: harmless, pattern: `^\s*● (?:Console$|Test suite failed to run|Deprecation Warning|Validation Warning|\S+\.service )`, example: "  ● Console"},
 		failedTest(indented, `^\s+● (?P<test>\S.*)`,
 			"  ● dial › retries\n\n    expect(received).toBe(expected)"),
-		failedTest(until(`^⎯{3}`), `^\s*FAIL +(?P<test>\S.*\.[cm]?[jt]sx? > .*)`,
+		failedTest(until(`^⎯{3}`), `^\s*FAIL +(?P<test>\S.*\.[cm]?[jt]sx? > .*)|^\s*FAIL +(?P<test>\S.*\.[cm]?[jt]sx?) \[ \S+ \]$`,
 			" FAIL  src/dial.test.ts > dial > retries\nAssertionError: expected 2 to be 3"),
 		failedTest(indented, `^\s+\d+\) (?P<test>(?:\[.+\] › )?\S+:\d+:\d+ › .*?)(?: ─+)?$`,
 			"  1) [chromium] › dial.spec.ts:3:5 › retries ───\n\n    Error: expected 3"),
-		failedTest(indented, `^\s*not ok \d+ (?:- )?(?P<test>[^#]+?)(?: # time=.*)?$`,
-			"not ok 4 - dial retries\n  expected: 3"),
+		{role: verdict, category: TestFailure, extent: indented, unless: "failureType: 'subtestsFailed'",
+			pattern: `^\s*not ok \d+ (?:- )?(?P<test>[^#]+?)(?: # time=.*)?$`,
+			example: "not ok 4 - dial retries\n  expected: 3"},
+		{role: verdict, category: TestFailure, heading: lazyRegexp(`^(?:(?P<message>(?:error|\w*Error): .*)|\((?:pass|fail)\) )`),
+			pattern: `^\(fail\) (?P<test>.+?)(?: \[[\d.]+m?s\])?$`,
+			example: "(fail) dial > retries [0.31ms]"},
 		failedTest(indented, `^\w[\w ]* [\d.]+ \([^)]*\) (?P<test>\S.*) FAILED$`,
 			"Chrome Headless 120.0.1 (Linux x86_64) dial retries FAILED\n\tExpected 2 to be 3."),
 		{role: verdict, category: TestFailure, extent: indented, needsBody: true, pattern: `^\s*✖ (?P<test>.+) \([\d.]+ms\)$`,
 			example: "✖ dial retries (1.96ms)\n  AssertionError [ERR_ASSERTION]: 2 == 3"},
+		{role: verdict, category: TestFailure, extent: until(`^⎯{3}`), below: true, title: "Unhandled error while testing",
+			pattern: `^⎯+ (?:Unhandled Rejection|Uncaught Exception) ⎯`,
+			example: "⎯⎯⎯⎯ Unhandled Rejection ⎯⎯⎯⎯⎯\nError: closed"},
+		{role: flakyTests, extent: indented, pattern: `^\s+\d+ flaky$`, example: "  1 flaky"},
 		{role: listStarted, pattern: `^\s*[1-9]\d* failing$|^Failures:$`, example: "  2 failing"},
 
 		// The JVM.
@@ -47,7 +62,8 @@ func testRules() []rule {
 			example: "[ERROR] Tests run: 4, Failures: 1, Errors: 0, Skipped: 0 <<< FAILURE! - in widget.DialTest"},
 		failedTest(paragraph, `^(?:\[ERROR\] )?(?:(?P<test>[\w$]+)\((?P<suite>[\w.$]+\.[\w$]+)\)|(?P<test>\S.*?)) +(?:-- )?Time elapsed: .*<<< (?:FAILURE|ERROR)!`,
 			"[ERROR] widget.DialTest.retries  Time elapsed: 0.02 s  <<< FAILURE!\njava.lang.AssertionError: expected 3"),
-		failedTest(indented, `^(?P<suite>\w[^>]*?) > (?P<test>.+) FAILED$`,
+		{role: flakyTests, extent: while(`^\[[A-Z]+\]`), pattern: `^\[WARNING\] Flakes:$`, example: "[WARNING] Flakes:"},
+		failedTest(indented, `^(?:Gradle suite > Gradle test > )?(?P<suite>\w[^>]*?) > (?P<test>.+) FAILED$`,
 			"widget.DialTest > retries FAILED\n    java.lang.AssertionError at DialTest.java:14"),
 		failedTest(while(`^(?:\[info\] )?  +[^\s-]`), `^(?:\[info\] )?\s*- (?P<test>.+) \*\*\* FAILED \*\*\*`,
 			"- dial retries *** FAILED ***\n  2 did not equal 3 (DialSpec.scala:14)"),
@@ -65,20 +81,36 @@ func testRules() []rule {
 			example: "[  FAILED  ] Dial.Retries (3 ms)"},
 		{role: clue, category: TestFailure, extent: lines(6), below: true, pattern: `^(?P<file>\S+):(?P<line>\d+): (?:Failure|FAILED:)$`,
 			example: "dial_test.cc:14: Failure\nExpected equality of these values:"},
-		failedTest(nil, `Test +#\d+: (?P<test>\S+) \.*\s*\*\*\*(?P<message>Failed|Timeout|Exception: \w+)`,
+		{role: verdict, category: TestFailure, extent: indented,
+			pattern: `^(?P<file>\S+)\((?P<line>\d+)\): (?:fatal )?error: in "(?P<test>[^"]+)": (?P<message>.*)`,
+			example: `dial_test.cpp(14): error: in "dial/retries": check n == 3 has failed`},
+		{role: verdict, category: TestFailure, extent: indented, heading: lazyRegexp(`^TEST CASE: +(?P<test>.*)`),
+			pattern: `^(?P<file>\S+?)[:(](?P<line>\d+)\)?: (?:FATAL )?ERROR: (?P<message>.* is NOT correct!)`,
+			example: "dial_test.cpp:14: ERROR: CHECK( n == 3 ) is NOT correct!"},
+		failedTest(nil, `^ *\d+/\d+ (?P<test>\S.*?)  +(?P<message>FAIL|TIMEOUT) +[\d.]+s\b`,
+			" 2/9 widget:dial        FAIL            0.02s   exit status 1"),
+		failedTest(nil, `Test (?P<test>.+?) recorded an issue (?:with .* )?at (?P<file>\S+):(?P<line>\d+):\d+: (?P<message>.*)`,
+			"✘ Test retries() recorded an issue at DialTests.swift:14:5: Expectation failed: n == 3"),
+		failedTest(nil, `Test +#\d+: (?P<test>\S+) \.*\s*\*\*\*(?P<message>Failed|Exception: \w+)`,
 			"3/9 Test #3: dial_retries ......***Failed    0.01 sec"),
-		failedTest(nil, `^(?P<test>//\S+) +(?:FAILED|TIMEOUT) in `,
+		failedTest(nil, `^(?P<test>//\S+) +FAILED in `,
 			"//widget:dial_test      FAILED in 1.2s"),
 		failedTest(nil, `^(?P<file>\S+):(?P<line>\d+): error: (?P<test>-\[.*?\]|\w+\.test\w+) : (?P<message>.*)`,
 			"/src/DialTests.swift:14: error: -[Widget.DialTests testRetries] : XCTAssertTrue failed"),
 
 		// Ruby, PHP, Perl and Elixir.
-		failedTest(paragraph, `^(?P<test>[A-Z][\w:]*#test_.*?)(?: \[(?P<file>\S+):(?P<line>\d+)\])?:$`,
+		failedTest(paragraphs, `^(?P<test>[A-Z][\w:]*#test_.*?)(?: \[(?P<file>\S+):(?P<line>\d+)\])?:$`,
 			"DialTest#test_retries [test/dial_test.rb:14]:\nExpected: 3"),
-		failedTest(nil, `^rspec (?P<file>\S+?)(?::(?P<line>\d+))? # (?P<test>.*)`,
+		failedTest(nil, `^rspec (?P<file>\S+?)(?::(?P<line>\d+))? # (?P<test>.*)|^cucumber (?:-p \S+ )?(?P<file>\S+):(?P<line>\d+) # Scenario(?: Outline)?: (?P<test>.*)`,
 			"rspec ./spec/dial_spec.rb:14 # Dial retries"),
-		failedTest(until(`^(?:FAILURES!|ERRORS!|--$|There w)`), `^\d+\) (?P<test>[\w\\]+::\w+.*)`,
-			"1) Widget\\DialTest::testRetries\nFailed asserting that 2 is 3."),
+		failedTest(until(`^(?:Finished in|No examples found)`), `^An error occurred while loading (?P<test>\S+\.rb)\.`,
+			"An error occurred while loading ./spec/dial_spec.rb.\nLoadError:\n  cannot load such file -- widget"),
+		failedTest(until(`^\s*(?:─{9}|Tests: )`), `^\s+FAILED  (?P<test>[\w\\]+ > .*?)(?:  +\w+)?$`,
+			"   FAILED  Tests\\DialTest > it retries\n  Failed asserting that 2 is 3."),
+		{role: verdict, category: TestFailure, extent: until(`^(?:FAILURES!|ERRORS!|--$|There w)`),
+			heading: lazyRegexp(`^There (?:was|were) \d+ (?P<benign>risky|skipped|incomplete)?`),
+			pattern: `^\d+\) (?P<test>[\w\\]+::\w+.*)`,
+			example: "1) Widget\\DialTest::testRetries\nFailed asserting that 2 is 3."},
 		failedTest(nil, `FAIL (?P<message>.*) \[(?P<test>\S+\.phpt)\]$`,
 			"FAIL Dial retries [tests/dial.phpt]"),
 		failedTest(lines(3), `^(?P<test>\S+) \.+ ?(?:Dubious, test returned|Failed \d+/\d+ subtests)`,
@@ -91,7 +123,7 @@ func testRules() []rule {
 			example: "FAIL src/dial.test.js\n  Error: no port"},
 
 		// Mocha, RSpec and Jasmine number their failures, as any list might.
-		{role: listItem, category: TestFailure, extent: indented, pattern: `^ {0,3}\d+\) (?P<name>\S.*)`,
+		{role: listItem, category: TestFailure, extent: listed, pattern: `^ {0,3}\d+\) (?P<name>\S.*)`,
 			example: "  1) dial\n       retries:\n     AssertionError: expected 2 to equal 3"},
 	}
 }
@@ -101,7 +133,10 @@ func summaryRules() []rule {
 	return []rule{
 		{role: testsStarted, pattern: `^=+ test session starts =+$|^running \d+ tests?$|^(?:\[INFO\] )? T E S T S$|^PHPUnit \d`,
 			example: "===== test session starts ====="},
-		{role: echo, category: BuildFailure, pattern: `^FAIL\s.*\[(?:build|setup) failed\]|^error: (?:could not compile|aborting due to)|^ninja: build stopped|\*\* BUILD FAILED \*\*|COMPILATION ERROR|Compilation failed|^✖ \d+ problems? \([1-9]|^Found [1-9]\d* errors?`,
+		{role: verdict, category: TestFailure, title: lowCoverage,
+			pattern: `^FAIL Required test coverage of|^Coverage failure: total of|^Jest: .*coverage threshold for|^ERROR: Coverage for \w+ .*does not meet|is below the expected minimum coverage`,
+			example: "FAIL Required test coverage of 90% not reached. Total coverage: 76.21%"},
+		{role: echo, category: BuildFailure, pattern: `[Ww]arnings (?:being )?treated as errors|^ *\[ERROR\] Found \d+ errors?|files? would be reformatted|^FAIL\s.*\[(?:build|setup) failed\]|^error: (?:could not compile|aborting due to)|^ninja: build stopped|\*\* BUILD FAILED \*\*|COMPILATION ERROR|Compilation failed|^✖ \d+ problems? \([1-9]|^Found [1-9]\d* errors?`,
 			example: "error: could not compile `widget` (lib) due to 1 previous error"},
 		{role: echo, category: TestFailure,
 			pattern: `^FAIL\s+\S+(?:\s+[\d.]+s| \([\d.]+ ?m?s\))?$|^=* ?(?:\d+ \w+, )*[1-9]\d* failed(?:, \d+ \w+)* in [\d.]+ ?s|^\s*(?:Tests|Test Suites|Test Files):? +[1-9]\d* failed|` +
@@ -118,7 +153,7 @@ func summaryRules() []rule {
 		{role: echo, category: Crash, pattern: `^Node\.js v\d+\.\d+\.\d+$`, example: "Node.js v22.1.0"},
 		{role: echo, pattern: `^\S*make(?:\[\d+\])?: \*\*\* .*Error ` + exitCode + `$`,
 			example: "make[1]: *** [Makefile:9: all] Error 2"},
-		{role: echo, pattern: `^(?:\[INFO\] )?BUILD FAIL(?:URE|ED)\b|^FAILURE: Build (?:failed|completed with)|^npm (?:ERR!|error) (?:code ELIFECYCLE|Test failed|Lifecycle script)|ELIFECYCLE +(?:Command|Test) failed|^Finished: FAILURE$|^\w+ task failed\.$`,
+		{role: echo, pattern: `^(?:\[INFO\] )?BUILD FAIL(?:URE|ED)\b|^FAILURE: Build (?:failed|completed with)|^npm (?:ERR!|error) (?:code ELIFECYCLE|Test failed|Lifecycle script)|ELIFECYCLE +(?:Command|Test) failed|^Finished: FAILURE$|^ ?ERROR +run failed: command|ERR_PNPM_RECURSIVE_RUN_FIRST_FAIL|^\w+ task failed\.$`,
 			example: "BUILD FAILED in 12s"},
 		{role: echo, pattern: `(?:(?:failed with|exited with) (?:exit |return )?(?:code|status):? '?|did not complete successfully: exit code: |returned a non-zero code: |^Exit code )` + exitCode + `(?:'?\.?$|\. | returned from)`,
 			example: "error Command failed with exit code 1."},
@@ -126,6 +161,8 @@ func summaryRules() []rule {
 		// Whatever the tool, a result in capitals is worth a look.
 		{role: clue, extent: lines(10), pattern: `[:.] +FAIL(?:ED)?(?: +\([\d.]+ ?m?s\))?$|^\s*FAIL(?:ED)?: +\S`,
 			example: "  tables:    FAIL (0.06s)"},
+		{role: clue, extent: while(`^(?:[-+ @\\]|index |new file|deleted file|$)`), title: "Files differ", needsFailure: true, pattern: `^diff --git a/(?P<message>(?P<file>\S+)) b/`,
+			example: "diff --git a/dial.pb.go b/dial.pb.go\n-\treturn nil"},
 		// Only the position under it tells an error of rustc's from anyone's.
 		{role: proof, category: BuildFailure, extent: rustDiagnostic, needsBody: true, pattern: `^error: \S`,
 			example: "error: unused variable: `port`\n --> src/dial.rs:14:9"},

@@ -3,7 +3,6 @@ package classify
 import (
 	"bytes"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/hlx-ci/hlx/internal/logtext"
@@ -17,38 +16,6 @@ const (
 	maxFailedSteps = 8
 	maxScriptLines = 500
 )
-
-// An event is a line that a rule matched, with the lines around it.
-type event struct {
-	rule   *rule
-	fields map[string]string // the rule's named groups
-	block  []Line            // the line itself, then those in the rule's extent
-	before []Line
-	after  []Line
-	inner  []*rule // rules that matched inside the block
-	// outlived is set when something succeeded afterwards, which casts doubt on the event.
-	outlived bool
-	// survived is set when a test run went on to its summary afterwards.
-	survived bool
-	silent   bool // it does not say what went wrong
-	code     int  // the exit code from which the finding was made, if any
-	finding  Finding
-}
-
-func (e *event) start() int { return e.block[0].LineNumber }
-
-func (e *event) isTest() bool {
-	return e.rule.role == listItem || e.rule.role == verdict && e.rule.category == TestFailure
-}
-
-// exitCode returns the code that the event reports, or 0.
-func (e *event) exitCode() int {
-	code, err := strconv.ParseInt(e.fields["exit"], 0, 64)
-	if err != nil {
-		return e.rule.exit
-	}
-	return int(int32(code))
-}
 
 // An outline is all that is kept of a log.
 type outline struct {
@@ -82,13 +49,21 @@ func newScanner() *scanner {
 }
 
 func (s *scanner) scan(block []byte) {
+	// A log copied from a web page has no-break spaces where the rules expect spaces.
+	if noBreak := []byte("\u00a0"); bytes.Contains(block, noBreak) {
+		block = bytes.ReplaceAll(block, noBreak, []byte(" "))
+	}
 	hits := s.rules.filter.scan(block, &s.lanes)
 	for start := 0; start < len(block); {
 		end := start + bytes.IndexByte(block[start:], '\n')
 		s.history.add(block[start:end])
 		s.candidates = s.candidates[:0]
 		for ; len(hits) > 0 && int(hits[0].offset) <= end; hits = hits[1:] {
-			s.candidates = append(s.candidates, s.rules.filter.formsAt(hits[0])...)
+			for _, i := range s.rules.filter.formsAt(hits[0]) {
+				if s.step.inList || s.rules.forms[i].rule.role != listItem {
+					s.candidates = append(s.candidates, i)
+				}
+			}
 		}
 		if len(s.candidates) > 0 || s.open != nil || s.closed != nil || s.scriptLines > 0 {
 			s.read(trimLine(block[start:end]))
@@ -110,7 +85,7 @@ func (s *scanner) read(text []byte) {
 		}
 	}
 	var r *rule
-	if f != nil && f.rule.role != harmless && (f.rule.role != listItem || s.step.inList) {
+	if f != nil && f.rule.role != harmless {
 		r = f.rule
 	}
 	if s.open != nil && s.extend(text, r) {
@@ -173,6 +148,9 @@ func (s *scanner) interrupts(r *rule, text string) bool {
 		return r == open && r.role == clue && outdented || open.needsBody && r.role == clue
 	case r == open || !s.open.isTest():
 		return true
+	case r.role == verdict && s.open.fields["test"] == "" && s.open.fields["file"] != "":
+		// A file's heading gives way to its tests.
+		return true
 	case r.role == proof && r.category == BuildFailure:
 		return false
 	}
@@ -184,7 +162,13 @@ func (s *scanner) closeBlock() {
 		return
 	}
 	hasBody := slices.ContainsFunc(s.contents[1:], func(text string) bool { return text != "" })
-	if (hasBody || !s.open.rule.needsBody) && s.step.add(s.open) {
+	r := s.open.rule
+	void := r.needsBody && !hasBody || s.open.fields["benign"] != "" ||
+		r.unless != "" && slices.ContainsFunc(s.contents, func(text string) bool { return strings.TrimSpace(text) == r.unless })
+	if void && s.open.isAnnotated() {
+		s.open.rule, void = &annotationRule, false
+	}
+	if !void && s.step.add(s.open) {
 		s.closed = s.open
 	}
 	s.open = nil
@@ -222,6 +206,9 @@ func (s *scanner) apply(f *form, text []byte) {
 		}
 		s.endStep(number, "")
 	default:
+		if r.heading != nil {
+			e.takeHeading(s.history.nearest(r.heading(), s.step.first))
+		}
 		e.before = s.history.lines(s.contextStart(r), number-1)
 		s.open, s.closed = e, nil
 		s.contents = append(s.contents[:0], content(e.block[0].Line))
@@ -250,7 +237,12 @@ func (s *scanner) endStep(end int, nextName string) {
 	case done.failedAt > 0 && len(s.failed) == maxFailedSteps:
 		s.moreFailed++
 	case done.failedAt > 0:
-		done.ending = s.history.lines(done.first, end)
+		from := done.first
+		if len(s.failed) >= 2 {
+			// A later step has too small a share of the excerpt to need more.
+			from = max(from, end-historyLines/4)
+		}
+		done.ending, done.seen = s.history.lines(from, end), nil
 		s.failed = append(s.failed, done)
 	case len(done.failures) > 0:
 		s.passed = done

@@ -3,14 +3,16 @@ package classify
 import (
 	"hash/fnv"
 	"slices"
+	"strings"
 )
 
 const (
 	maxPerCategory = 25
 	maxRecent      = 16
+	keptFirst      = 3 // of the maxRecent
 	maxClueLines   = 40
 	// Once a step's failures hold maxHeldBytes, further ones keep only their first lines.
-	maxHeldBytes  = 512 << 10
+	maxHeldBytes  = 256 << 10
 	maxRemembered = 20_000
 )
 
@@ -26,10 +28,13 @@ type step struct {
 	failures []*event // verdicts and proofs with distinct signatures
 	clues    []*event
 	echoes   []*event
+	// annotation is the first clue that the runner marked as an error, and that no passing tests followed.
+	annotation *event
 
-	heldBytes int
-	seen      map[uint64]bool // occurrences, so that a repeated report counts once
-	omitted   map[*rule]int   // distinct failures that were not kept
+	heldBytes    int
+	seen         map[uint64]bool // occurrences, so that a repeated report counts once
+	omitted      map[*rule]int   // distinct failures that were not kept
+	droppedClues map[*rule]int
 
 	tests       *event // the start of the test run in progress
 	suite       *event // the start of the latest one
@@ -51,12 +56,31 @@ func (s *step) add(e *event) bool {
 		if n := len(e.block); n > maxClueLines {
 			e.block = slices.Concat(e.block[:maxClueLines/2], e.block[n-maxClueLines/2:])
 		}
+		if n := len(s.clues); n > 0 && s.clues[n-1].rule == e.rule && isChained(e.before) {
+			s.clues[n-1].wrapped, e.inner = true, slices.Concat(e.inner, s.clues[n-1].inner[:min(len(s.clues[n-1].inner), maxRecent)])
+		}
+		if s.annotation == nil && e.isAnnotated() {
+			s.annotation = e
+		}
+		if len(s.clues) == maxRecent {
+			if s.droppedClues == nil {
+				s.droppedClues = map[*rule]int{}
+			}
+			s.droppedClues[s.clues[keptFirst].rule]++
+		}
 		s.clues = appendRecent(s.clues, e)
 	case echo, stepEnded:
 		if e.rule.category == TestFailure {
 			s.failTests()
 		}
 		s.echoes = appendRecent(s.echoes, e)
+	case flakyTests:
+		for _, failure := range s.failures {
+			name := failure.finding.Test
+			failure.retried = failure.retried || name != "" && slices.ContainsFunc(e.block[1:], func(l Line) bool {
+				return strings.HasSuffix(strings.TrimRight(l.Line, " ─"), " "+name)
+			})
+		}
 	case slowTest:
 		s.slow = appendRecent(s.slow, e)
 	case runningTest:
@@ -71,9 +95,8 @@ func (s *step) add(e *event) bool {
 
 // appendRecent keeps the first few events and the latest.
 func appendRecent(events []*event, e *event) []*event {
-	const first = 3
 	if len(events) == maxRecent {
-		events = slices.Delete(events, first, first+1)
+		events = slices.Delete(events, keptFirst, keptFirst+1)
 	}
 	return append(events, e)
 }
@@ -94,13 +117,13 @@ func (s *step) addFailure(e *event) bool {
 		// It could be neither kept nor counted.
 		return false
 	}
-	var occurrence string
-	e.finding, occurrence = describe(e)
+	var at place
+	e.finding, at = describe(e)
 	sameCategory := 0
 	for _, known := range s.failures {
 		if known.finding.Signature == e.finding.Signature {
 			known.outlived, known.survived = false, false
-			if s.isNew(e.finding.Signature, occurrence) {
+			if s.isNew(e.finding.Signature, at.String()) && known.addPlace(at) {
 				known.finding.Count++
 			}
 			return false
@@ -115,12 +138,9 @@ func (s *step) addFailure(e *event) bool {
 		}
 		return false
 	}
-	s.isNew(e.finding.Signature, occurrence)
-	e.finding.Evidence = evidenceOf(e)
-	e.finding.File, e.finding.Line = positionOf(e)
-	message, _ := messageOf(e)
-	e.silent = message == ""
-	e.block = slices.Clone(condense(e))
+	s.isNew(e.finding.Signature, at.String())
+	e.addPlace(at)
+	e.complete()
 	s.failures = append(s.failures, e)
 	if s.heldBytes > maxHeldBytes && !e.rule.aftermath {
 		e.block, e.before = slices.Clone(e.block[:min(len(e.block), 2)]), nil
@@ -175,7 +195,7 @@ func (s *step) succeed(byTests bool, line Line) {
 	s.echoes = slices.DeleteFunc(s.echoes, excused)
 	if byTests {
 		s.tests, s.passSummary = nil, &line
-		s.slow, s.running, s.backtrace, s.inList = nil, nil, nil, false
+		s.slow, s.running, s.backtrace, s.annotation, s.inList = nil, nil, nil, nil, false
 	}
 }
 
