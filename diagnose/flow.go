@@ -209,6 +209,10 @@ func (r *flowReport) checkMergePolicy() {
 	if r.pull == nil {
 		return
 	}
+	policy := "Merge policy: " + english.Some(r.MergePolicies, 5)
+	if len(r.IgnoredChecks) > 0 {
+		policy += ", which ignores " + english.Some(r.IgnoredChecks, 5)
+	}
 	switch policies := r.MergePolicies; {
 	case policies == nil:
 		r.gaps = append(r.gaps, "The merge policies of the target branch could not be read.")
@@ -217,11 +221,11 @@ func (r *flowReport) checkMergePolicy() {
 	case len(policies) == 0:
 		r.notes = append(r.notes, "The subscription has no merge policy, so someone has to merge the pull request.")
 	case r.pull.Status == Failed && !slices.ContainsFunc(r.pull.Causes, Cause.needsAuthor):
-		r.notes = append(r.notes, "Merge policy: "+english.Some(policies, 5)+". It ignores Build Analysis, so even a known failure blocks it: run the checks again, or merge by hand.")
+		r.notes = append(r.notes, policy+". It ignores Build Analysis, so even a known failure blocks it: run the checks again, or merge by hand.")
 	case r.pull.Status == Passed:
-		r.notes = append(r.notes, "Merge policy: "+english.Some(policies, 5)+". If Maestro does not merge soon, look for a missing approval.")
+		r.notes = append(r.notes, policy+". If Maestro does not merge soon, look for a missing approval.")
 	default:
-		r.notes = append(r.notes, "Merge policy: "+english.Some(policies, 5)+". Maestro merges once it is met.")
+		r.notes = append(r.notes, policy+". Maestro merges once it is met.")
 	}
 }
 

@@ -161,14 +161,14 @@ func (c *Client) checkPullRequest(ctx context.Context, row *FlowRow) {
 		row.Reason += " Its checks are not read, since it is private or not allowed."
 		return
 	case err != nil:
-		row.Reason, row.Error = row.Reason+" Its checks could not be read.", logtext.Field(fmt.Sprintf("The pull request could not be read: %v", err))
+		row.spoil("Its checks could not be read.", fmt.Sprintf("The pull request could not be read: %v", err))
 		return
 	}
 	var failing []string
 	pending := 0
 	for _, check := range head.Checks {
 		switch {
-		case isAnalysis(check): // auto-merge ignores it
+		case isAnalysis(check) || slices.Contains(row.IgnoredChecks, check.Name): // auto-merge ignores these
 		case check.Conclusion == "":
 			pending++
 		case !isFine(check.Conclusion):
@@ -183,8 +183,13 @@ func (c *Client) checkPullRequest(ctx context.Context, row *FlowRow) {
 	case len(failing) > 0:
 		row.State, row.Stale, row.Reason = maestro.PRFailing, true, "The pull request fails "+english.Some(distinct(failing), maxCheckNames)+"."
 	case len(head.Gaps) > 0:
-		row.Reason, row.Error = row.Reason+" Not all of its checks could be read.", logtext.Field(head.Gaps[0])
+		row.spoil("Not all of its checks could be read.", head.Gaps[0])
 	case pending > 0:
 		row.Reason += " Pending: " + english.Count(pending, "check") + "."
 	}
+}
+
+// spoil keeps a pull request that may be failing from reading as healthy.
+func (row *FlowRow) spoil(reason, problem string) {
+	row.State, row.Stale, row.Reason, row.Error = maestro.Unknown, true, row.Reason+" "+reason, logtext.Field(problem)
 }

@@ -42,6 +42,7 @@ func (c *Client) checkManifest(ctx context.Context, row *FlowRow) string {
 	switch held := manifest.Repositories[at].CommitSHA; {
 	case strings.EqualFold(held, row.LatestBuild.Commit):
 		row.State, row.Stale, row.Reason = maestro.Current, false, "The latest build has arrived, though Maestro has not recorded it."
+		row.CommitsBehind = new(0)
 		return "The VMR holds the latest build's commit."
 	case row.LastAppliedBuild != nil && strings.EqualFold(held, row.LastAppliedBuild.Commit):
 		return "The VMR holds the applied build's commit, so the lag is real."

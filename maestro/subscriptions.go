@@ -33,6 +33,8 @@ type Subscription struct {
 	TargetDirectory string `json:"targetDirectory,omitempty"`
 	// LastAppliedBuild moves when a pull request merges, not when it opens.
 	LastAppliedBuild *BuildSummary `json:"lastAppliedBuild,omitempty"`
+	// IgnoredChecks do not hold up a merge. Those of a batch are filled only by [Client.Subscription].
+	IgnoredChecks []string `json:"ignoredChecks,omitempty"`
 	// Only [Client.Subscription] fills these two. MergePolicies is empty if
 	// Maestro merges nothing by itself, and nil if that could not be read.
 	MergePolicies  []string `json:"mergePolicies,omitzero"`
@@ -43,7 +45,7 @@ func (w wireSubscription) describe() Subscription {
 	s := Subscription{
 		ID: shown(strings.ToLower(w.ID)), SourceRepository: shown(w.SourceRepository), TargetRepository: shown(w.TargetRepository), TargetBranch: shown(w.TargetBranch),
 		Channel: shown(w.Channel.Name), ChannelID: w.Channel.ID, Enabled: w.Enabled, UpdateFrequency: shown(w.Policy.UpdateFrequency), Batchable: w.Policy.Batchable,
-		CodeFlow: w.SourceEnabled, SourceDirectory: shown(w.SourceDirectory), TargetDirectory: shown(w.TargetDirectory),
+		CodeFlow: w.SourceEnabled, SourceDirectory: shown(w.SourceDirectory), TargetDirectory: shown(w.TargetDirectory), IgnoredChecks: ignoredChecks(w.Policy.MergePolicies),
 	}
 	if w.LastAppliedBuild != nil {
 		s.LastAppliedBuild = new(w.LastAppliedBuild.summarize())
@@ -132,27 +134,30 @@ func (c *Client) Subscription(ctx context.Context, subscription string) (*Subscr
 	}
 	const maxExcluded = 100
 	row := &rows[0]
-	row.MergePolicies, row.ExcludedAssets = c.mergePolicies(ctx, w), each(w.ExcludedAssets[:min(len(w.ExcludedAssets), maxExcluded)], shown)
+	if policies, err := c.mergePolicies(ctx, w); err == nil {
+		row.MergePolicies, row.IgnoredChecks = each(policies, func(p wirePolicy) string { return shown(p.Name) }), ignoredChecks(policies)
+	}
+	row.ExcludedAssets = each(w.ExcludedAssets[:min(len(w.ExcludedAssets), maxExcluded)], shown)
 	if more := len(w.ExcludedAssets) - maxExcluded; more > 0 {
 		row.ExcludedAssets = append(row.ExcludedAssets, fmt.Sprintf("and %d more", more))
 	}
 	return row, ctx.Err()
 }
 
-func (c *Client) mergePolicies(ctx context.Context, w wireSubscription) []string {
+func (c *Client) mergePolicies(ctx context.Context, w wireSubscription) ([]wirePolicy, error) {
 	policies := w.Policy.MergePolicies
 	if w.Policy.Batchable {
 		type wireBranch struct{ MergePolicies []wirePolicy }
 		query := url.Values{"repository": {w.TargetRepository}, "branch": {w.TargetBranch}}
 		branches, err := getList[wireBranch](ctx, c, read{path: "/repo-config/repositories", query: query, lifetime: flowLifetime})
 		if err != nil {
-			return nil
+			return nil, err
 		}
 		for _, branch := range branches {
 			policies = append(policies, branch.MergePolicies...)
 		}
 	}
-	return each(policies, func(p wirePolicy) string { return shown(p.Name) })
+	return policies, nil
 }
 
 // HistoryItem is a step that Maestro began. Whether it worked is in the [Outcome].

@@ -63,7 +63,21 @@ type wireSubscription struct {
 	}
 }
 
-type wirePolicy struct{ Name string }
+type wirePolicy struct {
+	Name string
+	// Each policy has properties of its own, of any shape.
+	Properties json.RawMessage
+}
+
+func ignoredChecks(policies []wirePolicy) (names []string) {
+	for _, policy := range policies {
+		var known struct{ IgnoreChecks []string }
+		if json.Unmarshal(policy.Properties, &known) == nil {
+			names = append(names, each(known.IgnoreChecks, shown)...)
+		}
+	}
+	return names
+}
 
 type wireOutcome struct {
 	OperationID, SubscriptionID, Message, Type, PRURL string

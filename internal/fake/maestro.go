@@ -55,8 +55,9 @@ type Subscription struct {
 	Disabled, Batched  bool
 	// A code flow has one of the two.
 	SourceDirectory, TargetDirectory string
-	MergedByHand                     bool // it has no merge policy
-	History                          int  // items
+	MergedByHand                     bool   // it has no merge policy
+	IgnoredCheck                     string // by its merge policy
+	History                          int    // items
 }
 
 // TrackedPull is an open pull request. With several subscriptions it is a batch.

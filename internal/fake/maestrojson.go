@@ -85,6 +85,9 @@ func (f Flows) subscriptionJSON(s Subscription, staleness int) string {
 	if b, ok := f.build(s.Applied); ok {
 		applied = f.buildJSON(b, bareBuild, staleness)
 	}
+	if s.IgnoredCheck != "" {
+		policies = `[{"name":"DontAutomergeDowngrades","properties":null},{"name":"AllChecksSuccessful","properties":{"ignoreChecks":[` + quote(s.IgnoredCheck) + `]}}]`
+	}
 	if s.Batched || s.MergedByHand {
 		policies = "[]"
 	}

@@ -35,7 +35,8 @@ func Subscription(s *maestro.SubscriptionHealth) *Page {
 	details := fields{
 		"Subscription", s.ID, "Source", s.SourceRepository, "Target", s.TargetRepository, "Branch", s.TargetBranch, "Channel", s.Channel,
 		"Schedule", s.UpdateFrequency + either(s.Batchable, ", batched", ""), "Code flow", labelled("into src/", s.TargetDirectory) + labelled("back from src/", s.SourceDirectory),
-		"Merge policy", cmp.Or(strings.Join(s.MergePolicies, ", "), either(s.MergePolicies == nil, "not read", "none")), "Excluded", english.Some(s.ExcludedAssets, 10),
+		"Merge policy", cmp.Or(strings.Join(s.MergePolicies, ", "), either(s.MergePolicies == nil, "not read", "none")),
+		"Ignored checks", english.Some(s.IgnoredChecks, 10), "Excluded", english.Some(s.ExcludedAssets, 10),
 		"Applied", cmp.Or(build(s.LastAppliedBuild), "nothing"), "Latest", build(s.LatestBuild),
 	}
 	if newest := cmp.Or(s.LatestBuild, s.LastAppliedBuild); newest != nil {
