@@ -41,14 +41,14 @@ type Resource struct {
 // ArtifactsOptions adjusts [Client.Artifacts].
 type ArtifactsOptions struct {
 	// Pattern is a part of an artifact's name, or a glob. It does not see the files inside.
-	Pattern string
-	Top     int // default 50
+	Pattern    string
+	MaxResults int // default 50
 }
 
 // Artifacts lists a build's artifacts.
 func (c *Client) Artifacts(ctx context.Context, build string, opts *ArtifactsOptions) (*List[Artifact], error) {
 	opts = cmp.Or(opts, &ArtifactsOptions{})
-	top, err := resolveTop(opts.Top, 50)
+	top, err := resolveTop(opts.MaxResults, 50)
 	if err != nil {
 		return nil, err
 	}

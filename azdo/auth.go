@@ -170,6 +170,6 @@ func (c *Client) BaseURL() string { return c.api.URL("", nil) }
 
 // Ping makes one small request, past the cache. It fails with [ErrUnauthorized] if the token is refused.
 func (c *Client) Ping(ctx context.Context) error {
-	_, err := c.Builds(httpx.WithTokenOnly(cache.WithRefresh(ctx)), &BuildsOptions{Top: 1})
+	_, err := c.Builds(httpx.WithTokenOnly(cache.WithRefresh(ctx)), &BuildsOptions{MaxResults: 1})
 	return err
 }

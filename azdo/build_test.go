@@ -57,7 +57,7 @@ func TestBuildsAndChangesArePaged(t *testing.T) {
 	}
 	for top, truncated := range map[int]bool{7: true, 19: true, 20: false, 50: false} {
 		for range 2 { // the second time from the cache
-			builds, changes := expect.Must(s.Builds(t.Context(), &azdo.BuildsOptions{Top: top})), expect.Must(s.Changes(t.Context(), "20", &azdo.ListOptions{Top: top}))
+			builds, changes := expect.Must(s.Builds(t.Context(), &azdo.BuildsOptions{MaxResults: top})), expect.Must(s.Changes(t.Context(), "20", &azdo.ListOptions{MaxResults: top}))
 			n := min(top, 20)
 			expect.Equal(t, []bool{builds.Truncated, changes.Truncated}, []bool{truncated, truncated})
 			expect.Equal(t, []int{len(builds.Results), builds.Results[n-1].ID}, []int{n, 21 - n})
@@ -89,7 +89,7 @@ func TestBuildFilters(t *testing.T) {
 	list(azdo.BuildsOptions{DefinitionID: 129, Status: "In-Progress", Result: "failed, Cancelled", MinTime: "2026-03-04", MaxTime: "2026-03-05T01:00:00+01:00", Order: "finishtimeascending"})
 	expect.Has(t, s.asked("builds")[0], "definitions=129", "statusFilter=inProgress", "resultFilter=failed%2Ccanceled", "minTime=2026-03-04T00%3A00%3A00Z", "maxTime=2026-03-05T00%3A00%3A00Z", "queryOrder=finishTimeAscending")
 
-	for _, opts := range []azdo.BuildsOptions{{Status: "red"}, {MinTime: "03/04/2026"}, {PullRequest: "main"}, {Top: -1}, {Repository: "widget"}} {
+	for _, opts := range []azdo.BuildsOptions{{Status: "red"}, {MinTime: "03/04/2026"}, {PullRequest: "main"}, {MaxResults: -1}, {Repository: "widget"}} {
 		_, err := s.Builds(t.Context(), &opts)
 		expect.Error(t, err, azdo.ErrInvalidInput)
 	}
@@ -142,7 +142,7 @@ func TestThrottlingHoldsBackTheNextRequest(t *testing.T) {
 	}
 
 	s.Intercept("/changes", answer("Retry-After", "600"))
-	expect.Equal(t, expect.Must(s.Changes(t.Context(), build, &azdo.ListOptions{Top: 1})).Results[0].ID, "abc")
+	expect.Equal(t, expect.Must(s.Changes(t.Context(), build, &azdo.ListOptions{MaxResults: 1})).Results[0].ID, "abc")
 	s.Requests()
 	_, err := s.Artifacts(t.Context(), build, nil)
 	expect.Error(t, err, azdo.ErrRateLimited, "try again in")

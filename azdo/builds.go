@@ -23,8 +23,8 @@ var queryOrders = []string{
 
 // BuildsOptions selects builds. Every filter that is set must match.
 type BuildsOptions struct {
-	Top    int    // default 10
-	Branch string // "main" or a full ref
+	MaxResults int    // default 10
+	Branch     string // "main" or a full ref
 	// PullRequest is a number or a GitHub URL, and wins over Branch. A project
 	// can hold several repositories, so a number alone may need Repository.
 	PullRequest  string
@@ -68,7 +68,7 @@ type Definition struct {
 // Builds lists the builds of the client's project.
 func (c *Client) Builds(ctx context.Context, opts *BuildsOptions) (*List[BuildSummary], error) {
 	opts = cmp.Or(opts, &BuildsOptions{})
-	top, err := resolveTop(opts.Top, 10)
+	top, err := resolveTop(opts.MaxResults, 10)
 	if err != nil {
 		return nil, err
 	}

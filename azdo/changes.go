@@ -24,7 +24,7 @@ type Change struct {
 
 // Changes lists a build's commits; by default the first 20.
 func (c *Client) Changes(ctx context.Context, build string, opts *ListOptions) (*List[Change], error) {
-	top, err := resolveTop(cmp.Or(opts, &ListOptions{}).Top, 20)
+	top, err := resolveTop(cmp.Or(opts, &ListOptions{}).MaxResults, 20)
 	if err != nil {
 		return nil, err
 	}

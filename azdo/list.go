@@ -17,7 +17,7 @@ type List[T any] struct {
 
 // ListOptions bounds a list that has no filters.
 type ListOptions struct {
-	Top int // the method gives the default
+	MaxResults int // the method gives the default
 }
 
 func resolveTop(top, standard int) (int, error) { return fault.Limit("top", top, standard, maxTop) }

@@ -108,7 +108,7 @@ func (w wireResult) describe() TestResult {
 
 // TestResultsOptions adjusts [Client.TestResults].
 type TestResultsOptions struct {
-	Top int // default 200
+	MaxResults int // default 200
 	// Outcomes is a comma list, such as "Passed,NotExecuted". The default is
 	// every failure: Failed, Aborted, Timeout and Error.
 	Outcomes string
@@ -119,7 +119,7 @@ type TestResultsOptions struct {
 func (c *Client) TestResults(ctx context.Context, build string, run int, opts *TestResultsOptions) (*List[TestResult], error) {
 	opts = cmp.Or(opts, &TestResultsOptions{})
 	ref, refErr := ParseRef(build)
-	top, topErr := resolveTop(opts.Top, 200)
+	top, topErr := resolveTop(opts.MaxResults, 200)
 	wanted, outcomeErr := choices("outcome", opts.Outcomes, outcomes)
 	if err := cmp.Or(refErr, topErr, outcomeErr); err != nil {
 		return nil, err

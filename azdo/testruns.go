@@ -102,7 +102,7 @@ func worthSecondHost(ctx context.Context, err error) bool {
 
 // TestRuns lists a build's test runs, those with failures first; by default 50.
 func (c *Client) TestRuns(ctx context.Context, build string, opts *ListOptions) (*List[TestRun], error) {
-	top, err := resolveTop(cmp.Or(opts, &ListOptions{}).Top, 50)
+	top, err := resolveTop(cmp.Or(opts, &ListOptions{}).MaxResults, 50)
 	if err != nil {
 		return nil, err
 	}

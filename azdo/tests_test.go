@@ -53,11 +53,11 @@ func TestRunsAndResultsArePaged(t *testing.T) {
 	}
 	b.Runs[1000].Results = make([]fake.Result, 2000)
 	s := serve(t, b)
-	runs := expect.Must(s.TestRuns(t.Context(), build, &azdo.ListOptions{Top: 2}))
+	runs := expect.Must(s.TestRuns(t.Context(), build, &azdo.ListOptions{MaxResults: 2}))
 	expect.Equal(t, failedCounts(runs), "1001:2000, 1:0")
 	expect.Equal(t, runs.Truncated, true)
 	for top, truncated := range map[int]bool{1999: true, 2000: false} {
-		results := expect.Must(s.TestResults(t.Context(), build, 1001, &azdo.TestResultsOptions{Top: top}))
+		results := expect.Must(s.TestResults(t.Context(), build, 1001, &azdo.TestResultsOptions{MaxResults: top}))
 		expect.Equal(t, []int{len(results.Results), results.Results[top-1].ID}, []int{top, 100000 + top - 1})
 		expect.Equal(t, results.Truncated, truncated)
 	}

@@ -33,7 +33,7 @@ func checkRedRuns(t *testing.T, cases map[string]redRun) {
 			}
 			client, server := onGitHub(t, ghactions.Options{}, false, run)
 			server.Behave(c.quirks)
-			d := expect.Must(client.Diagnose(t.Context(), runURL+c.target, &diagnose.RunOptions{NoHistory: true}))
+			d := expect.Must(client.Diagnose(t.Context(), runURL+c.target, &diagnose.DiagnoseOptions{NoHistory: true}))
 			expect.Equal(t, outline(d), c.causes)
 			expect.Has(t, expect.JSON(d), c.says...)
 			expect.Lacks(t, expect.JSON(d), c.lacks...)

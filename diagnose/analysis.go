@@ -36,7 +36,7 @@ type MatchedIssue struct {
 
 // BuildAnalysis matches the open "Known Build Error" issues against an Azure DevOps build.
 func (c *Client) BuildAnalysis(ctx context.Context, build string) (*BuildAnalysis, error) {
-	q := c.inquire(RunOptions{NoHistory: true})
+	q := c.inquire(DiagnoseOptions{NoHistory: true})
 	b, err := q.openBuild(ctx, build)
 	if err != nil {
 		return nil, err

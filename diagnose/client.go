@@ -2,8 +2,8 @@
 // them into causes, and returns those with their evidence in a few kilobytes.
 //
 // [Client.Diagnose] takes a pull request, a commit, a GitHub Actions run or job, an Azure DevOps build,
-// a Helix job or work item, or a Maestro subscription. [Client.Path] and
-// [Client.Reader] take logs and test reports that are already at hand.
+// a Helix job or work item, or a Maestro subscription. [Client.DiagnosePath] and
+// [Client.DiagnoseReader] take logs and test reports that are already at hand.
 package diagnose
 
 import (
@@ -93,8 +93,8 @@ func (c *Client) In(org, project string) *Client {
 	return &other
 }
 
-// RunOptions adjusts one diagnosis.
-type RunOptions struct {
+// DiagnoseOptions adjusts one diagnosis.
+type DiagnoseOptions struct {
 	// Budget bounds, in bytes, the compact JSON, the plain text and the
 	// Markdown of the diagnosis. Evidence is shortened before a cause is
 	// dropped. Default 8,192; at least 256.
@@ -108,8 +108,8 @@ type RunOptions struct {
 	Progress func(done, total int64)
 }
 
-func (o *RunOptions) resolved() (RunOptions, error) {
-	opts := *cmp.Or(o, &RunOptions{})
+func (o *DiagnoseOptions) resolved() (DiagnoseOptions, error) {
+	opts := *cmp.Or(o, &DiagnoseOptions{})
 	if opts.Budget = cmp.Or(opts.Budget, defaultBudget); opts.Budget < minBudget {
 		return opts, fault.Invalid(fmt.Sprintf("a budget of %d bytes cannot hold an answer: give at least %d", opts.Budget, minBudget))
 	}
@@ -123,7 +123,7 @@ var buildTarget = regexp.MustCompile(`(?i)^build:|/_build\b|/_apis/`)
 // Maestro subscription. All digits means a build, and a GUID a Helix job or else
 // a subscription; the prefixes "build:", "helix:" and "subscription:" settle it
 // outright. It never reads a local file.
-func (c *Client) Diagnose(ctx context.Context, target string, opts *RunOptions) (*Diagnosis, error) {
+func (c *Client) Diagnose(ctx context.Context, target string, opts *DiagnoseOptions) (*Diagnosis, error) {
 	run, err := opts.resolved()
 	if err != nil {
 		return nil, err
@@ -135,7 +135,7 @@ func (c *Client) Diagnose(ctx context.Context, target string, opts *RunOptions) 
 	return fit(d, run.Budget), nil
 }
 
-func (c *Client) diagnose(ctx context.Context, target string, run RunOptions) (*Diagnosis, error) {
+func (c *Client) diagnose(ctx context.Context, target string, run DiagnoseOptions) (*Diagnosis, error) {
 	const helixPrefix = "helix:"
 	const accepted = "give a pull request as owner/name#42; the URL of one, or of a commit, run, job or build; a build's id; or the GUID of a Helix job or a Maestro subscription"
 	q := c.inquire(run)

@@ -9,13 +9,13 @@ import (
 	"github.com/hlx-ci/hlx/diagnose"
 )
 
-func ExampleClient_Reader() {
+func ExampleClient_DiagnoseReader() {
 	client, err := diagnose.New(nil)
 	if err != nil {
 		log.Fatal(err)
 	}
 	build := strings.NewReader("src/Dial.cs(7,3): error CS0103: The name 'port' does not exist in the current context\n")
-	d, err := client.Reader(context.Background(), "build.log", build, nil)
+	d, err := client.DiagnoseReader(context.Background(), "build.log", build, nil)
 	if err != nil {
 		log.Fatal(err)
 	}

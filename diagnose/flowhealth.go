@@ -55,7 +55,7 @@ type FlowHealthOptions struct {
 	IncludeCommitDetails bool
 	// Validate looks in the target for signs that a stale flow has arrived after all.
 	Validate bool
-	// Cutoff is as in [RunOptions].
+	// Cutoff is as in [DiagnoseOptions].
 	Cutoff time.Duration
 }
 
@@ -63,7 +63,7 @@ type FlowHealthOptions struct {
 // subscription is behind and the checks of its open pull request.
 func (c *Client) SubscriptionHealth(ctx context.Context, targetRepository string, opts *FlowHealthOptions) (*FlowHealth, error) {
 	opts = cmp.Or(opts, &FlowHealthOptions{})
-	ctx = c.inquire(RunOptions{Cutoff: opts.Cutoff}).limited(ctx)
+	ctx = c.inquire(DiagnoseOptions{Cutoff: opts.Cutoff}).limited(ctx)
 	listed, err := c.maestro.Health(ctx, targetRepository, &opts.HealthOptions)
 	if err != nil {
 		return nil, err

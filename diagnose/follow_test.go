@@ -50,9 +50,9 @@ func TestWatchTellsEachCauseOnceAndOutlastsAnOutage(t *testing.T) {
 
 func TestCutoffGivesWhatThereIsAndTheNextCallGoesOn(t *testing.T) {
 	s := pull{builds: builds(adds(notEqual)), main: builds(adds(notEqual)), cache: openCache(t)}.serve(t)
-	expect.Must(s.Diagnose(t.Context(), pullRef, &diagnose.RunOptions{NoHistory: true}))
+	expect.Must(s.Diagnose(t.Context(), pullRef, &diagnose.DiagnoseOptions{NoHistory: true}))
 	undo := s.azdo.Intercept("/build/builds", func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
-	d := expect.Must(s.Diagnose(t.Context(), pullRef, &diagnose.RunOptions{Cutoff: 200 * time.Millisecond}))
+	d := expect.Must(s.Diagnose(t.Context(), pullRef, &diagnose.DiagnoseOptions{Cutoff: 200 * time.Millisecond}))
 	expect.Equal(t, verdicts(d), are(openTest))
 	expect.Has(t, expect.JSON(d.Gaps), "time ran out; ask again")
 	undo()

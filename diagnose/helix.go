@@ -11,7 +11,7 @@ import (
 	"github.com/hlx-ci/hlx/internal/english"
 )
 
-func (c *Client) diagnoseHelix(ctx context.Context, target string, run RunOptions) (*Diagnosis, error) {
+func (c *Client) diagnoseHelix(ctx context.Context, target string, run DiagnoseOptions) (*Diagnosis, error) {
 	failures, err := c.helix.Failures(ctx, target, &helix.FailuresOptions{Progress: run.Progress})
 	if err != nil {
 		return nil, err

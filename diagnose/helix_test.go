@@ -123,7 +123,7 @@ func TestFloodOfFailedTestsDoesNotHideACrash(t *testing.T) {
 		flood.WriteString(failedTest("A.B.Case"+strings.Repeat("x", i), "Assert.True() Failure"))
 	}
 	client, _ := onHelix(t, helix.Options{}, fake.Job{ID: jobID, Items: []fake.Item{{Name: "A", Exit: 1, Console: flood.String()}, {Name: "Z", Exit: 139}}})
-	d := expect.Must(client.Diagnose(t.Context(), jobID, &diagnose.RunOptions{Budget: 2048}))
+	d := expect.Must(client.Diagnose(t.Context(), jobID, &diagnose.DiagnoseOptions{Budget: 2048}))
 	expect.Equal(t, outline(d)[:2], []string{"TestFailure 1 A", "Crash 1 Z"})
 	if d.Omitted == 0 {
 		t.Error("the causes that were dropped are not counted")
@@ -153,7 +153,7 @@ func TestDisableFileSearchReadsNothing(t *testing.T) {
 			t.Errorf("%s was read", request.Path)
 		}
 	}
-	d = expect.Must(client.Reader(t.Context(), "log", strings.NewReader(failedTest("A.B.Adds", "no")), nil))
+	d = expect.Must(client.DiagnoseReader(t.Context(), "log", strings.NewReader(failedTest("A.B.Adds", "no")), nil))
 	expect.Equal(t, d.Status, diagnose.Unknown)
 	expect.Has(t, expect.JSON(d.Gaps), "HLX_DISABLE_FILE_SEARCH")
 }
@@ -168,6 +168,6 @@ func TestTargets(t *testing.T) {
 		_, err := client.Diagnose(t.Context(), target, nil)
 		expect.Error(t, err, kind)
 	}
-	_, err := client.Diagnose(t.Context(), jobID, &diagnose.RunOptions{Budget: 10})
+	_, err := client.Diagnose(t.Context(), jobID, &diagnose.DiagnoseOptions{Budget: 10})
 	expect.Error(t, err, diagnose.ErrInvalidInput, "at least 256")
 }

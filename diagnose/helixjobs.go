@@ -51,7 +51,7 @@ func (c *Client) HelixJobs(ctx context.Context, build string, opts *HelixJobsOpt
 	if filter != "failed" && filter != "all" {
 		return nil, fault.Invalid(fmt.Sprintf("the filter %q is unknown: use failed or all", httpx.Quotable(filter)))
 	}
-	b, err := c.inquire(RunOptions{}).openBuild(ctx, build)
+	b, err := c.inquire(DiagnoseOptions{}).openBuild(ctx, build)
 	if err != nil {
 		return nil, err
 	}

@@ -25,7 +25,7 @@ const (
 // inquiry is one call, and what its parts share.
 type inquiry struct {
 	*Client
-	RunOptions
+	DiagnoseOptions
 	// baseBranch is the one that the change is meant for, and landed whether it may be on it by now.
 	baseBranch string
 	landed     bool
@@ -46,8 +46,8 @@ type knownIssue struct {
 	rule *classify.KnownRule // nil if it cannot be used
 }
 
-func (c *Client) inquire(opts RunOptions) *inquiry {
-	return &inquiry{Client: c, RunOptions: opts, issues: map[string]knownIssue{}}
+func (c *Client) inquire(opts DiagnoseOptions) *inquiry {
+	return &inquiry{Client: c, DiagnoseOptions: opts, issues: map[string]knownIssue{}}
 }
 
 // limited applies the cutoff.

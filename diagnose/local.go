@@ -20,10 +20,10 @@ import (
 	"github.com/hlx-ci/hlx/trx"
 )
 
-// Path explains a local log or test report, or all of those in a folder or in a
+// DiagnosePath explains a local log or test report, or all of those in a folder or in a
 // zip, gzip or tar archive. Each file's kind is told by its content. A file
 // that cannot be read is a gap; it is an error only if none can.
-func (c *Client) Path(ctx context.Context, name string, opts *RunOptions) (*Diagnosis, error) {
+func (c *Client) DiagnosePath(ctx context.Context, name string, opts *DiagnoseOptions) (*Diagnosis, error) {
 	d, err := c.diagnoseLocal(ctx, filepath.ToSlash(filepath.Clean(name)), opts, func(visit func(unpack.File) error) error {
 		return unpack.Walk(ctx, filepath.Clean(name), visit)
 	})
@@ -33,14 +33,14 @@ func (c *Client) Path(ctx context.Context, name string, opts *RunOptions) (*Diag
 	return d, err
 }
 
-// Reader is [Client.Path] for a stream. name stands for it in the diagnosis.
-func (c *Client) Reader(ctx context.Context, name string, r io.Reader, opts *RunOptions) (*Diagnosis, error) {
+// DiagnoseReader is [Client.DiagnosePath] for a stream. name stands for it in the diagnosis.
+func (c *Client) DiagnoseReader(ctx context.Context, name string, r io.Reader, opts *DiagnoseOptions) (*Diagnosis, error) {
 	return c.diagnoseLocal(ctx, name, opts, func(visit func(unpack.File) error) error {
 		return unpack.WalkReader(ctx, name, r, visit)
 	})
 }
 
-func (c *Client) diagnoseLocal(ctx context.Context, target string, opts *RunOptions, walk func(visit func(unpack.File) error) error) (*Diagnosis, error) {
+func (c *Client) diagnoseLocal(ctx context.Context, target string, opts *DiagnoseOptions, walk func(visit func(unpack.File) error) error) (*Diagnosis, error) {
 	run, err := opts.resolved()
 	if err != nil {
 		return nil, err

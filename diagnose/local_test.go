@@ -52,8 +52,8 @@ func TestFolderAndItsZipGiveTheSameCauses(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, d := range []*diagnose.Diagnosis{
-		expect.Must(local.Path(t.Context(), run.folder(t), nil)),
-		expect.Must(local.Reader(t.Context(), "run.zip", &zipped, nil)),
+		expect.Must(local.DiagnosePath(t.Context(), run.folder(t), nil)),
+		expect.Must(local.DiagnoseReader(t.Context(), "run.zip", &zipped, nil)),
 	} {
 		expect.Equal(t, outline(d), []string{"BuildFailure 1 windows/build.log", "TestFailure 2 linux/testResults.xml,mac/console.log"})
 		expect.Equal(t, d.Gaps, []string{"Not read: 1 binary file (windows/core.dmp)."})
@@ -61,7 +61,7 @@ func TestFolderAndItsZipGiveTheSameCauses(t *testing.T) {
 }
 
 func TestReportExplainsOnlyItsOwnTests(t *testing.T) {
-	d := expect.Must(local.Path(t.Context(), files{
+	d := expect.Must(local.DiagnosePath(t.Context(), files{
 		"console.log":       failedTest("A.B.Adds", "Values differ"),
 		"TestResults/r.xml": xunitReport("A.B.Adds", "&#x1B;[31mNot equal&#x1B;[0m"),
 		"tidy.log":          "two files are untidy\n##[error]Process completed with exit code 2.\n",
@@ -76,7 +76,7 @@ func TestSavedConsoleKeepsItsExitCode(t *testing.T) {
 		"['A' END OF WORK ITEM LOG: Command exited with -1073741819]":      "Crash 1 log",
 		"['A' WORK ITEM LOG TRUNCATED: Command timed out, and was killed]": "Timeout 1 log",
 	} {
-		expect.Equal(t, outline(expect.Must(local.Reader(t.Context(), "log", strings.NewReader("hello\n"+trailer), nil))), []string{want})
+		expect.Equal(t, outline(expect.Must(local.DiagnoseReader(t.Context(), "log", strings.NewReader("hello\n"+trailer), nil))), []string{want})
 	}
 }
 
@@ -97,7 +97,7 @@ func TestOnlyAReportCanSayPassed(t *testing.T) {
 		"one report is cut":      {files{"a.xml": green, "b.xml": green[:60]}, diagnose.Unknown},
 		"crashed without a test": {files{"a.xml": green, "b.trx": crashedHost}, diagnose.Failed},
 	} {
-		if d := expect.Must(local.Path(t.Context(), c.files.folder(t), nil)); d.Status != c.want {
+		if d := expect.Must(local.DiagnosePath(t.Context(), c.files.folder(t), nil)); d.Status != c.want {
 			t.Errorf("%s is %s, want %s", name, d.Status, c.want)
 		}
 	}
@@ -106,19 +106,19 @@ func TestOnlyAReportCanSayPassed(t *testing.T) {
 func TestNothingReadableIsAnError(t *testing.T) {
 	dir := files{"core": "\x7fELF\x00\x00\x00\x00\x00\x00", "cut.gz": "\x1f\x8b\x08\x00", "lcov.info": "SF:a.c\nDA:1,1\nend_of_record\n", "empty.trx": ""}.folder(t)
 	for name, says := range map[string]string{"core": "binary", "cut.gz": "cut short", "lcov.info": "hlx parse", "empty.trx": "empty", "absent.log": "check the path"} {
-		_, err := local.Path(t.Context(), filepath.Join(dir, name), nil)
+		_, err := local.DiagnosePath(t.Context(), filepath.Join(dir, name), nil)
 		expect.Error(t, err, nil, name, says)
 	}
-	_, err := local.Path(t.Context(), t.TempDir(), nil)
+	_, err := local.DiagnosePath(t.Context(), t.TempDir(), nil)
 	expect.Error(t, err, diagnose.ErrNotFound, "no files")
 }
 
 func TestSpareBudgetShowsMoreOfTheLog(t *testing.T) {
 	log := "Restoring packages from the vendor folder\n" + strings.Repeat("\n", 12) + compileError
-	full := expect.Must(local.Reader(t.Context(), "log", strings.NewReader(log), nil))
+	full := expect.Must(local.DiagnoseReader(t.Context(), "log", strings.NewReader(log), nil))
 	expect.Equal(t, full.Causes[0].Context, []string{"Restoring packages from the vendor folder"})
 
-	tight := expect.Must(local.Reader(t.Context(), "log", strings.NewReader(log), &diagnose.RunOptions{Budget: len(expect.JSON(full)) - 1}))
+	tight := expect.Must(local.DiagnoseReader(t.Context(), "log", strings.NewReader(log), &diagnose.DiagnoseOptions{Budget: len(expect.JSON(full)) - 1}))
 	expect.Equal(t, tight.Causes[0].Context, nil)
 	expect.Equal(t, tight.Causes[0].Evidence, full.Causes[0].Evidence)
 }
@@ -127,7 +127,7 @@ func TestEveryRealLogIsRedOrUnknown(t *testing.T) {
 	logs := expect.Must(filepath.Glob(filepath.Join(needs.Corpus(t, "logs"), "*", "*.gz")))
 	failed := 0
 	for _, log := range logs {
-		switch d := expect.Must(local.Path(t.Context(), log, nil)); d.Status {
+		switch d := expect.Must(local.DiagnosePath(t.Context(), log, nil)); d.Status {
 		case diagnose.Failed:
 			failed++
 		case diagnose.Passed:

@@ -36,7 +36,7 @@ func TestSecretsAndEscapesAreNotShown(t *testing.T) {
 	log := "cloning with " + secret + "\n" + failedTest("A.B.\x1b[2JAdds", "\x1b]0;title\x07Password=hunter2; "+secret)
 	report := xunitReport("A.B.Adds", "&#x1B;[2J Password=hunter2; "+secret)
 	for _, content := range []string{log, report} {
-		d := expect.Must(local.Reader(t.Context(), "a\x1b[31m", strings.NewReader(content), nil))
+		d := expect.Must(local.DiagnoseReader(t.Context(), "a\x1b[31m", strings.NewReader(content), nil))
 		for _, form := range []string{expect.JSON(d), d.Text(nil), d.Markdown()} {
 			expect.Has(t, form, "Adds", "Password=")
 			expect.Lacks(t, form, secret, "hunter2", "\x1b", "\x07", `\u001b`)

@@ -22,7 +22,7 @@ const maxLegsFollowed = 6
 // TestHistoryOptions adjusts [Client.TestHistory].
 type TestHistoryOptions struct {
 	MaxRuns int // default 10, at most 25
-	// Progress and Cutoff are as in RunOptions.
+	// Progress and Cutoff are as in DiagnoseOptions.
 	Progress func(done, total int64)
 	Cutoff   time.Duration
 }
@@ -66,7 +66,7 @@ func (c *Client) TestHistory(ctx context.Context, test, target string, opts *Tes
 	if test = names.Trim(test); test == "" {
 		return nil, fault.Invalid("no test was named: give its whole name, or the end of it")
 	}
-	q := c.inquire(RunOptions{Progress: opts.Progress, Cutoff: opts.Cutoff})
+	q := c.inquire(DiagnoseOptions{Progress: opts.Progress, Cutoff: opts.Cutoff})
 	ctx = q.limited(ctx)
 	p := probe{Finding: classify.Finding{Test: test, Category: classify.TestFailure}}
 	from, gaps, err := q.locate(ctx, names.Trim(target), &p)

@@ -389,7 +389,7 @@ func TestAPartOfAPullRequestGetsTheSameVerdict(t *testing.T) {
 			t.Errorf("%s: %v", target, got)
 		}
 	}
-	expect.Equal(t, verdicts(expect.Must(s.Diagnose(t.Context(), pullRef, &diagnose.RunOptions{NoHistory: true}))), are(own, openTest))
+	expect.Equal(t, verdicts(expect.Must(s.Diagnose(t.Context(), pullRef, &diagnose.DiagnoseOptions{NoHistory: true}))), are(own, openTest))
 	_, err := s.Diagnose(t.Context(), repo+"/commit/0000000", nil)
 	expect.Error(t, err, diagnose.ErrNotFound, "push it")
 

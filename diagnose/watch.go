@@ -11,7 +11,7 @@ import (
 
 // WatchOptions adjusts [Client.Watch].
 type WatchOptions struct {
-	RunOptions
+	DiagnoseOptions
 	// Interval is the pause between looks; default 20 seconds. A cache may serve one answer for 15.
 	Interval time.Duration
 	// OnCause is told of each cause once, when it first shows while the target is still running.

@@ -27,7 +27,7 @@ func TestTestResults(t *testing.T) {
 		artifact("site", "sitemap.xml", "<urlset/>"), artifact("cut", "run.trx", ""), expired, huge, bulky,
 	}}))
 	results := expect.Must(s.TestResults(t.Context(), repo, runID, &ghactions.TestResultsOptions{MaxResults: 2}))
-	expect.Equal(t, each(results.Result, func(r ghactions.Report) string {
+	expect.Equal(t, each(results.Results, func(r ghactions.Report) string {
 		return fmt.Sprint(r.Artifact, " ", r.File, " ", r.Failed, len(r.Failures))
 	}),
 		"logs nested.zip/b.xml 1 1, out.xml out.xml 2 1, results a/anything.txt 0 0, results a.xml 0 0")
@@ -61,7 +61,7 @@ func TestCoverageInLogs(t *testing.T) {
 		"Downloading 100%\nTOTAL time 5 6 7%\n":                                                                        "null",
 	} {
 		s := serve(t, withJobs(job("test", fake.ActionsStep{Name: "Test", Output: output})))
-		expect.Equal(t, expect.JSON(expect.Must(s.Coverage(t.Context(), repo, runID)).Result), `[{"job":"test","job_id":118000010000,"percent":`+want+`}]`)
+		expect.Equal(t, expect.JSON(expect.Must(s.Coverage(t.Context(), repo, runID)).Results), `[{"job":"test","job_id":118000010000,"percent":`+want+`}]`)
 	}
 }
 
@@ -73,6 +73,6 @@ func TestCoverageInArtifacts(t *testing.T) {
 		Artifacts: []fake.RunArtifact{artifact("coverage", "lcov.info", "SF:a.c\nDA:1,1\nDA:2,0\nend_of_record\n"), artifact("results", "junit.xml", junit(1, 0))},
 	}))
 	coverage := expect.Must(s.Coverage(t.Context(), repo, runID))
-	expect.Equal(t, each(coverage.Result, func(j ghactions.JobCoverage) string { return j.Job + " " + expect.JSON(j.Percent) }), "early 50, late null, skipped null, old null")
+	expect.Equal(t, each(coverage.Results, func(j ghactions.JobCoverage) string { return j.Job + " " + expect.JSON(j.Percent) }), "early 50, late null, skipped null, old null")
 	expect.Has(t, expect.JSON(coverage), `"files":[{"artifact":"coverage","file":"lcov.info","format":"lcov","lines_covered":1,"lines_valid":2,"percent":50}]`, "old has expired")
 }

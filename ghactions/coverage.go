@@ -62,10 +62,10 @@ func (c *Client) Coverage(ctx context.Context, repo string, id int64) (*Coverage
 		return nil, err
 	}
 	jobs := slices.DeleteFunc(slices.Clone(run.jobs), func(job wireJob) bool { return job.Conclusion == "" })
-	coverage := &Coverage{List: List[JobCoverage]{Result: make([]JobCoverage, len(jobs)), Note: run.whyNoJobs(), Gaps: run.gaps}, Files: []FileCoverage{}}
+	coverage := &Coverage{List: List[JobCoverage]{Results: make([]JobCoverage, len(jobs)), Note: run.whyNoJobs(), Gaps: run.gaps}, Files: []FileCoverage{}}
 	var logged []int
 	for i, job := range jobs {
-		if coverage.Result[i] = (JobCoverage{Job: shown(job.Name), JobID: job.ID}); job.Conclusion != "skipped" {
+		if coverage.Results[i] = (JobCoverage{Job: shown(job.Name), JobID: job.ID}); job.Conclusion != "skipped" {
 			logged = append(logged, i)
 		}
 	}
@@ -82,7 +82,7 @@ func (c *Client) Coverage(ctx context.Context, repo string, id int64) (*Coverage
 			return struct{}{}, err
 		}
 		defer log.Close()
-		return struct{}{}, coverage.Result[i].read(ctx, log)
+		return struct{}{}, coverage.Results[i].read(ctx, log)
 	})
 	if err != nil {
 		return nil, err
@@ -96,7 +96,7 @@ func (c *Client) Coverage(ctx context.Context, repo string, id int64) (*Coverage
 		if errors.Is(outcome.Err, ErrRateLimited) {
 			return nil, outcome.Err
 		} else if outcome.Err != nil {
-			coverage.Gaps = append(coverage.Gaps, fmt.Sprintf("%s was not read: %v.", coverage.Result[logged[i]].Job, outcome.Err))
+			coverage.Gaps = append(coverage.Gaps, fmt.Sprintf("%s was not read: %v.", coverage.Results[logged[i]].Job, outcome.Err))
 		}
 	}
 	coverage.Gaps = english.FewGaps(coverage.Gaps)
@@ -132,7 +132,7 @@ func (c *Coverage) addFiles(ctx context.Context, run *run, jobs []wireJob, ran [
 		c.Files = append(c.Files, file)
 	}
 	for i, own := range owned {
-		if job := &c.Result[i]; job.Percent == nil && len(own) == 1 {
+		if job := &c.Results[i]; job.Percent == nil && len(own) == 1 {
 			job.Percent, job.Source = &own[0].Percent, own[0].Artifact+"/"+own[0].File
 		}
 	}

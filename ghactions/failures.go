@@ -118,7 +118,7 @@ func (c *Client) Failures(ctx context.Context, repo string, id int64, opts *Fail
 				run.addSiblings(ctx)
 			}
 			if results, err := run.reportsOf(ctx, failed); err == nil {
-				failures.Reports, reportGaps = results.Result, results.Gaps
+				failures.Reports, reportGaps = results.Results, results.Gaps
 			} else if !reader.isLimit(err) {
 				reportGaps = []string{fmt.Sprintf("The test reports could not be read: %v.", err)}
 			}

@@ -121,7 +121,7 @@ func TestMovedRepositoryObeysTheAllowlist(t *testing.T) {
 		s.Requests()
 		runs, err := s.connect(ghactions.Options{Token: token(myToken), Repos: strings.Split(c.list, ",")}).Runs(t.Context(), repo, nil)
 		if undo(); c.allowed {
-			expect.Equal(t, len(expect.Must(runs, err).Result), 1)
+			expect.Equal(t, len(expect.Must(runs, err).Results), 1)
 		} else {
 			expect.Error(t, err, ghactions.ErrNotAllowed, "allowlist")
 			expect.Equal(t, len(s.Requests()), 1)

@@ -85,8 +85,8 @@ func worded(err error) error {
 // JobLogOptions adjusts [Client.JobLog].
 type JobLogOptions struct {
 	// Pattern keeps only the lines that match a regular expression. Letter case counts.
-	Pattern string
-	Tail    int // default 200; brought within 1 to 500
+	Pattern   string
+	TailLines int // default 200; brought within 1 to 500
 	// Step keeps only one step's lines: its number, or a part of its name.
 	Step string
 }
@@ -94,7 +94,7 @@ type JobLogOptions struct {
 // JobLog returns the last lines of a job's log, without their times.
 func (c *Client) JobLog(ctx context.Context, repo string, id int64, opts *JobLogOptions) (*List[string], error) {
 	opts = cmp.Or(opts, &JobLogOptions{})
-	tail := min(max(cmp.Or(opts.Tail, 200), 1), 500)
+	tail := min(max(cmp.Or(opts.TailLines, 200), 1), 500)
 	if opts.Pattern != "" && c.searchDisabled {
 		return nil, ErrSearchDisabled
 	}
@@ -161,9 +161,9 @@ func (r *repository) tail(ctx context.Context, job wireJob, tail int, keep func(
 			total++
 		}
 	}
-	result := &List[string]{Result: []string{}, Truncated: total > tail}
+	result := &List[string]{Results: []string{}, Truncated: total > tail}
 	for i := max(total-tail, 0); i < total; i++ {
-		result.Result = append(result.Result, logtext.Cut(logtext.Clean(string(ring[i%tail])), logtext.MaxLineBytes))
+		result.Results = append(result.Results, logtext.Cut(logtext.Clean(string(ring[i%tail])), logtext.MaxLineBytes))
 	}
 	if result.Truncated {
 		result.Note = fmt.Sprintf("These are the last %d of %d lines: for others, give a pattern or a step.", tail, total)

@@ -30,19 +30,19 @@ func TestJobLog(t *testing.T) {
 		fake.ActionsStep{Name: "Slow tests", Conclusion: "skipped"},
 	)))
 	for want, opts := range map[string]ghactions.JobLogOptions{
-		"Cleaning up orphan processes": {Tail: -1},
+		"Cleaning up orphan processes": {TailLines: -1},
 		"Error one, Error three":       {Pattern: "^Error"},
 		"Error three":                  {Pattern: `^Error (?!one)`},
 		"error two ***":                {Pattern: "two"},
-		"built, built":                 {Step: "build", Tail: 2},
+		"built, built":                 {Step: "build", TailLines: 2},
 		"Post job cleanup.":            {Step: "9"},
 
-		"Error three, ##[error]Process completed with exit code 1.": {Step: "unit", Tail: 2},
+		"Error three, ##[error]Process completed with exit code 1.": {Step: "unit", TailLines: 2},
 	} {
-		expect.Equal(t, strings.Join(s.log(t, opts).Result, ", "), want)
+		expect.Equal(t, strings.Join(s.log(t, opts).Results, ", "), want)
 	}
-	expect.Equal(t, []int{len(s.log(t, ghactions.JobLogOptions{}).Result), len(s.log(t, ghactions.JobLogOptions{Tail: 9999}).Result)}, []int{200, 500})
-	expect.Equal(t, expect.Must(s.JobLog(t.Context(), fmt.Sprintf("https://github.com/%s/actions/runs/1/job/%d#step:1:1", repo, firstJob), 0, nil)).Result, []string{"Current runner version: '2.330.0'"})
+	expect.Equal(t, []int{len(s.log(t, ghactions.JobLogOptions{}).Results), len(s.log(t, ghactions.JobLogOptions{TailLines: 9999}).Results)}, []int{200, 500})
+	expect.Equal(t, expect.Must(s.JobLog(t.Context(), fmt.Sprintf("https://github.com/%s/actions/runs/1/job/%d#step:1:1", repo, firstJob), 0, nil)).Results, []string{"Current runner version: '2.330.0'"})
 
 	for says, opts := range map[string]ghactions.JobLogOptions{
 		"regular expression": {Pattern: "("}, "several steps": {Step: "tests"}, "3 Build, 5 Unit tests": {Step: "2"}, "skipped": {Step: "slow"},
@@ -68,7 +68,7 @@ func TestMissingLogIsExplainedAndNotRemembered(t *testing.T) {
 	_, err := s.JobLog(t.Context(), repo, firstJob, nil)
 	expect.Error(t, err, ghactions.ErrNotFound)
 	s.Put(withJobs(fake.ActionsJob{Log: "late\n"}))
-	expect.Equal(t, s.log(t, ghactions.JobLogOptions{}).Result, []string{"late"})
+	expect.Equal(t, s.log(t, ghactions.JobLogOptions{}).Results, []string{"late"})
 
 	_, err = s.connect(ghactions.Options{}).JobLog(t.Context(), repo, firstJob, nil)
 	expect.Error(t, err, ghactions.ErrUnauthorized, "logs need a token")
@@ -117,7 +117,7 @@ func TestStepsOfAwkwardLogs(t *testing.T) {
 			for i, step := range c.steps {
 				own := regexp.MustCompile(`\b` + strings.Fields(step)[0] + `\b`)
 				got := s.log(t, ghactions.JobLogOptions{Step: fmt.Sprint(2*i + 1)})
-				expect.Equal(t, got.Result, slices.DeleteFunc(slices.Clone(texts), func(text string) bool { return !own.MatchString(text) }))
+				expect.Equal(t, got.Results, slices.DeleteFunc(slices.Clone(texts), func(text string) bool { return !own.MatchString(text) }))
 				expect.Equal(t, len(got.Gaps) > 0, c.approximate)
 			}
 		})
@@ -167,8 +167,8 @@ func TestRealLogsAreSplitIntoSteps(t *testing.T) {
 			}
 			s := serve(t, withJobs(jobs...))
 			for i := range steps {
-				got := s.log(t, ghactions.JobLogOptions{Step: fmt.Sprint(2*i + 1), Tail: 5})
-				want := expect.Must(s.JobLog(t.Context(), repo, fake.JobID(runID, i+1), &ghactions.JobLogOptions{Tail: 5}))
+				got := s.log(t, ghactions.JobLogOptions{Step: fmt.Sprint(2*i + 1), TailLines: 5})
+				want := expect.Must(s.JobLog(t.Context(), repo, fake.JobID(runID, i+1), &ghactions.JobLogOptions{TailLines: 5}))
 				if expect.JSON(got) != expect.JSON(want) { // the note counts the lines
 					t.Errorf("%s, step %d, composite %t: got %s, want %s", filepath.Base(file), i, composite, expect.JSON(got), expect.JSON(want))
 				}

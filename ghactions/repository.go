@@ -130,7 +130,7 @@ func list[Page, T any](ctx context.Context, r *repository, path string, query ur
 
 // List is a list, in the form that ci-context-mcp gives one.
 type List[T any] struct {
-	Result    []T      `json:"result"`
+	Results   []T      `json:"result"`
 	Truncated bool     `json:"truncated"`
 	Note      string   `json:"note,omitempty"` // what was left out, or why there is nothing
 	Gaps      []string `json:"gaps,omitempty"` // what could not be read

@@ -45,14 +45,14 @@ func (w wireRun) describe() Run {
 
 // RunsOptions adjusts [Client.Runs].
 type RunsOptions struct {
-	Branch string
-	Limit  int // default 10; brought within 1 to 50
+	Branch     string
+	MaxResults int // default 10; brought within 1 to 50
 }
 
 // Runs lists a repository's runs, newest first.
 func (c *Client) Runs(ctx context.Context, repo string, opts *RunsOptions) (*List[Run], error) {
 	opts = cmp.Or(opts, &RunsOptions{})
-	limit := min(max(cmp.Or(opts.Limit, 10), 1), 50)
+	limit := min(max(cmp.Or(opts.MaxResults, 10), 1), 50)
 	r, err := c.open(ctx, repo)
 	if err != nil {
 		return nil, err
@@ -65,9 +65,9 @@ func (c *Client) Runs(ctx context.Context, repo string, opts *RunsOptions) (*Lis
 	if err != nil {
 		return nil, err
 	}
-	runs := &List[Run]{Result: []Run{}, Truncated: next != "" || len(w.WorkflowRuns) > limit}
+	runs := &List[Run]{Results: []Run{}, Truncated: next != "" || len(w.WorkflowRuns) > limit}
 	for _, run := range w.WorkflowRuns[:min(len(w.WorkflowRuns), limit)] {
-		runs.Result = append(runs.Result, run.describe())
+		runs.Results = append(runs.Results, run.describe())
 	}
 	if runs.Truncated {
 		runs.Note = "There are older runs: name a branch, or raise the limit (up to 50)."

@@ -24,8 +24,8 @@ func TestRuns(t *testing.T) {
 	}
 	s := serve(t, r)
 	for limit, want := range map[int]int{0: 10, -3: 1, 7: 7, 500: 50} {
-		runs := expect.Must(s.Runs(t.Context(), repo, &ghactions.RunsOptions{Limit: limit}))
-		expect.Equal(t, len(runs.Result), want)
+		runs := expect.Must(s.Runs(t.Context(), repo, &ghactions.RunsOptions{MaxResults: limit}))
+		expect.Equal(t, len(runs.Results), want)
 		expect.Has(t, expect.JSON(runs), `{"result":[{"id":41000000060,"workflow":"CI"`, `"branch":null`, `"conclusion":null,"created_at":"2026-03-02T09:40:00Z"`, `"truncated":true`)
 	}
 	expect.Has(t, expect.JSON(expect.Must(s.Runs(t.Context(), repo, &ghactions.RunsOptions{Branch: "refs/heads/main"}))), `"branch":"main"`, `"truncated":false`)
@@ -49,7 +49,7 @@ func TestRerunIsNoticedAndTheRestRevalidated(t *testing.T) {
 	s := serve(t, withJobs(first...))
 	s.Behave(fake.GitHubQuirks{OnlyRepeatedJobs: true})
 	summary := func(target string) (failed, requests string) {
-		failed = each(expect.Must(s.FailureSummary(t.Context(), target, runID, nil)).Result, func(j ghactions.JobSummary) string { return j.Job })
+		failed = each(expect.Must(s.FailureSummary(t.Context(), target, runID, nil)).Results, func(j ghactions.JobSummary) string { return j.Job })
 		return failed, each(s.Requests(), func(r fake.Request) string { return r.Path + " " + r.Header.Get("If-None-Match") })
 	}
 	summary(repo)
@@ -85,14 +85,14 @@ func TestFailureSummary(t *testing.T) {
 	s := serve(t, withJobs(job("green", passes), job("deep", fake.ActionsStep{Name: "Test", Output: noise + "--- FAIL: TestDial (0.1s)\n    dial_test.go:9: refused\n" + noise, Exit: 1}),
 		job("many", fake.ActionsStep{Name: "Build", Output: many.String(), Exit: 1}), expired))
 	summary := expect.Must(s.FailureSummary(t.Context(), repo, runID, nil))
-	expect.Has(t, expect.JSON(summary.Result[0]), `"job":"deep","job_id":118000010001,"failed_steps":["Test"]`, `"--- FAIL: TestDial (0.1s)","    dial_test.go:9: refused"`)
-	expect.Equal(t, len(summary.Result[1].ErrorLines), 30)
-	expect.Has(t, expect.JSON(summary.Result[1]), "error CS0000")
-	expect.Equal(t, summary.Result[2].ErrorLines, []string{"Process completed with exit code 1."})
+	expect.Has(t, expect.JSON(summary.Results[0]), `"job":"deep","job_id":118000010001,"failed_steps":["Test"]`, `"--- FAIL: TestDial (0.1s)","    dial_test.go:9: refused"`)
+	expect.Equal(t, len(summary.Results[1].ErrorLines), 30)
+	expect.Has(t, expect.JSON(summary.Results[1]), "error CS0000")
+	expect.Equal(t, summary.Results[2].ErrorLines, []string{"Process completed with exit code 1."})
 	expect.Has(t, expect.JSON(summary.Gaps), "The log of the job old has expired.")
 
 	s = serve(t, withRun(fake.WorkflowRun{Conclusion: "startup_failure"}))
-	expect.Has(t, expect.JSON(expect.Must(s.FailureSummary(t.Context(), repo, runID, nil)).Result), ".github/workflows/ci.yml")
+	expect.Has(t, expect.JSON(expect.Must(s.FailureSummary(t.Context(), repo, runID, nil)).Results), ".github/workflows/ci.yml")
 }
 
 func TestChecks(t *testing.T) {

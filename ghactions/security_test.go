@@ -154,9 +154,9 @@ func TestBriefRefusalsAreTriedAgain(t *testing.T) {
 		})
 	}
 	refuseOnce("/runs", "0", `{"workflow_runs":[{"id":7}]}`)
-	expect.Equal(t, expect.Must(s.Runs(t.Context(), repo, nil)).Result[0].ID, 7)
+	expect.Equal(t, expect.Must(s.Runs(t.Context(), repo, nil)).Results[0].ID, 7)
 	refuseOnce(fmt.Sprint("/log/", firstJob), "", "from a new link\n")
-	expect.Equal(t, expect.Must(s.JobLog(t.Context(), repo, firstJob, nil)).Result, []string{"from a new link"})
+	expect.Equal(t, expect.Must(s.JobLog(t.Context(), repo, firstJob, nil)).Results, []string{"from a new link"})
 }
 
 func TestDefaultToken(t *testing.T) {

@@ -29,9 +29,9 @@ func (c *Client) FailureSummary(ctx context.Context, repo string, id int64, opts
 	if err != nil {
 		return nil, err
 	}
-	summary := &List[JobSummary]{Result: []JobSummary{}, Gaps: failures.Gaps, Note: failures.NoJobs}
+	summary := &List[JobSummary]{Results: []JobSummary{}, Gaps: failures.Gaps, Note: failures.NoJobs}
 	if failures.NoJobs != "" && isFailure(string(failures.Run.Conclusion)) {
-		summary.Result = append(summary.Result, JobSummary{Job: failures.Run.Workflow, FailedSteps: []string{}, Category: classify.BuildFailure, ErrorLines: []string{failures.NoJobs}})
+		summary.Results = append(summary.Results, JobSummary{Job: failures.Run.Workflow, FailedSteps: []string{}, Category: classify.BuildFailure, ErrorLines: []string{failures.NoJobs}})
 	}
 	for _, job := range failures.Jobs {
 		entry := JobSummary{Job: job.Name, JobID: job.ID, FailedSteps: []string{}, Category: classify.Unknown, ErrorLines: job.errorLines()}
@@ -41,14 +41,14 @@ func (c *Client) FailureSummary(ctx context.Context, repo string, id int64, opts
 		if len(job.Findings) > 0 {
 			entry.Category = job.Findings[0].Category
 		}
-		summary.Result = append(summary.Result, entry)
+		summary.Results = append(summary.Results, entry)
 	}
 	switch {
 	case len(failures.Cancelled) > 0:
 		summary.Note = "Cancelled, and so not listed: " + english.Some(failures.Cancelled, 5) + "."
-	case len(summary.Result) > 0 && failures.Run.Conclusion == "success":
+	case len(summary.Results) > 0 && failures.Run.Conclusion == "success":
 		summary.Note = "The run succeeded: these jobs are allowed to fail."
-	case len(summary.Result) == 0 && summary.Note == "":
+	case len(summary.Results) == 0 && summary.Note == "":
 		summary.Note = "No job has failed."
 		if isFailure(string(failures.Run.Conclusion)) {
 			summary.Note = "The run failed, though none of its jobs did: see " + failures.URL

@@ -97,13 +97,13 @@ func (r *run) testResults(ctx context.Context, search artifactSearch[Report], ro
 	green := func(r Report) int { return 1 - min(r.Failed+len(r.RunErrors), 1) }
 	slices.SortStableFunc(reports, func(a, b Report) int { return cmp.Compare(green(a), green(b)) })
 
-	results := &TestResults{List: List[Report]{Result: []Report{}, Gaps: gaps}}
+	results := &TestResults{List: List[Report]{Results: []Report{}, Gaps: gaps}}
 	listed := 0
 	for _, r := range reports {
 		results.TotalTests, results.Passed, results.Failed, results.Skipped = results.TotalTests+r.TotalTests, results.Passed+r.Passed, results.Failed+r.Failed, results.Skipped+r.Skipped
-		if len(results.Result) < maxReportsListed {
+		if len(results.Results) < maxReportsListed {
 			r.Failures = r.Failures[:min(len(r.Failures), room-listed)]
-			results.Result, listed = append(results.Result, r), listed+len(r.Failures)
+			results.Results, listed = append(results.Results, r), listed+len(r.Failures)
 		}
 	}
 	switch results.Truncated = listed < results.Failed || len(reports) > maxReportsListed; {

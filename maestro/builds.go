@@ -127,7 +127,7 @@ func (c *Client) LatestBuild(ctx context.Context, repository, channel string) (*
 
 // BuildsOptions selects builds. Every filter that is set must match.
 type BuildsOptions struct {
-	Top        int // default 20, at most 1,000
+	MaxResults int // default 20, at most 1,000
 	Repository string
 	Channel    string
 	// Commit may be shortened if Repository is set. Its last 1,000 builds are then searched.
@@ -176,7 +176,7 @@ func setCommit(query url.Values, text string) (prefix string, err error) {
 func (c *Client) Builds(ctx context.Context, opts *BuildsOptions) (*List[Build], error) {
 	opts = cmp.Or(opts, &BuildsOptions{})
 	query := url.Values{}
-	top, err := fault.Limit("count", opts.Top, 20, maxBuildPages*maxPerPage)
+	top, err := fault.Limit("count", opts.MaxResults, 20, maxBuildPages*maxPerPage)
 	if err = cmp.Or(err, setRepository(query, "repository", opts.Repository)); err != nil {
 		return nil, err
 	}

@@ -26,7 +26,7 @@ func (w wireChannel) describe() Channel { return Channel{w.ID, shown(w.Name), sh
 
 // ChannelsOptions selects channels. Letter case is ignored.
 type ChannelsOptions struct {
-	Top            int    // default 500
+	MaxResults     int    // default 500
 	Filter         string // a part of the name
 	Classification string
 	Compact        bool // leave out the classifications
@@ -44,7 +44,7 @@ func (c *Client) fetchChannels(ctx context.Context) ([]Channel, error) {
 // Channels lists channels by name.
 func (c *Client) Channels(ctx context.Context, opts *ChannelsOptions) (*List[Channel], error) {
 	opts = cmp.Or(opts, &ChannelsOptions{})
-	top, err := resolveTop(opts.Top, 500)
+	top, err := resolveTop(opts.MaxResults, 500)
 	if err != nil {
 		return nil, err
 	}
@@ -136,7 +136,7 @@ type DefaultChannel struct {
 
 // DefaultChannelsOptions selects default channels. Every filter that is set must match.
 type DefaultChannelsOptions struct {
-	Top        int // default 200
+	MaxResults int // default 200
 	Repository string
 	Branch     string // in its exact letter case
 }
@@ -149,7 +149,7 @@ func (c *Client) fetchDefaultChannels(ctx context.Context, query url.Values) ([]
 func (c *Client) DefaultChannels(ctx context.Context, opts *DefaultChannelsOptions) (*List[DefaultChannel], error) {
 	opts = cmp.Or(opts, &DefaultChannelsOptions{})
 	query := url.Values{}
-	top, err := resolveTop(opts.Top, usualCount)
+	top, err := resolveTop(opts.MaxResults, usualCount)
 	if err = cmp.Or(err, setRepository(query, "repository", opts.Repository)); err != nil {
 		return nil, err
 	}

@@ -60,7 +60,7 @@ func (w *wireFlow) describe() *Flow {
 
 // CodeflowsOptions names a branch of a VMR.
 type CodeflowsOptions struct {
-	Top        int    // default 200
+	MaxResults int    // default 200
 	Repository string // default dotnet/dotnet
 	Branch     string // default main
 }
@@ -73,7 +73,7 @@ func (c *Client) fetchCodeflows(ctx context.Context, query url.Values) ([]wireCo
 func (c *Client) Codeflows(ctx context.Context, opts *CodeflowsOptions) (*List[Codeflow], error) {
 	opts = cmp.Or(opts, &CodeflowsOptions{})
 	query := url.Values{"branch": {cmp.Or(branchName(opts.Branch), "main")}}
-	top, err := resolveTop(opts.Top, usualCount)
+	top, err := resolveTop(opts.MaxResults, usualCount)
 	if err = cmp.Or(err, setRepository(query, "repositoryUrl", cmp.Or(names.Trim(opts.Repository), usualVMR))); err != nil {
 		return nil, err
 	}

@@ -35,7 +35,7 @@ type SubscriptionHealth struct {
 
 // HealthOptions selects the subscriptions to assess.
 type HealthOptions struct {
-	Top int // default 500
+	MaxResults int // default 500
 	// The filters are parts of a name, in any letter case.
 	ChannelFilter, SourceFilter string
 	// Progress is told for how many sources the builds have been read.
@@ -47,7 +47,7 @@ type HealthOptions struct {
 // need it. The package diagnose adds commit counts and pull requests' checks.
 func (c *Client) Health(ctx context.Context, targetRepository string, opts *HealthOptions) (*List[SubscriptionHealth], error) {
 	opts = cmp.Or(opts, &HealthOptions{})
-	top, err := resolveTop(opts.Top, 500)
+	top, err := resolveTop(opts.MaxResults, 500)
 	if err != nil {
 		return nil, err
 	}

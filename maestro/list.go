@@ -21,7 +21,7 @@ type List[T any] struct {
 
 // ListOptions bounds a list that has no filters.
 type ListOptions struct {
-	Top int // the method gives the default
+	MaxResults int // the method gives the default
 }
 
 func resolveTop(top, standard int) (int, error) { return fault.Limit("count", top, standard, maxCount) }

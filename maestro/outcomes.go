@@ -66,7 +66,7 @@ func (w wireOutcome) describe() Outcome {
 
 // OutcomesOptions selects outcomes. Every filter that is set must match.
 type OutcomesOptions struct {
-	Top          int // default 20, at most 100
+	MaxResults   int // default 20, at most 100
 	Subscription string
 	BuildID      int
 	Type         OutcomeType // in any letter case
@@ -88,7 +88,7 @@ func (c *Client) fetchOutcomes(ctx context.Context, query url.Values, limit int)
 // Outcomes lists how updates ended, newest first.
 func (c *Client) Outcomes(ctx context.Context, opts *OutcomesOptions) (*List[Outcome], error) {
 	opts = cmp.Or(opts, &OutcomesOptions{})
-	top, err := fault.Limit("count", opts.Top, 20, 100)
+	top, err := fault.Limit("count", opts.MaxResults, 20, 100)
 	if err != nil {
 		return nil, err
 	}

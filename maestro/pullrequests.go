@@ -69,15 +69,15 @@ func (c *Client) fetchPullRequests(ctx context.Context) ([]wirePullRequest, erro
 
 // PullRequestsOptions selects pull requests.
 type PullRequestsOptions struct {
-	Top     int // default 200
-	Channel string
+	MaxResults int // default 200
+	Channel    string
 }
 
 // PullRequests lists those that Maestro tracks, for code flow and for plain
 // dependency updates, the most recently updated first.
 func (c *Client) PullRequests(ctx context.Context, opts *PullRequestsOptions) (*List[PullRequest], error) {
 	opts = cmp.Or(opts, &PullRequestsOptions{})
-	top, err := resolveTop(opts.Top, usualCount)
+	top, err := resolveTop(opts.MaxResults, usualCount)
 	if err != nil {
 		return nil, err
 	}

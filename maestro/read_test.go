@@ -61,7 +61,7 @@ func TestChannels(t *testing.T) {
 	expect.Equal(t, ids(nil), "5173 8298 8297 2")
 	expect.Equal(t, ids(&maestro.ChannelsOptions{Filter: " sdk"}), "5173 8297")
 	expect.Equal(t, ids(&maestro.ChannelsOptions{Classification: "Tools"}), "2")
-	expect.Equal(t, expect.JSON(expect.Must(s.Channels(t.Context(), &maestro.ChannelsOptions{Top: 1, Compact: true}))),
+	expect.Equal(t, expect.JSON(expect.Must(s.Channels(t.Context(), &maestro.ChannelsOptions{MaxResults: 1, Compact: true}))),
 		`{"results":[{"id":5173,"name":".NET 10.0.1xx SDK"}],"truncated":true,"note":"These are 1 of 4 channels: give a filter."}`)
 	for _, form := range []string{"8297", ` ".net  11.0.1XX sdk" `} {
 		expect.Equal(t, expect.Must(s.Channel(t.Context(), form)).Name, sdk)
@@ -94,7 +94,7 @@ func TestSubscriptionFilters(t *testing.T) {
 		{maestro.SubscriptionsOptions{TargetRepository: "acme/core", Channel: strings.ToLower(sdk)}, "6", ""},
 		{maestro.SubscriptionsOptions{TargetBranch: "refs/heads/RELEASE/11.0", IncludeDisabled: true}, "5", ""},
 		{maestro.SubscriptionsOptions{Channel: ".NET 11"}, "", "No subscription matches"},
-		{maestro.SubscriptionsOptions{Top: 2}, "6 3", "2 of 6"},
+		{maestro.SubscriptionsOptions{MaxResults: 2}, "6 3", "2 of 6"},
 	} {
 		list := expect.Must(s.Subscriptions(t.Context(), &c.opts))
 		expect.Equal(t, each(list.Results, func(s maestro.Subscription) string { return s.ID[:1] }), c.ids)
@@ -123,7 +123,7 @@ func TestBuild(t *testing.T) {
 func TestBuildsOfAnyCount(t *testing.T) {
 	s := serve(t, oneFlow(minutesAgo(249)...))
 	for top, want := range map[int]int{0: 20, 1: 1, 100: 100, 101: 101, 250: 250, 9999: 250} {
-		list := expect.Must(s.Builds(t.Context(), &maestro.BuildsOptions{Top: top, Repository: source, Channel: sdk}))
+		list := expect.Must(s.Builds(t.Context(), &maestro.BuildsOptions{MaxResults: top, Repository: source, Channel: sdk}))
 		expect.Equal(t, []int{len(list.Results), list.Results[0].ID}, []int{want, 25900})
 		expect.Equal(t, list.Truncated, want < 250)
 	}
@@ -157,7 +157,7 @@ func TestHistoryClaimsNoFailure(t *testing.T) {
 	flows.Subscriptions[0].History = 130
 	s := serve(t, flows)
 	for top, want := range map[int]int{0: 30, 1: 1, 500: 130} {
-		list := expect.Must(s.History(t.Context(), oneID, &maestro.ListOptions{Top: top}))
+		list := expect.Must(s.History(t.Context(), oneID, &maestro.ListOptions{MaxResults: top}))
 		expect.Equal(t, len(list.Results), want)
 		expect.Equal(t, list.Truncated, want < 130)
 		expect.Lacks(t, expect.JSON(list.Results), "false", "error")
@@ -169,15 +169,15 @@ func TestOutcomes(t *testing.T) {
 	s := sample(t)
 	s.Behave(fake.MaestroQuirks{NoOutcomesIs404: true})
 	for opts, want := range map[maestro.OutcomesOptions]string{
-		{}: "hasConflict updated failure failure failure", {Top: 1}: "hasConflict", {Type: "Has Conflict"}: "hasConflict", {BuildID: 302140}: "updated",
+		{}: "hasConflict updated failure failure failure", {MaxResults: 1}: "hasConflict", {Type: "Has Conflict"}: "hasConflict", {BuildID: 302140}: "updated",
 		{Subscription: strings.ToUpper(fake.FlowFailed), After: "2026-03-02 12:00:00"}: "failure failure", {Before: "2026-03-02T12:00:00+01:00"}: "failure", {BuildID: 1}: "",
 	} {
 		list := expect.Must(s.Outcomes(t.Context(), &opts))
 		expect.Equal(t, each(list.Results, func(o maestro.Outcome) maestro.OutcomeType { return o.Type }), want)
-		expect.Equal(t, list.Truncated, opts.Top == 1)
+		expect.Equal(t, list.Truncated, opts.MaxResults == 1)
 	}
 	for opts, says := range map[maestro.OutcomesOptions]string{
-		{Type: "bad"}: "noUpdate", {After: "yesterday"}: "2026-03-04", {After: "2026-03-04", Before: "2026-03-01"}: "swap", {Top: -1}: "count", {BuildID: -1}: "positive",
+		{Type: "bad"}: "noUpdate", {After: "yesterday"}: "2026-03-04", {After: "2026-03-04", Before: "2026-03-01"}: "swap", {MaxResults: -1}: "count", {BuildID: -1}: "positive",
 	} {
 		expect.Error(t, failure(s.Outcomes(t.Context(), &opts)), maestro.ErrInvalidInput, says)
 	}

@@ -55,7 +55,7 @@ func (w wireSubscription) describe() Subscription {
 
 // SubscriptionsOptions selects subscriptions. Every filter that is set must match.
 type SubscriptionsOptions struct {
-	Top                                int // default 200
+	MaxResults                         int // default 200
 	SourceRepository, TargetRepository string
 	Channel                            string
 	TargetBranch                       string // in any letter case
@@ -76,7 +76,7 @@ func (c *Client) fetchSubscriptions(ctx context.Context, query url.Values) ([]wi
 func (c *Client) Subscriptions(ctx context.Context, opts *SubscriptionsOptions) (*List[Subscription], error) {
 	opts = cmp.Or(opts, &SubscriptionsOptions{})
 	query := url.Values{}
-	top, err := resolveTop(opts.Top, usualCount)
+	top, err := resolveTop(opts.MaxResults, usualCount)
 	if err = cmp.Or(err, setRepository(query, "sourceRepository", opts.SourceRepository), setRepository(query, "targetRepository", opts.TargetRepository)); err != nil {
 		return nil, err
 	}
@@ -174,7 +174,7 @@ func (c *Client) History(ctx context.Context, subscription string, opts *ListOpt
 	if err != nil {
 		return nil, err
 	}
-	top, err := fault.Limit("count", cmp.Or(opts, &ListOptions{}).Top, 30, maxPages*maxPerPage)
+	top, err := fault.Limit("count", cmp.Or(opts, &ListOptions{}).MaxResults, 30, maxPages*maxPerPage)
 	if err != nil {
 		return nil, err
 	}

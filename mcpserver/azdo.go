@@ -32,7 +32,7 @@ type buildOrURLArgs struct {
 }
 
 type topArgs struct {
-	Top int `json:"top,omitempty"`
+	MaxResults int `json:"top,omitempty"`
 }
 
 type buildsArgs struct {
@@ -127,7 +127,7 @@ func addAzDOTools(r registry, client *azdo.Client, diagnoser *diagnose.Client) {
 		description: "A project's builds, newest first (top 10).",
 	}, func(ctx context.Context, in buildsArgs, _ progressFunc) (*azdo.List[azdo.BuildSummary], error) {
 		return in.in(client).Builds(ctx, &azdo.BuildsOptions{
-			Top: in.Top, Branch: in.Branch, PullRequest: string(in.PRNumber), Repository: in.Repository, DefinitionID: in.DefinitionID,
+			MaxResults: in.MaxResults, Branch: in.Branch, PullRequest: string(in.PRNumber), Repository: in.Repository, DefinitionID: in.DefinitionID,
 			Status: in.Status, Result: in.ResultFilter, MinTime: in.MinTime, MaxTime: in.MaxTime, Order: in.QueryOrder,
 		})
 	})
@@ -154,35 +154,35 @@ func addAzDOTools(r registry, client *azdo.Client, diagnoser *diagnose.Client) {
 		name: "azdo_changes", title: "Build changes",
 		description: "The commits that a build took in (top 20)." + untrusted,
 	}, func(ctx context.Context, in buildListArgs, _ progressFunc) (*azdo.List[azdo.Change], error) {
-		return in.in(client).Changes(ctx, string(in.Build), &azdo.ListOptions{Top: in.Top})
+		return in.in(client).Changes(ctx, string(in.Build), &azdo.ListOptions{MaxResults: in.MaxResults})
 	})
 
 	addTool(r, tool{
 		name: "azdo_test_runs", title: "Build test runs",
 		description: "A build's test runs with their counts, failing ones first (top 50).",
 	}, func(ctx context.Context, in buildListArgs, _ progressFunc) (*azdo.List[azdo.TestRun], error) {
-		return in.in(client).TestRuns(ctx, string(in.Build), &azdo.ListOptions{Top: in.Top})
+		return in.in(client).TestRuns(ctx, string(in.Build), &azdo.ListOptions{MaxResults: in.MaxResults})
 	})
 
 	addTool(r, tool{
 		name: "azdo_test_results", title: "Test run results",
 		description: "The failed tests of one run, with messages and stacks (top 200)." + untrusted,
 	}, func(ctx context.Context, in buildResultsArgs, _ progressFunc) (*azdo.List[azdo.TestResult], error) {
-		return in.in(client).TestResults(ctx, string(in.Build), in.RunID, &azdo.TestResultsOptions{Top: in.Top, Outcomes: in.Outcomes})
+		return in.in(client).TestResults(ctx, string(in.Build), in.RunID, &azdo.TestResultsOptions{MaxResults: in.MaxResults, Outcomes: in.Outcomes})
 	})
 
 	addTool(r, tool{
 		name: "azdo_test_attachments", title: "Test result attachments",
 		description: "The files attached to one test result (top 50).",
 	}, func(ctx context.Context, in attachmentsArgs, _ progressFunc) (*azdo.List[azdo.Attachment], error) {
-		return in.in(client).Attachments(ctx, in.RunID, in.ResultID, &azdo.ListOptions{Top: in.Top})
+		return in.in(client).Attachments(ctx, in.RunID, in.ResultID, &azdo.ListOptions{MaxResults: in.MaxResults})
 	})
 
 	addTool(r, tool{
 		name: "azdo_artifacts", title: "Build artifacts",
 		description: "A build's artifacts, each a named folder (top 50).",
 	}, func(ctx context.Context, in artifactsArgs, _ progressFunc) (*azdo.List[azdo.Artifact], error) {
-		return in.in(client).Artifacts(ctx, string(in.Build), &azdo.ArtifactsOptions{Pattern: in.Pattern, Top: in.Top})
+		return in.in(client).Artifacts(ctx, string(in.Build), &azdo.ArtifactsOptions{Pattern: in.Pattern, MaxResults: in.MaxResults})
 	})
 
 	// Later releases of helix.mcp search all logs when none is named.

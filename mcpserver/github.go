@@ -56,7 +56,7 @@ func addGitHubTools(r registry, client *ghactions.Client) {
 		name: "list_runs", title: "List GitHub Actions runs",
 		description: "A repository's GitHub Actions runs, newest first.",
 	}, func(ctx context.Context, in listRunsArgs, _ progressFunc) (*ghactions.List[ghactions.Run], error) {
-		return client.Runs(ctx, in.Repo, &ghactions.RunsOptions{Branch: in.Branch, Limit: atLeastOne(in.Limit)})
+		return client.Runs(ctx, in.Repo, &ghactions.RunsOptions{Branch: in.Branch, MaxResults: atLeastOne(in.Limit)})
 	})
 
 	addTool(r, tool{
@@ -77,7 +77,7 @@ func addGitHubTools(r registry, client *ghactions.Client) {
 		name: "job_log", title: "GitHub Actions job log",
 		description: "The last lines of an Actions job's log, or of one step, after a filter." + untrusted,
 	}, func(ctx context.Context, in jobLogArgs, _ progressFunc) (*ghactions.List[string], error) {
-		return client.JobLog(ctx, in.Repo, in.JobID, &ghactions.JobLogOptions{Pattern: in.Pattern, Tail: atLeastOne(in.Tail), Step: string(in.Step)})
+		return client.JobLog(ctx, in.Repo, in.JobID, &ghactions.JobLogOptions{Pattern: in.Pattern, TailLines: atLeastOne(in.Tail), Step: string(in.Step)})
 	})
 
 	addTool(r, tool{

@@ -69,7 +69,7 @@ func addRegistryTools(r registry, client *maestro.Client) {
 
 	addPageTool(r, tool{name: "maestro_builds", title: "BAR builds", description: "Official builds, newest first."},
 		flowview.Builds, func(ctx context.Context, in barBuildsArgs) (*maestro.List[maestro.Build], error) {
-			return client.Builds(ctx, &maestro.BuildsOptions{Top: in.Count, Repository: in.Repository, Channel: string(in.Channel), Commit: in.Commit, BuildNumber: in.BuildNumber})
+			return client.Builds(ctx, &maestro.BuildsOptions{MaxResults: in.Count, Repository: in.Repository, Channel: string(in.Channel), Commit: in.Commit, BuildNumber: in.BuildNumber})
 		})
 
 	addPageTool(r, tool{name: "maestro_channels", title: "Channels", description: "Maestro's channels, by name."},

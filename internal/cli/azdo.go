@@ -79,7 +79,7 @@ func (p *program) buildCommands() []*cli.Command {
 			word("query-order", "`ORDER`, such as finishTimeAscending"),
 		}}, func(c call, client *azdo.Client) (*azdo.List[azdo.BuildSummary], error) {
 			return client.Builds(c.ctx, &azdo.BuildsOptions{
-				Top: c.Int("top"), Branch: c.String("branch"), PullRequest: c.String("pr-number"), Repository: c.String("repository"),
+				MaxResults: c.Int("top"), Branch: c.String("branch"), PullRequest: c.String("pr-number"), Repository: c.String("repository"),
 				DefinitionID: c.Int("definition-id"), Status: c.String("status"), Result: c.String("result"),
 				MinTime: c.String("min-time"), MaxTime: c.String("max-time"), Order: c.String("query-order"),
 			})
@@ -104,7 +104,7 @@ func (p *program) buildCommands() []*cli.Command {
 
 		azdoQuery(p, spec{name: "changes", args: "BUILD", minArgs: 1, maxArgs: 1, summary: "list a build's commits", flags: []cli.Flag{topFlag("20")}},
 			func(c call, client *azdo.Client) (*azdo.List[azdo.Change], error) {
-				return client.Changes(c.ctx, c.arg(0), &azdo.ListOptions{Top: c.Int("top")})
+				return client.Changes(c.ctx, c.arg(0), &azdo.ListOptions{MaxResults: c.Int("top")})
 			}, renderChanges),
 
 		query(p, spec{name: "helix-jobs", args: "BUILD", minArgs: 1, maxArgs: 1, summary: "list the Helix jobs that a build sent",
@@ -211,7 +211,7 @@ func (p *program) buildTestCommands() []*cli.Command {
 	return []*cli.Command{
 		azdoQuery(p, spec{name: "test-runs", args: "BUILD", minArgs: 1, maxArgs: 1, summary: "list a build's test runs, failing ones first", flags: []cli.Flag{topFlag("50")}},
 			func(c call, client *azdo.Client) (*azdo.List[azdo.TestRun], error) {
-				return client.TestRuns(c.ctx, c.arg(0), &azdo.ListOptions{Top: c.Int("top")})
+				return client.TestRuns(c.ctx, c.arg(0), &azdo.ListOptions{MaxResults: c.Int("top")})
 			}, renderTestRuns),
 
 		azdoQuery(p, spec{name: "test-results", args: "BUILD RUN", minArgs: 1, maxArgs: 2, summary: "list the failed tests of a run",
@@ -221,7 +221,7 @@ func (p *program) buildTestCommands() []*cli.Command {
 			if err != nil {
 				return nil, err
 			}
-			return client.TestResults(c.ctx, c.arg(0), id[0], &azdo.TestResultsOptions{Top: c.Int("top"), Outcomes: c.String("outcomes")})
+			return client.TestResults(c.ctx, c.arg(0), id[0], &azdo.TestResultsOptions{MaxResults: c.Int("top"), Outcomes: c.String("outcomes")})
 		}, renderBuildResults),
 
 		azdoQuery(p, spec{name: "test-attachments", args: "RUN RESULT", minArgs: 1, maxArgs: 2, summary: "list the files of a test result, or of a run", flags: []cli.Flag{topFlag("50")}},
@@ -230,7 +230,7 @@ func (p *program) buildTestCommands() []*cli.Command {
 				if err != nil {
 					return nil, err
 				}
-				return client.Attachments(c.ctx, id[0], id[1], &azdo.ListOptions{Top: c.Int("top")})
+				return client.Attachments(c.ctx, id[0], id[1], &azdo.ListOptions{MaxResults: c.Int("top")})
 			}, renderAttachments),
 	}
 }
@@ -244,7 +244,7 @@ func (p *program) buildFileCommands() []*cli.Command {
 		azdoQuery(p, spec{name: "artifacts", args: "BUILD", minArgs: 1, maxArgs: 1, summary: "list a build's artifacts",
 			flags: []cli.Flag{word("pattern", "only names that hold `TEXT`, or match a glob"), topFlag("50")},
 		}, func(c call, client *azdo.Client) (*azdo.List[azdo.Artifact], error) {
-			return client.Artifacts(c.ctx, c.arg(0), &azdo.ArtifactsOptions{Pattern: c.String("pattern"), Top: c.Int("top")})
+			return client.Artifacts(c.ctx, c.arg(0), &azdo.ArtifactsOptions{Pattern: c.String("pattern"), MaxResults: c.Int("top")})
 		}, renderArtifacts),
 
 		azdoQuery(p, spec{name: "download-artifact", args: "BUILD NAME [FILE]", minArgs: 2, maxArgs: 3, progress: bytesDownloaded,

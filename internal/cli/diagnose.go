@@ -78,14 +78,14 @@ func (p *program) diagnose(c call) (*diagnose.Diagnosis, error) {
 		return nil, err
 	}
 	client = client.In(c.String("org"), c.String("project"))
-	opts := &diagnose.RunOptions{Budget: c.Int("budget"), NoHistory: c.Bool("no-history"), Progress: c.progress}
+	opts := &diagnose.DiagnoseOptions{Budget: c.Int("budget"), NoHistory: c.Bool("no-history"), Progress: c.progress}
 	switch {
 	case c.Bool("watch") && (target == "-" || isLocal(target)):
 		return nil, fault.Invalid("--watch follows a pull request, a run, a build or a job, and not a local file: leave it out")
 	case target == "-":
-		return client.Reader(c.ctx, stdinName, interruptible(c.ctx, p.stdin), opts)
+		return client.DiagnoseReader(c.ctx, stdinName, interruptible(c.ctx, p.stdin), opts)
 	case isLocal(target):
-		return client.Path(c.ctx, localPath(target), opts)
+		return client.DiagnosePath(c.ctx, localPath(target), opts)
 	case c.Bool("watch"):
 		return p.watch(c, client, target, *opts)
 	}
@@ -93,11 +93,11 @@ func (p *program) diagnose(c call) (*diagnose.Diagnosis, error) {
 }
 
 // watch tells its news on stderr, which leaves stdout to the last diagnosis.
-func (p *program) watch(c call, client *diagnose.Client, target string, opts diagnose.RunOptions) (*diagnose.Diagnosis, error) {
+func (p *program) watch(c call, client *diagnose.Client, target string, opts diagnose.DiagnoseOptions) (*diagnose.Diagnosis, error) {
 	opts.Progress = nil // each look would count the same logs again
 	tell := func(text string) { c.say(p.stderr.Hang(p.stderr.Dim(time.Now().Format(time.TimeOnly))+"  ", text)) }
 	return client.Watch(c.ctx, target, &diagnose.WatchOptions{
-		RunOptions: opts, Interval: c.Duration("interval"),
+		DiagnoseOptions: opts, Interval: c.Duration("interval"),
 		OnSummary: func(summary string) { tell(cell(summary)) },
 		OnCause: func(cause diagnose.Cause) {
 			tell(fmt.Sprintf("%s (%s)", p.stderr.Red(cell(cause.Title)), cause.Attribution))

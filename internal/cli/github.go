@@ -42,7 +42,7 @@ func (p *program) githubCommands() []*cli.Command {
 			query(p, spec{name: "list-runs", args: "REPO", minArgs: 1, maxArgs: 1, summary: "list runs, newest first",
 				flags: []cli.Flag{word("branch", "only of `BRANCH`"), number("limit", "list at most `N`, up to 50", "10")},
 			}, func(c call) (*ghactions.List[ghactions.Run], error) {
-				return p.GitHub.Runs(c.ctx, c.arg(0), &ghactions.RunsOptions{Branch: c.String("branch"), Limit: atLeastOne(c, "limit")})
+				return p.GitHub.Runs(c.ctx, c.arg(0), &ghactions.RunsOptions{Branch: c.String("branch"), MaxResults: atLeastOne(c, "limit")})
 			}, plain(renderRuns)),
 
 			githubQuery(p, spec{name: "get-run", summary: "describe a run and its jobs"}, "RUN",
@@ -60,7 +60,7 @@ func (p *program) githubCommands() []*cli.Command {
 				word("step", "only the `STEP` with this number or name"),
 				number("tail", "print the last `N` lines, up to 500", "200"),
 			}}, "JOB", func(c call, repo string, id int64) (*ghactions.List[string], error) {
-				return p.GitHub.JobLog(c.ctx, repo, id, &ghactions.JobLogOptions{Pattern: c.String("pattern"), Step: c.String("step"), Tail: atLeastOne(c, "tail")})
+				return p.GitHub.JobLog(c.ctx, repo, id, &ghactions.JobLogOptions{Pattern: c.String("pattern"), Step: c.String("step"), TailLines: atLeastOne(c, "tail")})
 			}, renderJobLog),
 
 			githubQuery(p, spec{name: "coverage", summary: "read a run's coverage from its logs and artifacts"}, "RUN",

@@ -11,7 +11,7 @@ import (
 )
 
 func renderRuns(v *view, runs *ghactions.List[ghactions.Run]) {
-	renderRows(v, runs.Result, runs.Note, "runs", "RUN RESULT CREATED WORKFLOW BRANCH", func(r ghactions.Run) []string {
+	renderRows(v, runs.Results, runs.Note, "runs", "RUN RESULT CREATED WORKFLOW BRANCH", func(r ghactions.Run) []string {
 		return []string{fmt.Sprint(r.ID), outcome(v, string(r.Conclusion), r.Status), timestamp(r.CreatedAt), cell(r.Workflow), cell(string(r.Branch))}
 	})
 }
@@ -42,7 +42,7 @@ func renderRun(v *view, d *ghactions.RunDetails) {
 }
 
 func renderFailureSummary(v *view, summary *ghactions.List[ghactions.JobSummary]) {
-	for _, job := range summary.Result {
+	for _, job := range summary.Results {
 		v.heading(v.Bold(cell(strings.TrimSuffix(job.Job+" / "+strings.Join(job.FailedSteps, ", "), " / "))) + "  " + v.Red(string(job.Category)) + v.Dim(fmt.Sprint("  job ", job.JobID)))
 		v.quote("  ", strings.Join(job.ErrorLines, "\n"), len(job.ErrorLines)+1)
 	}
@@ -51,7 +51,7 @@ func renderFailureSummary(v *view, summary *ghactions.List[ghactions.JobSummary]
 }
 
 func renderJobLog(v *view, log *ghactions.List[string]) {
-	for _, line := range log.Result {
+	for _, line := range log.Results {
 		v.line(line)
 	}
 	for _, note := range append(log.Gaps, log.Note) {
@@ -61,7 +61,7 @@ func renderJobLog(v *view, log *ghactions.List[string]) {
 
 func renderCoverage(v *view, c *ghactions.Coverage) {
 	percent := func(value float64) string { return fmt.Sprintf("%.2f%%", value) }
-	renderRows(v, c.Result, c.Note, "finished jobs", "COVERAGE JOB SOURCE", func(job ghactions.JobCoverage) []string {
+	renderRows(v, c.Results, c.Note, "finished jobs", "COVERAGE JOB SOURCE", func(job ghactions.JobCoverage) []string {
 		if job.Percent == nil {
 			return []string{v.Dim("none"), cell(job.Job)}
 		}
@@ -95,10 +95,10 @@ func renderChecks(v *view, c *ghactions.Checks) {
 }
 
 func renderRunResults(v *view, t *ghactions.TestResults) {
-	if len(t.Result) > 0 {
+	if len(t.Results) > 0 {
 		v.linef("%s: %s, %s, %d skipped", v.Bold(english.Count(t.TotalTests, "test")), tally(t.Failed, "failed", v.Red), tally(t.Passed, "passed", v.Green), t.Skipped)
 	}
-	for _, r := range t.Result {
+	for _, r := range t.Results {
 		if r.Failed+len(r.RunErrors) == 0 {
 			continue
 		}

@@ -80,7 +80,7 @@ func (p *program) subscriptionCommands() []*cli.Command {
 			toggle("include-disabled", "list the disabled ones too"), countFlag("200"),
 		}}, flowview.Subscriptions, func(c call) (*maestro.List[maestro.Subscription], error) {
 			return p.Maestro.Subscriptions(c.ctx, &maestro.SubscriptionsOptions{
-				Top: c.Int("count"), SourceRepository: c.String("source-repository"), TargetRepository: c.String("target-repository"),
+				MaxResults: c.Int("count"), SourceRepository: c.String("source-repository"), TargetRepository: c.String("target-repository"),
 				Channel: c.String("channel-name"), TargetBranch: c.String("target-branch"), IncludeDisabled: c.Bool("include-disabled"),
 			})
 		}),
@@ -105,7 +105,7 @@ func (p *program) subscriptionCommands() []*cli.Command {
 
 		flowQuery(p, spec{name: "subscription-history", args: "SUBSCRIPTION", minArgs: 1, maxArgs: 1, summary: "list the steps that Maestro began", flags: []cli.Flag{countFlag("30")}},
 			flowview.History, func(c call) (*maestro.List[maestro.HistoryItem], error) {
-				return p.Maestro.History(c.ctx, c.arg(0), &maestro.ListOptions{Top: c.Int("count")})
+				return p.Maestro.History(c.ctx, c.arg(0), &maestro.ListOptions{MaxResults: c.Int("count")})
 			}),
 
 		flowQuery(p, spec{name: "subscription-outcomes", args: "[SUBSCRIPTION]", maxArgs: 1, summary: "list how updates ended, newest first", flags: []cli.Flag{
@@ -113,7 +113,7 @@ func (p *program) subscriptionCommands() []*cli.Command {
 			word("after", "only from `TIME`, such as 2026-03-04"), word("before", "only up to `TIME`"), countFlag("20"),
 		}}, flowview.Outcomes, func(c call) (*maestro.List[maestro.Outcome], error) {
 			return p.Maestro.Outcomes(c.ctx, &maestro.OutcomesOptions{
-				Top: c.Int("count"), Subscription: cmp.Or(c.arg(0), c.String("subscription-id")), BuildID: c.Int("build-id"),
+				MaxResults: c.Int("count"), Subscription: cmp.Or(c.arg(0), c.String("subscription-id")), BuildID: c.Int("build-id"),
 				Type: maestro.OutcomeType(c.String("outcome-type")), After: c.String("after"), Before: c.String("before"),
 			})
 		}),
@@ -126,7 +126,7 @@ func (p *program) subscriptionHealth(c call) (*diagnose.FlowHealth, error) {
 		return nil, err
 	}
 	return client.SubscriptionHealth(c.ctx, c.arg(0), &diagnose.FlowHealthOptions{
-		HealthOptions: maestro.HealthOptions{Top: c.Int("count"), ChannelFilter: c.String("channel-filter"), SourceFilter: c.String("source-repo-filter"), Progress: c.progress},
+		HealthOptions: maestro.HealthOptions{MaxResults: c.Int("count"), ChannelFilter: c.String("channel-filter"), SourceFilter: c.String("source-repo-filter"), Progress: c.progress},
 		StaleOnly:     c.Bool("stale-only"), Compact: c.Bool("compact"), IncludeCommitDetails: c.Bool("include-commit-details"), Validate: c.Bool("validate"),
 	})
 }
@@ -135,7 +135,7 @@ func (p *program) codeflowCommands() []*cli.Command {
 	return []*cli.Command{
 		flowQuery(p, spec{name: "codeflow-prs", summary: "list the pull requests that Maestro tracks", flags: []cli.Flag{channelFlag(), countFlag("200")}},
 			flowview.PullRequests, func(c call) (*maestro.List[maestro.PullRequest], error) {
-				return p.Maestro.PullRequests(c.ctx, &maestro.PullRequestsOptions{Top: c.Int("count"), Channel: c.String("channel-name")})
+				return p.Maestro.PullRequests(c.ctx, &maestro.PullRequestsOptions{MaxResults: c.Int("count"), Channel: c.String("channel-name")})
 			}),
 
 		flowQuery(p, spec{name: "tracked-pr", aliases: []string{"codeflow-pr"}, args: "SUBSCRIPTION", minArgs: 1, maxArgs: 1, summary: "show a subscription's open pull request"},
@@ -144,7 +144,7 @@ func (p *program) codeflowCommands() []*cli.Command {
 		flowQuery(p, spec{name: "codeflow-statuses", args: "[REPO]", maxArgs: 1, summary: "show the flow into and out of the VMR, by default dotnet/dotnet", flags: []cli.Flag{
 			word("repository-url", "the VMR, as `REPO`"), &cli.StringFlag{Name: "branch", Usage: "the VMR's `BRANCH`", DefaultText: "main"}, countFlag("200"),
 		}}, flowview.Codeflows, func(c call) (*maestro.List[maestro.Codeflow], error) {
-			return p.Maestro.Codeflows(c.ctx, &maestro.CodeflowsOptions{Top: c.Int("count"), Repository: cmp.Or(c.arg(0), c.String("repository-url")), Branch: c.String("branch")})
+			return p.Maestro.Codeflows(c.ctx, &maestro.CodeflowsOptions{MaxResults: c.Int("count"), Repository: cmp.Or(c.arg(0), c.String("repository-url")), Branch: c.String("branch")})
 		}),
 
 		flowQuery(p, spec{name: "backflow-status", args: "BUILD", minArgs: 1, maxArgs: 1, summary: "say how far a build of the VMR has flowed back, if that was computed"},

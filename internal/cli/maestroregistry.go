@@ -26,14 +26,14 @@ func (p *program) registryCommands() []*cli.Command {
 			word("repository", "only of `REPO`"), channelFlag(), word("commit", "only of the commit `SHA`"), word("build-number", "only with `NUMBER`, such as 20260304.2"), countFlag("20"),
 		}}, flowview.Builds, func(c call) (*maestro.List[maestro.Build], error) {
 			return p.Maestro.Builds(c.ctx, &maestro.BuildsOptions{
-				Top: c.Int("count"), Repository: c.String("repository"), Channel: c.String("channel-name"), Commit: c.String("commit"), BuildNumber: c.String("build-number"),
+				MaxResults: c.Int("count"), Repository: c.String("repository"), Channel: c.String("channel-name"), Commit: c.String("commit"), BuildNumber: c.String("build-number"),
 			})
 		}),
 
 		flowQuery(p, spec{name: "channels", summary: "list channels", flags: []cli.Flag{
 			word("filter", "only those whose name holds `TEXT`"), word("classification", "only of `KIND`, such as product"), toggle("compact", "only ids and names"), countFlag("500"),
 		}}, flowview.Channels, func(c call) (*maestro.List[maestro.Channel], error) {
-			return p.Maestro.Channels(c.ctx, &maestro.ChannelsOptions{Top: c.Int("count"), Filter: c.String("filter"), Classification: c.String("classification"), Compact: c.Bool("compact")})
+			return p.Maestro.Channels(c.ctx, &maestro.ChannelsOptions{MaxResults: c.Int("count"), Filter: c.String("filter"), Classification: c.String("classification"), Compact: c.Bool("compact")})
 		}),
 
 		flowQuery(p, spec{name: "channel", args: "CHANNEL", minArgs: 1, maxArgs: 1, summary: "find a channel by its id or name"},
@@ -42,7 +42,7 @@ func (p *program) registryCommands() []*cli.Command {
 		flowQuery(p, spec{name: "default-channels", summary: "list which branches publish to which channels", flags: []cli.Flag{
 			word("repository", "only of `REPO`"), word("branch", "only of `BRANCH`"), countFlag("200"),
 		}}, flowview.DefaultChannels, func(c call) (*maestro.List[maestro.DefaultChannel], error) {
-			return p.Maestro.DefaultChannels(c.ctx, &maestro.DefaultChannelsOptions{Top: c.Int("count"), Repository: c.String("repository"), Branch: c.String("branch")})
+			return p.Maestro.DefaultChannels(c.ctx, &maestro.DefaultChannelsOptions{MaxResults: c.Int("count"), Repository: c.String("repository"), Branch: c.String("branch")})
 		}),
 
 		flowQuery(p, spec{
