@@ -5,6 +5,7 @@ import (
 	"go/build"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -23,7 +24,7 @@ var layers = [][]string{
 	{"internal/flowview"},
 	{"mcpserver"},
 	{"internal/cli"},
-	{"cmd/hlx", "cmd/hlx-demo", "cmd/hlx-mcp", "cmd/mstro"},
+	{"cmd/hlx", "cmd/hlx-demo", "cmd/hlx-mcp", "cmd/mstro", "internal/release"},
 }
 
 var forTestsOnly = []string{"internal/editor/editortest", "internal/expect", "internal/layout", "internal/needs", "internal/property"}
@@ -45,6 +46,12 @@ func TestImportsPointOneWay(t *testing.T) {
 		if len(pkg.GoFiles) == 0 {
 			return nil
 		}
+		if strings.HasPrefix(name, "examples/") {
+			if slices.ContainsFunc(pkg.Imports, func(path string) bool { return strings.HasPrefix(path, module+"internal/") }) {
+				t.Errorf("%s must import only public packages", name)
+			}
+			return nil
+		}
 		if seen++; layerOf(name) < 0 {
 			t.Errorf("%s is in no layer", name)
 		}
@@ -59,5 +66,19 @@ func TestImportsPointOneWay(t *testing.T) {
 	})
 	if want := len(slices.Concat(layers...)); err != nil || seen != want {
 		t.Errorf("found %d of %d packages: %v", seen, want, err)
+	}
+}
+
+func TestParsersLinkNoNetworkOrStorageCode(t *testing.T) {
+	linked, err := exec.CommandContext(t.Context(), "go", "list", "-deps", module+"trx", module+"classify").Output()
+	if err != nil || !strings.Contains(string(linked), module+"classify\n") {
+		t.Fatalf("go list: %v: %s", err, linked)
+	}
+	for path := range strings.FieldsSeq(string(linked)) {
+		for _, heavy := range []string{"net/http", "retryablehttp", "modelcontextprotocol", "urfave/cli", "bbolt"} {
+			if strings.Contains(path, heavy) {
+				t.Errorf("trx or classify links %s", path)
+			}
+		}
 	}
 }
