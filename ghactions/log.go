@@ -209,7 +209,7 @@ func compilePattern(pattern string) (func(line []byte) (bool, error), error) {
 	if err == nil {
 		return func(line []byte) (bool, error) { return linear.Match(line), nil }, nil
 	}
-	backtracking, secondErr := regexp2.Compile(pattern, regexp2.RE2)
+	backtracking, secondErr := regexp2.Compile(pythonReference.ReplaceAllString(pattern, `\k<$1>`), regexp2.RE2)
 	if secondErr != nil {
 		return nil, fault.Invalid(fmt.Sprintf("the pattern is not a valid regular expression (%s): put a backslash before a character that is meant as text", shown(err.Error())))
 	}
@@ -224,3 +224,6 @@ func compilePattern(pattern string) (func(line []byte) (bool, error), error) {
 		return ok, nil
 	}, nil
 }
+
+// ci-context-mcp took Python's patterns, which refer to a named group in this way.
+var pythonReference = regexp.MustCompile(`\(\?P=(\w+)\)`)

@@ -34,6 +34,7 @@ func TestJobLog(t *testing.T) {
 		"Error one, Error three":       {Pattern: "^Error"},
 		"Error three":                  {Pattern: `^Error (?!one)`},
 		"error two ***":                {Pattern: "two"},
+		"built":                        {Pattern: `^(?=(?P<b>bu))(?P=b)ilt`, TailLines: 1},
 		"built, built":                 {Step: "build", TailLines: 2},
 		"Post job cleanup.":            {Step: "9"},
 

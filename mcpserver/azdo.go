@@ -89,9 +89,8 @@ type artifactsArgs struct {
 }
 
 type searchBuildLogArgs struct {
-	buildOrURLArgs
+	searchStepsArgs
 	logIDArgs
-	searchArgs
 }
 
 type searchStepsArgs struct {
@@ -185,6 +184,11 @@ func addAzDOTools(r registry, client *azdo.Client, diagnoser *diagnose.Client) {
 		return in.in(client).Artifacts(ctx, string(in.Build), &azdo.ArtifactsOptions{Pattern: in.Pattern, MaxResults: in.MaxResults})
 	})
 
+	searchSteps := func(ctx context.Context, in searchStepsArgs, progress progressFunc) (*azdo.StepMatches, error) {
+		return in.in(client).SearchLogs(ctx, string(in.Build), &azdo.SearchLogsOptions{
+			SearchOptions: azdo.SearchOptions(in.searchArgs), MaxLogs: in.MaxLogsToSearch, MinLogLines: in.MinLogLines, Progress: progress,
+		})
+	}
 	// Later releases of helix.mcp search all logs when none is named.
 	either := func() *jsonschema.Schema {
 		either := schemaOf[azdo.Matches]()
@@ -193,18 +197,17 @@ func addAzDOTools(r registry, client *azdo.Client, diagnoser *diagnose.Client) {
 		return either
 	}
 	register(r, tool{
-		name: "azdo_search_log", title: "Search a build log",
+		name: "azdo_search_log", title: "Search a build log", progress: "logs searched",
 		description: "Find text in one of a build's logs; with none named, in all." + untrusted,
-	}, either, func(ctx context.Context, in searchBuildLogArgs, _ progressFunc) (*mcp.CallToolResult, error) {
-		opts := azdo.SearchOptions(in.searchArgs)
+	}, either, func(ctx context.Context, in searchBuildLogArgs, progress progressFunc) (*mcp.CallToolResult, error) {
 		if ref, _ := azdo.ParseRef(string(in.Build)); in.LogID == 0 && ref.Log == 0 && ref.Record == "" {
-			all, err := in.in(client).SearchLogs(ctx, string(in.Build), &azdo.SearchLogsOptions{SearchOptions: opts})
+			all, err := searchSteps(ctx, in.searchStepsArgs, progress)
 			if err != nil {
 				return nil, err
 			}
 			return structuredResult(all)
 		}
-		one, err := in.in(client).SearchLog(ctx, string(in.Build), in.LogID, &opts)
+		one, err := in.in(client).SearchLog(ctx, string(in.Build), in.LogID, (*azdo.SearchOptions)(&in.searchArgs))
 		if err != nil {
 			return nil, err
 		}
@@ -214,11 +217,7 @@ func addAzDOTools(r registry, client *azdo.Client, diagnoser *diagnose.Client) {
 	addTool(r, tool{
 		name: "azdo_search_log_across_steps", title: "Search all of a build's logs", progress: "logs searched",
 		description: "Find text in a build's logs, failed steps first; stops at maxMatches." + untrusted,
-	}, func(ctx context.Context, in searchStepsArgs, progress progressFunc) (*azdo.StepMatches, error) {
-		return in.in(client).SearchLogs(ctx, string(in.Build), &azdo.SearchLogsOptions{
-			SearchOptions: azdo.SearchOptions(in.searchArgs), MaxLogs: in.MaxLogsToSearch, MinLogLines: in.MinLogLines, Progress: progress,
-		})
-	})
+	}, searchSteps)
 
 	addTool(r, tool{
 		name: "azdo_search_timeline", title: "Search a build's timeline",

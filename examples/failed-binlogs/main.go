@@ -1,6 +1,6 @@
 // Command failed-binlogs downloads the MSBuild logs of a Helix job's failed work items.
 //
-//	go run ./examples/failed-binlogs 11111111-2222-4333-8444-555555555555 binlogs
+//	go run ./examples/failed-binlogs 5a3b1e00-c0de-4d0c-8a11-0123456789ab binlogs
 package main
 
 import (

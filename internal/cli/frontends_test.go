@@ -63,7 +63,7 @@ func operations() []operation {
 		op("azdo_artifacts", build+`,"pattern":"logs"`, "azdo artifacts 900100 --pattern logs", "Logs_macos_arm64"),
 		op("azdo_search_log", build+`,"logId":302,"pattern":"backoff"`, "azdo search-log 900100 302 backoff", `"matchCount":1`),
 		op("azdo_search_log_across_steps", build+`,"pattern":"backoff"`, "azdo search-log-all 900100 --pattern backoff", `"parentName":"macos arm64"`),
-		op("azdo_search_log", build+`,"pattern":"backoff"`, "azdo search-log 900100 backoff", `"steps":[{`),
+		op("azdo_search_log", build+`,"pattern":"backoff","maxLogsToSearch":20,"minLogLines":1`, "azdo search-log 900100 backoff --max-logs 20 --min-lines 1", `"steps":[{`),
 		op("azdo_search_timeline", build+`,"pattern":"backoff"`, "azdo search-timeline 900100 backoff", `"logId":302`),
 		op("azdo_helix_jobs", build, "azdo helix-jobs 900100", `"totalHelixJobs":2,"failedHelixJobs":1`),
 		op("azdo_build_analysis", build, "azdo build-analysis 900100", `"issueNumber":311`),

@@ -15,6 +15,9 @@ import (
 func Corpus(t testing.TB, folder string) string {
 	t.Helper()
 	root := os.Getenv("HLX_CORPUS")
+	if root == "none" {
+		t.Skip("HLX_CORPUS says that this machine has no corpus")
+	}
 	if root == "" {
 		Missing(t, "HLX_CORPUS does not name the corpus of real logs and reports")
 	}
