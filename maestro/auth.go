@@ -95,6 +95,8 @@ type chain struct {
 	renew time.Time
 	// darc's token that Maestro refused, and how.
 	refused, refusal string
+	// Each renewal gives darc another token, so the search that follows a refusal does not ask it.
+	justRefused bool
 }
 
 func (c *chain) token(ctx context.Context) (Token, error) {
@@ -113,7 +115,7 @@ func (c *chain) token(ctx context.Context) (Token, error) {
 	if ctx.Err() != nil {
 		return Token{}, ctx.Err()
 	}
-	token.chain = c
+	token.chain, c.justRefused = c, false
 	c.held, c.renew = token, time.Now().Add(max(time.Until(expires.Add(-renewEarly)), recheck))
 	return token, nil
 }
@@ -123,11 +125,15 @@ func (c *chain) search(ctx context.Context) (_ Token, expires time.Time) {
 	if c.app == "" {
 		return Token{passed: passed + "; darc and the Azure CLI are asked only for Maestro's own hosts"}, expires
 	}
-	found, err := darc.Token(ctx, darc.App{ID: c.app, Tenant: tenant, Authority: names.Trim(os.Getenv("AZURE_AUTHORITY_HOST"))})
+	var found darc.AccessToken
+	var err error
+	if !c.justRefused {
+		found, err = darc.Token(ctx, darc.App{ID: c.app, Tenant: tenant, Authority: names.Trim(os.Getenv("AZURE_AUTHORITY_HOST"))})
+	}
 	switch {
 	case err != nil:
 		passed += "; " + err.Error()
-	case found.Value == c.refused:
+	case c.justRefused || found.Value == c.refused:
 		passed += "; darc's token was refused" + c.refusal
 	default:
 		return Token{Value: found.Value, Source: fromDarc, account: "darc\n" + found.Account, passed: passed}, found.Expires
@@ -153,7 +159,7 @@ func (t Token) refuse(err error) (another bool) {
 		return false
 	}
 	if c.held.Value == t.Value {
-		c.refused, c.refusal, c.renew = t.Value, "", time.Time{}
+		c.refused, c.refusal, c.justRefused, c.renew = t.Value, "", true, time.Time{}
 		if httpx.StatusCode(err) == http.StatusForbidden {
 			c.refusal = " with 403, so its account lacks Maestro's User role"
 		}

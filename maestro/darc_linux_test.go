@@ -2,10 +2,13 @@ package maestro_test
 
 import (
 	"encoding/base64"
+	"fmt"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -122,6 +125,28 @@ func TestAzFollowsARefusalOfDarc(t *testing.T) {
 
 	expect.Must(k.usualClient().TriggerDailyUpdate(t.Context()))
 	expect.Equal(t, len(k.asked("POST")), 1)
+}
+
+// Entra gives another token each time, so the refused one does not come back to be recognised.
+func TestAzFollowsARefusalOfARenewedToken(t *testing.T) {
+	k := newKeyring(t)
+	k.keep(fake.DarcCache(fake.MaestroApp, "stored-token", time.Now().Add(-time.Hour), fake.RefreshToken))
+	k.useAz(t, "from-az")
+	var renewals atomic.Int32
+	k.entra.Intercept("/token", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprintf(w, `{"token_type":"Bearer","expires_in":3599,"access_token":"renewed-%d"}`, renewals.Add(1))
+	})
+	k.Intercept("/channels", func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") != "Bearer from-az" {
+			w.WriteHeader(http.StatusForbidden)
+			return
+		}
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprint(w, "[]")
+	})
+	expect.Equal(t, failure(k.usualClient().Channels(t.Context(), nil)), nil)
+	expect.Equal(t, k.sent(), "renewed-1 from-az")
 }
 
 func TestRecordWithoutAKeyringProvesNothing(t *testing.T) {
