@@ -71,7 +71,7 @@ type OutcomesOptions struct {
 	BuildID      int
 	Type         OutcomeType // in any letter case
 	// After and Before are inclusive. Each is a date, or a time in RFC 3339
-	// form; with no zone it is UTC.
+	// form, whose seconds may be left out; with no zone it is UTC.
 	After, Before string
 }
 
@@ -107,6 +107,17 @@ func (c *Client) Outcomes(ctx context.Context, opts *OutcomesOptions) (*List[Out
 	return list.ifEmpty("No outcome matches."), nil
 }
 
+// parseBound also takes the forms in which hlx prints a time, since those get pasted back.
+func parseBound(text string) time.Time {
+	text = strings.Replace(strings.TrimSuffix(strings.ToUpper(text), " UTC"), " ", "T", 1)
+	for _, layout := range []string{"2006-01-02T15:04", "2006-01-02T15:04Z07:00"} {
+		if t, err := time.Parse(layout, text); err == nil {
+			return t.UTC()
+		}
+	}
+	return httpx.ParseTime(text)
+}
+
 func (o *OutcomesOptions) query() (url.Values, error) {
 	query := url.Values{}
 	if names.Trim(o.Subscription) != "" {
@@ -130,7 +141,7 @@ func (o *OutcomesOptions) query() (url.Values, error) {
 		query.Set("subscriptionOutcomeType", string(kind))
 	}
 	for _, bound := range [][2]string{{"after", names.Trim(o.After)}, {"before", names.Trim(o.Before)}} {
-		if t := httpx.ParseTime(bound[1]); !t.IsZero() {
+		if t := parseBound(bound[1]); !t.IsZero() {
 			query.Set(bound[0], t.Format(time.RFC3339))
 		} else if bound[1] != "" {
 			return nil, fault.Invalid(fmt.Sprintf("%q is no time for %q: write it as 2026-03-04 or 2026-03-04T09:30:00Z", httpx.Quotable(bound[1]), bound[0]))

@@ -171,6 +171,7 @@ func TestOutcomes(t *testing.T) {
 	for opts, want := range map[maestro.OutcomesOptions]string{
 		{}: "hasConflict updated failure failure failure", {MaxResults: 1}: "hasConflict", {Type: "Has Conflict"}: "hasConflict", {BuildID: 302140}: "updated",
 		{Subscription: strings.ToUpper(fake.FlowFailed), After: "2026-03-02 12:00:00"}: "failure failure", {Before: "2026-03-02T12:00:00+01:00"}: "failure", {BuildID: 1}: "",
+		{Before: "2026-03-02 12:00 UTC"}: "failure failure", {Before: "2026-03-02 12:00:00Z"}: "failure failure", {Before: "2026-03-02t12:00+01:00"}: "failure",
 	} {
 		list := expect.Must(s.Outcomes(t.Context(), &opts))
 		expect.Equal(t, each(list.Results, func(o maestro.Outcome) maestro.OutcomeType { return o.Type }), want)
