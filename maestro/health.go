@@ -64,12 +64,10 @@ func (c *Client) Health(ctx context.Context, targetRepository string, opts *Heal
 	if len(listed) > 0 {
 		none = "The filters match none of " + english.Count(len(listed), "subscription") + "."
 	}
-	source := opts.SourceFilter
-	if whole, err := parseRepository(source); err == nil && strings.Contains(source, ":") {
-		source = whole
-	}
+	// The filter is a part of the stored URL, or the repository in another spelling.
+	whole, _ := parseRepository(opts.SourceFilter)
 	chosen := listOf(slices.DeleteFunc(listed, func(w wireSubscription) bool {
-		return !containsFold(w.Channel.Name, opts.ChannelFilter) || !containsFold(w.SourceRepository, source)
+		return !containsFold(w.Channel.Name, opts.ChannelFilter) || !(containsFold(w.SourceRepository, opts.SourceFilter) || (whole != "" && strings.EqualFold(w.SourceRepository, whole)))
 	}), top, "subscriptions", "filter by channel or source").ifEmpty(none, hint)
 	rows, err := c.assess(ctx, chosen.Results, opts.Progress)
 	if err != nil {

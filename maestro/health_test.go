@@ -134,6 +134,9 @@ func TestHealthFilters(t *testing.T) {
 	}{
 		{"Acme/Widget", maestro.HealthOptions{SourceFilter: "DIAL", ChannelFilter: "11.0"}, 2, ""},
 		{"acme/widget", maestro.HealthOptions{SourceFilter: "git@github.com:acme/core.git"}, 1, ""},
+		{"acme/widget", maestro.HealthOptions{SourceFilter: "github.com/Acme/parser/"}, 1, ""},
+		{"acme/widget", maestro.HealthOptions{SourceFilter: "acme/parser.git"}, 1, ""},
+		{"acme/widget", maestro.HealthOptions{SourceFilter: "internal/_git"}, 1, ""},
 		{"acme/widget", maestro.HealthOptions{ChannelFilter: "9.0"}, 0, "none of 6"},
 		{"acme/widget", maestro.HealthOptions{MaxResults: 2}, 2, "2 of 6"},
 		{"acme/widgte", maestro.HealthOptions{}, 0, "did you mean https://github.com/acme/widget?"},
