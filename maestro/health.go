@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"net/url"
 	"slices"
 	"strconv"
@@ -73,7 +74,29 @@ func (c *Client) Health(ctx context.Context, targetRepository string, opts *Heal
 	if err != nil {
 		return nil, err
 	}
+	if err := c.readBatchPolicies(ctx, chosen.Results, rows); err != nil {
+		return nil, err
+	}
 	return &List[SubscriptionHealth]{Results: rows, Truncated: chosen.Truncated, Note: chosen.Note}, nil
+}
+
+// readBatchPolicies gives each open batch the checks that its branch ignores.
+// If they cannot be read, every check counts, which hides no failure.
+func (c *Client) readBatchPolicies(ctx context.Context, subscriptions []wireSubscription, rows []SubscriptionHealth) error {
+	batches := map[string][]int{}
+	for i, w := range subscriptions {
+		if w.Policy.Batchable && rows[i].State == PROpen {
+			batches[w.TargetBranch] = append(batches[w.TargetBranch], i)
+		}
+	}
+	_, err := parallel.Map(ctx, slices.Collect(maps.Values(batches)), requestsAtOnce, nil, func(batch []int) (struct{}, error) {
+		policies, _ := c.mergePolicies(ctx, subscriptions[batch[0]])
+		for _, i := range batch {
+			rows[i].IgnoredChecks = ignoredChecks(policies)
+		}
+		return struct{}{}, nil
+	})
+	return err
 }
 
 // assess shares every look-up that it can, and asks about pull requests and

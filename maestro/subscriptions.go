@@ -33,7 +33,8 @@ type Subscription struct {
 	TargetDirectory string `json:"targetDirectory,omitempty"`
 	// LastAppliedBuild moves when a pull request merges, not when it opens.
 	LastAppliedBuild *BuildSummary `json:"lastAppliedBuild,omitempty"`
-	// IgnoredChecks do not hold up a merge. Those of a batch are filled only by [Client.Subscription].
+	// IgnoredChecks do not hold up a merge. Those of a batch are filled only by
+	// [Client.Subscription], and by [Client.Health] while its pull request is open.
 	IgnoredChecks []string `json:"ignoredChecks,omitempty"`
 	// Only [Client.Subscription] fills these two. MergePolicies is empty if
 	// Maestro merges nothing by itself, and nil if that could not be read.
