@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"net/url"
 	"slices"
 	"strconv"
@@ -64,18 +65,38 @@ func (c *Client) Health(ctx context.Context, targetRepository string, opts *Heal
 	if len(listed) > 0 {
 		none = "The filters match none of " + english.Count(len(listed), "subscription") + "."
 	}
-	source := opts.SourceFilter
-	if whole, err := parseRepository(source); err == nil && strings.Contains(source, ":") {
-		source = whole
-	}
+	// The filter is a part of the stored URL, or the repository in another spelling.
+	whole, _ := parseRepository(opts.SourceFilter)
 	chosen := listOf(slices.DeleteFunc(listed, func(w wireSubscription) bool {
-		return !containsFold(w.Channel.Name, opts.ChannelFilter) || !containsFold(w.SourceRepository, source)
+		return !containsFold(w.Channel.Name, opts.ChannelFilter) || !(containsFold(w.SourceRepository, opts.SourceFilter) || (whole != "" && strings.EqualFold(w.SourceRepository, whole)))
 	}), top, "subscriptions", "filter by channel or source").ifEmpty(none, hint)
 	rows, err := c.assess(ctx, chosen.Results, opts.Progress)
 	if err != nil {
 		return nil, err
 	}
+	if err := c.readBatchPolicies(ctx, chosen.Results, rows); err != nil {
+		return nil, err
+	}
 	return &List[SubscriptionHealth]{Results: rows, Truncated: chosen.Truncated, Note: chosen.Note}, nil
+}
+
+// readBatchPolicies gives each open batch the checks that its branch ignores.
+// If they cannot be read, every check counts, which hides no failure.
+func (c *Client) readBatchPolicies(ctx context.Context, subscriptions []wireSubscription, rows []SubscriptionHealth) error {
+	batches := map[string][]int{}
+	for i, w := range subscriptions {
+		if w.Policy.Batchable && rows[i].State == PROpen {
+			batches[w.TargetBranch] = append(batches[w.TargetBranch], i)
+		}
+	}
+	_, err := parallel.Map(ctx, slices.Collect(maps.Values(batches)), requestsAtOnce, nil, func(batch []int) (struct{}, error) {
+		policies, _ := c.mergePolicies(ctx, subscriptions[batch[0]])
+		for _, i := range batch {
+			rows[i].IgnoredChecks = ignoredChecks(policies)
+		}
+		return struct{}{}, nil
+	})
+	return err
 }
 
 // assess shares every look-up that it can, and asks about pull requests and
