@@ -21,7 +21,7 @@ func BenchmarkSubscriptionHealth(b *testing.B) {
 			s.github.Delay(latency)
 			var health *diagnose.FlowHealth
 			for b.Loop() {
-				health = expect.Must(s.SubscriptionHealth(b.Context(), fake.BusyTarget, &diagnose.FlowHealthOptions{StaleOnly: brief, Compact: brief}))
+				health = expect.Must(s.FlowHealth(b.Context(), fake.BusyTarget, &diagnose.FlowHealthOptions{StaleOnly: brief, Compact: brief}))
 			}
 			b.ReportMetric(float64(b.Elapsed())/float64(b.N)/float64(latency), "serial-requests")
 			b.ReportMetric(float64(len(s.maestro.Requests()))/float64(b.N), "maestro-requests")

@@ -44,7 +44,7 @@ type FlowRow struct {
 	Validation []string `json:"validation,omitempty"`
 }
 
-// FlowHealthOptions adjusts [Client.SubscriptionHealth].
+// FlowHealthOptions adjusts [Client.FlowHealth].
 type FlowHealthOptions struct {
 	maestro.HealthOptions
 	// StaleOnly keeps the rows that are stale, or in which a look-up failed.
@@ -59,9 +59,9 @@ type FlowHealthOptions struct {
 	Cutoff time.Duration
 }
 
-// SubscriptionHealth is [maestro.Client.Health], with the commits that each
+// FlowHealth is [maestro.Client.Health], with the commits that each
 // subscription is behind and the checks of its open pull request.
-func (c *Client) SubscriptionHealth(ctx context.Context, targetRepository string, opts *FlowHealthOptions) (*FlowHealth, error) {
+func (c *Client) FlowHealth(ctx context.Context, targetRepository string, opts *FlowHealthOptions) (*FlowHealth, error) {
 	opts = cmp.Or(opts, &FlowHealthOptions{})
 	ctx = c.inquire(DiagnoseOptions{Cutoff: opts.Cutoff}).limited(ctx)
 	listed, err := c.maestro.Health(ctx, targetRepository, &opts.HealthOptions)

@@ -11,7 +11,7 @@ import (
 )
 
 func (s flowServices) row(t *testing.T, opts *diagnose.FlowHealthOptions) diagnose.FlowRow {
-	return expect.Must(s.SubscriptionHealth(t.Context(), "acme/vmr", opts)).Results[0]
+	return expect.Must(s.FlowHealth(t.Context(), "acme/vmr", opts)).Results[0]
 }
 
 func stateOf(row diagnose.FlowRow) string {
@@ -116,7 +116,7 @@ func TestStaleRowsComeFirstOrAlone(t *testing.T) {
 	flows := fake.SampleFlows()
 	s := serveFlows(t, flows, flows.Repos()...)
 	summary := func(opts *diagnose.FlowHealthOptions) string {
-		h := expect.Must(s.SubscriptionHealth(t.Context(), fake.SampleRepo, opts))
+		h := expect.Must(s.FlowHealth(t.Context(), fake.SampleRepo, opts))
 		text := fmt.Sprint(h.StaleCount, " of ", h.Total)
 		for _, row := range h.Results {
 			text += ", " + string(row.State)

@@ -125,7 +125,7 @@ func (p *program) subscriptionHealth(c call) (*diagnose.FlowHealth, error) {
 	if err != nil {
 		return nil, err
 	}
-	return client.SubscriptionHealth(c.ctx, c.arg(0), &diagnose.FlowHealthOptions{
+	return client.FlowHealth(c.ctx, c.arg(0), &diagnose.FlowHealthOptions{
 		HealthOptions: maestro.HealthOptions{MaxResults: c.Int("count"), ChannelFilter: c.String("channel-filter"), SourceFilter: c.String("source-repo-filter"), Progress: c.progress},
 		StaleOnly:     c.Bool("stale-only"), Compact: c.Bool("compact"), IncludeCommitDetails: c.Bool("include-commit-details"), Validate: c.Bool("validate"),
 	})
