@@ -61,7 +61,7 @@ func Run(ctx context.Context, name string, args []string, stdin io.Reader, stdou
 		p.stderr.print(name + ": interrupted\n")
 		return exitInterrupted
 	}
-	p.stderr.print(p.stderr.Red(name+":") + " " + logtext.Clean(asFlags(err.Error())) + "\n")
+	p.stderr.print(p.stderr.Hang("", p.stderr.Red(name+":")+" "+logtext.Clean(asFlags(err.Error()))))
 	switch {
 	case errors.Is(err, fault.ErrInvalidInput):
 		return exitUsage
@@ -85,6 +85,7 @@ func (p *program) run(ctx context.Context, args []string) error {
 	if len(args) == 0 && !isTerminal(p.stdin) && p.name != serverName {
 		args = []string{"mcp"}
 	}
+	var help strings.Builder
 	app := &cli.App{
 		Name: p.name, HelpName: p.name, Version: version.String(),
 		Usage:     "why is CI red?",
@@ -93,7 +94,7 @@ func (p *program) run(ctx context.Context, args []string) error {
 			"leave out ITEM when the URL names the work item.\n\n" +
 			exitCodesHelp,
 		Commands: slices.Concat(p.diagnoseCommands(), p.helixCommands(), p.azdoCommands(), p.githubCommands(), p.maestroGroup(), p.authCommands(), p.cacheCommands(), p.openCommands(), p.serverCommands(), p.referenceCommands(), []*cli.Command{p.doctorCommand(), p.completionCommand()}),
-		Reader:   p.stdin, Writer: p.stdout.Writer, ErrWriter: p.stderr.Writer,
+		Reader:   p.stdin, Writer: &help, ErrWriter: p.stderr.Writer,
 		DisableSliceFlagSeparator: true,
 		// The default calls os.Exit.
 		ExitErrHandler: func(*cli.Context, error) {},
@@ -112,7 +113,11 @@ func (p *program) run(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	if err := app.RunContext(ctx, append([]string{p.name}, args...)); err != nil {
+	err = app.RunContext(ctx, append([]string{p.name}, args...))
+	if help.Len() > 0 {
+		p.stdout.print(p.stdout.Refit(help.String()))
+	}
+	if err != nil {
 		return err
 	}
 	if p.stdout.err != nil {

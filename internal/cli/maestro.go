@@ -15,7 +15,7 @@ import (
 
 const (
 	maestroSummary = "dependency flow: subscriptions, channels, official builds and their pull requests"
-	maestroHelp    = "A REPO is owner/name or any URL of it. A CHANNEL is an id or a name. A BUILD is an\n" +
+	maestroHelp    = "A REPO is owner/name or any URL of it. A CHANNEL is an id or a name. A BUILD is an " +
 		"id in the Build Asset Registry, and a SUBSCRIPTION a GUID."
 
 	subscriptionsCategory = "Subscriptions"

@@ -28,7 +28,7 @@ func (p *program) serverCommands() []*cli.Command {
 			name: "mcp", server: true, category: otherCategory,
 			summary: "serve the tools to AI agents, on stdio or over HTTP",
 			help: "With no arguments, and standard input not a terminal, " + p.name + " serves stdio.\n" +
-				"Over HTTP, HLX_API_KEY is what callers must send in X-Api-Key. Their own tokens\n" +
+				"Over HTTP, HLX_API_KEY is what callers must send in X-Api-Key. Their own tokens " +
 				"go in Authorization (Helix), X-AzDO-Token, X-GitHub-Token and X-Maestro-Token.",
 			flags: []cli.Flag{
 				&cli.StringSliceFlag{Name: "toolsets", Usage: "offer only these `NAMES`: " + strings.Join(mcpserver.Toolsets(), ", ")},

@@ -49,6 +49,20 @@ func (s Style) Quote(indent, line string) string {
 	return s.wrap(bar, bar+"  ", line)
 }
 
+// Refit wraps text that is laid out in columns, each line within its last column.
+func (s Style) Refit(text string) string {
+	var b strings.Builder
+	for line := range strings.Lines(text) {
+		line = strings.TrimRight(line, " \n")
+		at := 0
+		if gap := strings.LastIndex(line, "  "); gap >= 0 {
+			at = gap + 2
+		}
+		b.WriteString(s.Hang(line[:at], line[at:]))
+	}
+	return b.String()
+}
+
 func (s Style) wrap(first, rest, text string) string {
 	const narrowest = 20
 	if room := s.Width - ansi.StringWidth(rest); room >= narrowest && ansi.StringWidth(first+text) > s.Width {
