@@ -16,7 +16,7 @@ import (
 type wireAttachment struct {
 	ID, Size               wireNumber
 	FileName, Comment, URL string
-	CreatedDate            wireTime
+	CreatedDate            httpx.Time
 }
 
 // Attachment is a file that belongs to a test result or a test run.

@@ -5,7 +5,6 @@ import (
 	"encoding/base64"
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -126,17 +125,6 @@ func TestForeignTokenDoesNotHideAPublicBuild(t *testing.T) {
 	expect.Equal(t, expect.Must(serve(t, failedBuild()).signIn(fake.RefusedToken).Build(t.Context(), build)).ID, id)
 }
 
-// inMemory answers every request itself, so that no host is dialled.
-type inMemory func(http.ResponseWriter, *http.Request)
-
-func (handle inMemory) RoundTrip(req *http.Request) (*http.Response, error) {
-	recorder := httptest.NewRecorder()
-	handle(recorder, req)
-	resp := recorder.Result()
-	resp.Request = req
-	return resp, nil
-}
-
 func TestTokenGoesToArtifactHostsAndNoOthers(t *testing.T) {
 	for origin, want := range map[string]bool{
 		"https://prod.artifacts.visualstudio.com": true, "http://prod.artifacts.visualstudio.com": false, "https://prod.artifacts.visualstudio.com:8443": false,
@@ -145,7 +133,7 @@ func TestTokenGoesToArtifactHostsAndNoOthers(t *testing.T) {
 		client := expect.Must(azdo.New(&azdo.Options{
 			BaseURL: "http://127.0.0.1:9",
 			Token:   func(context.Context) (azdo.Token, error) { return azdo.Token{Value: myToken}, nil },
-			Transport: inMemory(func(w http.ResponseWriter, r *http.Request) {
+			Transport: fake.Transport(func(w http.ResponseWriter, r *http.Request) {
 				if strings.Contains(r.URL.Path, "_apis") {
 					fmt.Fprintf(w, `{"id":1,"value":[{"name":"A","resource":{"downloadUrl":"%s/content"}}]}`, origin)
 				} else {

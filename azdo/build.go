@@ -21,7 +21,7 @@ var (
 type wireBuild struct {
 	ID                                                wireNumber
 	BuildNumber, Status, Result, Reason               string
-	QueueTime, StartTime, FinishTime, LastChangedDate wireTime
+	QueueTime, StartTime, FinishTime, LastChangedDate httpx.Time
 	Definition                                        struct {
 		ID   wireNumber
 		Name string

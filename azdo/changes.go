@@ -5,12 +5,14 @@ import (
 	"context"
 	"net/url"
 	"time"
+
+	"github.com/hlx-ci/hlx/internal/httpx"
 )
 
 type wireChange struct {
 	ID, Message, DisplayURI string
 	Author                  wireIdentity
-	Timestamp               wireTime
+	Timestamp               httpx.Time
 }
 
 // Change is a commit that a build took in.

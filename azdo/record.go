@@ -28,7 +28,7 @@ type wireRecord struct {
 	ID, ParentID, Type, Name, State, Result  string
 	Identifier, WorkerName                   string
 	Order, Attempt, ErrorCount, WarningCount wireNumber
-	StartTime, FinishTime                    wireTime
+	StartTime, FinishTime                    httpx.Time
 	Log                                      struct{ ID wireNumber }
 	Issues                                   []struct{ Type, Category, Message string }
 	PreviousAttempts                         []struct {

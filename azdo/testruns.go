@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/hlx-ci/hlx/internal/english"
+	"github.com/hlx-ci/hlx/internal/httpx"
 	"github.com/hlx-ci/hlx/internal/parallel"
 )
 
@@ -17,7 +18,7 @@ type wireRun struct {
 	ID                                                           wireNumber
 	Name, State, PostProcessState                                string
 	TotalTests, PassedTests, UnanalyzedTests, NotApplicableTests wireNumber
-	StartedDate, CompletedDate                                   wireTime
+	StartedDate, CompletedDate                                   httpx.Time
 	BuildConfiguration                                           struct{ Platform, Flavor string }
 	PipelineReference                                            struct{ StageReference, PhaseReference, JobReference wireReference }
 }

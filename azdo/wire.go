@@ -2,7 +2,6 @@ package azdo
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"net/url"
@@ -24,19 +23,6 @@ type wireNumber int64
 func (n *wireNumber) UnmarshalJSON(data []byte) error {
 	value, _ := strconv.ParseInt(strings.Trim(string(data), `"`), 10, 64)
 	*n = wireNumber(value)
-	return nil
-}
-
-// wireTime is zero for anything unreadable, and for "0001-01-01T00:00:00", which means unset.
-type wireTime struct{ time.Time }
-
-func (t *wireTime) UnmarshalJSON(data []byte) error {
-	var text string
-	if json.Unmarshal(data, &text) == nil {
-		if parsed := httpx.ParseTime(text); parsed.Year() > 1 {
-			t.Time = parsed
-		}
-	}
 	return nil
 }
 

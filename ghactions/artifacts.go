@@ -32,7 +32,7 @@ type wireArtifact struct {
 	Name      string
 	Size      int64 `json:"size_in_bytes"`
 	Expired   bool
-	CreatedAt wireTime `json:"created_at"`
+	CreatedAt httpx.Time `json:"created_at"`
 }
 
 // artifactSearch is a search of a run's artifacts for one kind of file.

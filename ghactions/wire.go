@@ -2,7 +2,6 @@ package ghactions
 
 import (
 	"encoding/json"
-	"time"
 
 	"github.com/hlx-ci/hlx/internal/httpx"
 	"github.com/hlx-ci/hlx/internal/logtext"
@@ -13,14 +12,14 @@ import (
 type wireRun struct {
 	ID                                    int64
 	Name, Path, Event, Status, Conclusion string
-	WorkflowID                            int64    `json:"workflow_id"`
-	DisplayTitle                          string   `json:"display_title"`
-	RunAttempt                            int      `json:"run_attempt"`
-	HeadBranch                            string   `json:"head_branch"`
-	HeadSHA                               string   `json:"head_sha"`
-	CreatedAt                             wireTime `json:"created_at"`
-	UpdatedAt                             wireTime `json:"updated_at"`
-	HTMLURL                               string   `json:"html_url"`
+	WorkflowID                            int64      `json:"workflow_id"`
+	DisplayTitle                          string     `json:"display_title"`
+	RunAttempt                            int        `json:"run_attempt"`
+	HeadBranch                            string     `json:"head_branch"`
+	HeadSHA                               string     `json:"head_sha"`
+	CreatedAt                             httpx.Time `json:"created_at"`
+	UpdatedAt                             httpx.Time `json:"updated_at"`
+	HTMLURL                               string     `json:"html_url"`
 }
 
 type wireRuns struct {
@@ -30,8 +29,8 @@ type wireRuns struct {
 // wireProgress is what a job and a step have in common.
 type wireProgress struct {
 	Name, Status, Conclusion string
-	StartedAt                wireTime `json:"started_at"`
-	CompletedAt              wireTime `json:"completed_at"`
+	StartedAt                httpx.Time `json:"started_at"`
+	CompletedAt              httpx.Time `json:"completed_at"`
 }
 
 func (w wireProgress) completed() bool { return w.Status == "completed" }
@@ -57,17 +56,6 @@ type wireJobs struct{ Jobs []wireJob }
 type wireStep struct {
 	wireProgress
 	Number int
-}
-
-// wireTime is zero for null, and for anything unreadable.
-type wireTime struct{ time.Time }
-
-func (t *wireTime) UnmarshalJSON(data []byte) error {
-	var text string
-	if json.Unmarshal(data, &text) == nil {
-		t.Time = httpx.ParseTime(text)
-	}
-	return nil
 }
 
 // Nullable is text that is null in JSON when it is empty.

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hlx-ci/hlx/internal/httpx"
 	"github.com/hlx-ci/hlx/internal/names"
 )
 
@@ -118,7 +119,7 @@ func (c *Client) BackflowStatus(ctx context.Context, vmrBuildID int) (*BackflowS
 	}
 	type wireStatus struct {
 		VMRCommitSHA         string
-		ComputationTimestamp wireTime
+		ComputationTimestamp httpx.Time
 		BranchStatuses       map[string]struct {
 			Branch               string
 			SubscriptionStatuses []struct {

@@ -2,7 +2,6 @@ package maestro_test
 
 import (
 	"net/http"
-	"net/http/httptest"
 	"testing"
 	"time"
 
@@ -32,17 +31,6 @@ func TestFreshness(t *testing.T) {
 	}
 }
 
-// inMemory answers every request itself, so that none leaves the process.
-type inMemory http.HandlerFunc
-
-func (handle inMemory) RoundTrip(req *http.Request) (*http.Response, error) {
-	w := httptest.NewRecorder()
-	handle(w, req)
-	resp := w.Result()
-	resp.Request = req
-	return resp, nil
-}
-
 func TestEveryHopIsChecked(t *testing.T) {
 	const refused = "was not followed"
 	s := sample(t)
@@ -53,7 +41,7 @@ func TestEveryHopIsChecked(t *testing.T) {
 		"https://ci.dot.net/hop": "more than 5", "https://ci.dot.net/gone": "404", "https://ci.dot.net/broken": "503", "https://ci.dot.net/undated": "does not say when",
 	} {
 		arrived := false
-		client := s.connect(maestro.Options{Transport: inMemory(func(w http.ResponseWriter, r *http.Request) {
+		client := s.connect(maestro.Options{Transport: fake.Transport(func(w http.ResponseWriter, r *http.Request) {
 			switch r.URL.Path {
 			case "/file":
 				arrived = true

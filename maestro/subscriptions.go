@@ -11,6 +11,7 @@ import (
 
 	"github.com/hlx-ci/hlx/internal/english"
 	"github.com/hlx-ci/hlx/internal/fault"
+	"github.com/hlx-ci/hlx/internal/httpx"
 )
 
 // Subscription carries a repository's builds on a channel into a branch of another.
@@ -181,7 +182,7 @@ func (c *Client) History(ctx context.Context, subscription string, opts *ListOpt
 	}
 	// The items also have "success", which is false whatever happened.
 	type wireItem struct {
-		Timestamp            wireTime
+		Timestamp            httpx.Time
 		Action, ErrorMessage string
 	}
 	items, more, err := getPages(ctx, c, read{path: "/subscriptions/" + id + "/history", lifetime: flowLifetime}, top, maxPages, func(all []wireItem) bool { return len(all) >= top })

@@ -8,17 +8,6 @@ import (
 	"github.com/hlx-ci/hlx/internal/logtext"
 )
 
-// wireTime is zero for null, for the service's unset date and for anything unreadable.
-type wireTime struct{ time.Time }
-
-func (t *wireTime) UnmarshalJSON(data []byte) error {
-	var text string
-	if json.Unmarshal(data, &text) == nil {
-		t.Time = httpx.ParseTime(text)
-	}
-	return nil
-}
-
 type wireChannel struct {
 	ID                   int
 	Name, Classification string
@@ -37,7 +26,7 @@ type wireBuild struct {
 	AzureDevOpsAccount, AzureDevOpsProject   string
 	AzureDevOpsRepository, AzureDevOpsBranch string
 	GitHubRepository, GitHubBranch           string
-	DateProduced                             wireTime
+	DateProduced                             httpx.Time
 	Released, Stable                         bool
 	Channels                                 []wireChannel
 	Dependencies                             []struct {
@@ -83,14 +72,14 @@ type wireOutcome struct {
 	OperationID, SubscriptionID, Message, Type, PRURL string
 	SourceRepository, TargetRepository, TargetBranch  string
 	BuildID                                           int
-	Date                                              wireTime
+	Date                                              httpx.Time
 }
 
 type wirePullRequest struct {
 	ID, URL, TargetBranch, HeadBranch              string
 	Channel                                        wireChannel
 	SourceEnabled                                  bool
-	CreationDate, LastUpdate, LastCheck, NextCheck wireTime
+	CreationDate, LastUpdate, LastCheck, NextCheck httpx.Time
 	NextBuildsToApply                              map[string]int
 	Updates                                        []struct {
 		SourceRepository, SubscriptionID string
@@ -107,7 +96,7 @@ type wireFlow struct {
 	Subscription            *wireSubscription
 	ActivePullRequest       *wirePullRequest
 	NewestBuildID           int
-	NewestBuildDate         wireTime
+	NewestBuildDate         httpx.Time
 	LatestOutcome           *wireOutcome
 	HasFailingCodeflowCheck bool
 }

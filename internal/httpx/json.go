@@ -186,3 +186,17 @@ func ParseTime(text string) time.Time {
 	}
 	return time.Time{}
 }
+
+// Time is a JSON time that is zero for null, for anything unreadable, and for the year 1, which means unset.
+type Time struct{ time.Time }
+
+// UnmarshalJSON never fails.
+func (t *Time) UnmarshalJSON(data []byte) error {
+	var text string
+	if json.Unmarshal(data, &text) == nil {
+		if parsed := ParseTime(text); parsed.Year() > 1 {
+			t.Time = parsed
+		}
+	}
+	return nil
+}
