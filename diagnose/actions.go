@@ -24,10 +24,13 @@ type actionsRun struct {
 	known   func() *classify.KnownRules
 	failing int      // jobs with a cause of their own
 	gates   []string // jobs with none
+
+	defaults memo[string, string]          // the default branch
+	similar  memo[string, []ghactions.Run] // by branch, or "" for this commit
 }
 
 func (q *inquiry) diagnoseActions(ctx context.Context, target string) (*Diagnosis, error) {
-	a, err := q.readActions(ctx, target)
+	a, err := q.readActions(ctx, target, true)
 	if err != nil {
 		return nil, err
 	}
@@ -37,23 +40,38 @@ func (q *inquiry) diagnoseActions(ctx context.Context, target string) (*Diagnosi
 	return a.diagnosis(), ctx.Err()
 }
 
-func (q *inquiry) readActions(ctx context.Context, target string) (*actionsRun, error) {
+func (q *inquiry) readActions(ctx context.Context, target string, lookAhead bool) (*actionsRun, error) {
 	ref, err := ghactions.ParseRef(target)
 	if err != nil {
 		return nil, err
 	}
 	a := &actionsRun{inquiry: q, repo: ref.Repo}
 	a.known = sync.OnceValue(func() *classify.KnownRules { return q.knownRules(ctx, ref.Repo) })
+	opts := &ghactions.FailuresOptions{Reports: true, SkipIfPassed: true, Known: a.known, Progress: q.countLog}
+	if lookAhead {
+		opts.Meanwhile = func(run ghactions.Run) { a.lookAhead(ctx, run) }
+	}
 	if ctxErr := parallel.Do(ctx,
 		func() { a.known() },
-		func() {
-			a.Failures, err = q.github.Failures(ctx, target, 0, &ghactions.FailuresOptions{Reports: true, SkipIfPassed: true, Known: a.known, Progress: q.countLog})
-		},
+		func() { a.Failures, err = q.github.Failures(ctx, target, 0, opts) },
 	); ctxErr != nil || err != nil {
 		return nil, cmp.Or(ctxErr, err)
 	}
 	a.join()
 	return a, nil
+}
+
+// lookAhead fetches what the verdicts will need. Whoever asks for it later gets any error.
+func (a *actionsRun) lookAhead(ctx context.Context, run ghactions.Run) {
+	var branch string
+	if strings.HasPrefix(run.Event, "pull_request") {
+		if pulls, _ := a.pullsOf(ctx, a.repo, run.SHA); len(pulls) > 0 {
+			branch = pulls[0].BaseBranch
+		}
+	}
+	if !a.NoHistory {
+		_ = parallel.Do(ctx, func() { _, _, _ = a.runsOnBranch(ctx, run, branch) }, func() { _, _ = a.runsLike(ctx, run, "") })
+	}
 }
 
 // findChange looks up the pull request of a run that was named on its own.
@@ -69,7 +87,7 @@ func (a *actionsRun) findChange(ctx context.Context) change {
 	if !strings.HasPrefix(a.Run.Event, "pull_request") {
 		return change{}
 	}
-	pulls, err := a.github.PullRequests(ctx, a.repo, a.Run.SHA)
+	pulls, err := a.pullsOf(ctx, a.repo, a.Run.SHA)
 	if err != nil && !errors.Is(err, ErrNotFound) {
 		a.landed, a.Gaps = true, append(a.Gaps, fmt.Sprintf("The run's pull request could not be found: %v.", err))
 	}

@@ -101,7 +101,7 @@ func (r *commitReport) findChange(ctx context.Context) change {
 	if r.PullRequest != nil {
 		return change{r.Repo, r.PullRequest.Number}
 	}
-	pulls, err := r.github.PullRequests(ctx, r.Repo, r.SHA)
+	pulls, err := r.pullsOf(ctx, r.Repo, r.SHA)
 	if err != nil && !errors.Is(err, ErrNotFound) {
 		r.landed, r.gaps = true, append(r.gaps, fmt.Sprintf("The commit's pull request could not be found: %v.", err))
 	}
@@ -198,7 +198,7 @@ func (r *commitReport) readSources(ctx context.Context) error {
 
 func (r *commitReport) readSource(ctx context.Context, s *source) error {
 	if !s.isBuild {
-		a, err := r.readActions(ctx, s.target)
+		a, err := r.readActions(ctx, s.target, false)
 		if err == nil {
 			s.name, s.found, s.diagnosis, s.pipeline = a.Run.Workflow, &a.grouping, a.diagnosis(), a
 		}

@@ -32,6 +32,7 @@ type inquiry struct {
 
 	rules   memo[string, []*classify.KnownRule]
 	changed memo[change, []string]
+	pulls   memo[string, []ghactions.PullRequest] // by repository and commit
 
 	mu     sync.Mutex
 	read   int64
@@ -148,4 +149,8 @@ func (q *inquiry) knownIssuesOf(g *group) (issues []KnownIssue, explains string)
 		issues = append(issues, issue)
 	}
 	return issues, explains
+}
+
+func (q *inquiry) pullsOf(ctx context.Context, repo, commit string) ([]ghactions.PullRequest, error) {
+	return q.pulls.get(repo+"@"+commit, func() ([]ghactions.PullRequest, error) { return q.github.PullRequests(ctx, repo, commit) })
 }

@@ -23,15 +23,24 @@ func jobsProbed(probes []probe) []string {
 	return distinct(names)
 }
 
-func (a *actionsRun) onBranch(ctx context.Context) (string, []pastRun, error) {
-	branch := a.baseBranch
+func (a *actionsRun) runsLike(ctx context.Context, run ghactions.Run, branch string) ([]ghactions.Run, error) {
+	return a.similar.get(branch, func() ([]ghactions.Run, error) { return a.github.RunsLike(ctx, a.repo, run, branch) })
+}
+
+// runsOnBranch takes "" for the default branch, and returns its name.
+func (a *actionsRun) runsOnBranch(ctx context.Context, run ghactions.Run, branch string) (_ string, runs []ghactions.Run, err error) {
 	if branch == "" {
-		var err error
-		if branch, err = a.github.DefaultBranch(ctx, a.repo); err != nil || branch == "" {
+		branch, err = a.defaults.get(a.repo, func() (string, error) { return a.github.DefaultBranch(ctx, a.repo) })
+		if err != nil || branch == "" {
 			return "", nil, err
 		}
 	}
-	listed, err := a.github.RunsLike(ctx, a.repo, a.Run, branch)
+	runs, err = a.runsLike(ctx, run, branch)
+	return branch, runs, err
+}
+
+func (a *actionsRun) onBranch(ctx context.Context) (string, []pastRun, error) {
+	branch, listed, err := a.runsOnBranch(ctx, a.Run, a.baseBranch)
 	var runs []pastRun
 	for _, other := range listed {
 		// Once this change is on the branch, later runs have it too.
@@ -53,7 +62,7 @@ func (a *actionsRun) onCommit(ctx context.Context) ([]pastRun, error) {
 		}
 		return outcomes
 	}}}
-	listed, err := a.github.RunsLike(ctx, a.repo, a.Run, "")
+	listed, err := a.runsLike(ctx, a.Run, "")
 	for _, other := range listed {
 		runs = append(runs, a.pastRun(other))
 	}

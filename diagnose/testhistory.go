@@ -178,7 +178,7 @@ func (q *inquiry) sourcesOf(ctx context.Context, target string) ([]*source, erro
 	_, notBuild := azdo.ParseRef(target)
 	switch {
 	case onGitHub.Run > 0 || onGitHub.Job > 0:
-		a, err := q.readActions(ctx, target)
+		a, err := q.readActions(ctx, target, false)
 		if err != nil {
 			return nil, err
 		}

@@ -24,6 +24,8 @@ type FailuresOptions struct {
 	// Known gives the rules to match against the logs and annotations. It is asked
 	// only once there is a job to read, so they can be fetched meanwhile.
 	Known func() *classify.KnownRules
+	// Meanwhile is given a run that has failed jobs, and runs while their logs are read.
+	Meanwhile func(Run)
 	// Reports also reads the artifacts whose names suggest test results.
 	Reports bool
 	// SkipIfPassed reads no job of a run that succeeded, where only one that may fail can have failed.
@@ -135,6 +137,11 @@ func (c *Client) Failures(ctx context.Context, repo string, id int64, opts *Fail
 		func() {
 			if failures.Job == nil {
 				readReports()
+			}
+		},
+		func() {
+			if opts.Meanwhile != nil && failures.Job == nil && len(failed) > 0 {
+				opts.Meanwhile(failures.Run)
 			}
 		})
 	if err != nil {
