@@ -105,7 +105,7 @@ func TestDarcsSignIn(t *testing.T) {
 	}
 
 	k.keep(fake.DarcCache(fake.MaestroApp, "stored-token", earlier, "revoked-token"))
-	refusal("would not renew its token (AADSTS700082)")
+	refusal("would not renew it (AADSTS700082)")
 	k.entra.Close()
 	refusal("Entra could not be reached")
 	k.keep(fake.DarcCache(fake.MaestroApp, fake.TokenWithoutRole, later, fake.RefreshToken))

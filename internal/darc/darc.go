@@ -135,5 +135,5 @@ func acquire(ctx context.Context, app App, account string, tokens readOnly) (Acc
 	case !service.answered:
 		return AccessToken{}, errors.New("its token has expired and Entra could not be reached")
 	}
-	return AccessToken{}, fmt.Errorf("Entra would not renew its token (%s)", cmp.Or(entraCode.FindString(err.Error()), "no code given"))
+	return AccessToken{}, fmt.Errorf("its token has expired and Entra would not renew it (%s)", cmp.Or(entraCode.FindString(err.Error()), "no code given"))
 }
