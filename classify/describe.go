@@ -54,7 +54,7 @@ func describe(e *event) (f Finding, at place) {
 	case file != "" && e.rule.category == BuildFailure && !strings.Contains(message, file+":"):
 		f.Title = titleOf(file + ": " + message)
 	default:
-		f.Title = titleOf(message)
+		f.Title = cmp.Or(titleOf(message), titleOf(e.block[0].Line))
 	}
 	return f, at
 }

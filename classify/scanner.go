@@ -80,7 +80,8 @@ func (s *scanner) read(text []byte) {
 	f := s.rules.firstOf(s.candidates, content(text))
 	if bytes.HasPrefix(text, []byte(errorAnnotation)) {
 		s.step.failedAt = s.history.count
-		if f == nil {
+		// Azure Pipelines marks even the blank lines of standard error.
+		if f == nil && len(bytes.TrimSpace(content(text))) > 0 {
 			f = &form{rule: &annotationRule}
 		}
 	}

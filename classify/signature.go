@@ -5,10 +5,12 @@ import (
 	"encoding/hex"
 	"strings"
 	"unicode"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 func signature(parts ...string) string {
-	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	sum := sha256.Sum256([]byte(norm.NFC.String(strings.Join(parts, "\x00"))))
 	return hex.EncodeToString(sum[:5])
 }
 
@@ -71,7 +73,7 @@ func normalize(message string, policy namePolicy) string {
 	if strings.Count(message, "-") >= 4 {
 		message = guid().ReplaceAllString(message, "0")
 	}
-	tokens := strings.FieldsFunc(message, func(r rune) bool {
+	tokens := strings.FieldsFunc(norm.NFC.String(message), func(r rune) bool {
 		return unicode.IsSpace(r) || strings.ContainsRune("'\"`‘’()[]<>,;=", r)
 	})
 	var words []string

@@ -121,3 +121,9 @@ func TestReportsAndConsolesAgree(t *testing.T) {
 		t.Errorf("naming the assertion's exception changed the signature: %+v", wrapped.Findings)
 	}
 }
+
+func TestAccentsSignAlikeComposedOrNot(t *testing.T) {
+	if composed, apart := classify.Test("A.Caf\u00e9", "no caf\u00e9s", ""), classify.Test("A.Cafe\u0301", "no cafe\u0301s", ""); composed.Signature != apart.Signature {
+		t.Errorf("%+v differs from %+v", composed, apart)
+	}
+}
