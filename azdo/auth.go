@@ -39,7 +39,7 @@ const (
 
 // Token is a personal access token or an Entra token. The zero value is anonymous.
 type Token struct {
-	Value  string
+	Value  string `json:"-"`
 	Type   TokenType
 	Source string // where it came from, for [AuthStatus]
 
@@ -56,6 +56,9 @@ func (t Token) String() string {
 	}
 	return "an Azure DevOps token"
 }
+
+// GoString does the same for %#v.
+func (t Token) GoString() string { return t.String() }
 
 // DefaultToken returns the usual source for [Options.Token]: the variable
 // AZDO_TOKEN, with AZDO_TOKEN_TYPE, then the Azure CLI, then none.

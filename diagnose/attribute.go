@@ -34,7 +34,7 @@ func (q *inquiry) changedFiles(ctx context.Context, ch change) ([]string, error)
 	if ch.number == 0 {
 		return nil, nil
 	}
-	return q.changed.get(ch, func() ([]string, error) { return q.github.ChangedFiles(ctx, ch.repo, ch.number) })
+	return q.changed.get(ch, func() ([]string, error) { return resultsOf(q.github.ChangedFiles(ctx, ch.repo, ch.number)) })
 }
 
 // attribute gives each cause its verdict, and returns what could not be read for that.

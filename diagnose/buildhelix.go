@@ -75,7 +75,7 @@ func (b *build) listHelixJobs(ctx context.Context, usesHelix bool) {
 	slices.Reverse(b.listed)
 }
 
-func (b *build) askHelix(ctx context.Context) (*helix.Jobs, error) {
+func (b *build) askHelix(ctx context.Context) (*helix.List[helix.Job], error) {
 	opts := &helix.JobsOptions{Source: helixSource(b.Build), Properties: map[string]string{"BuildId": fmt.Sprint(b.Build.ID)}, MaxResults: maxListedJobs}
 	if b.Build.Completed() {
 		opts.NoneAfter = b.Build.FinishTime

@@ -116,7 +116,10 @@ func (o *DiagnoseOptions) resolved() (DiagnoseOptions, error) {
 	return opts, nil
 }
 
-var buildTarget = regexp.MustCompile(`(?i)^build:|/_build\b|/_apis/`)
+var (
+	buildTarget = regexp.MustCompile(`(?i)^build:|/_build\b|/_apis/`)
+	bareRunID   = regexp.MustCompile(`^\d{10,19}$`)
+)
 
 // Diagnose explains a pull request (a URL, or owner/name#42), a commit, a GitHub
 // Actions run or job, an Azure DevOps build, a Helix job or work item, or a
@@ -154,6 +157,8 @@ func (c *Client) diagnose(ctx context.Context, target string, run DiagnoseOption
 		return q.diagnoseCommit(ctx, target)
 	case onGitHub.Run > 0 || onGitHub.Job > 0:
 		return q.diagnoseActions(ctx, target)
+	case notBuild != nil && bareRunID.MatchString(target):
+		return nil, fault.Invalid(target + " is too large for a build's id: for a GitHub Actions run or job, give its URL")
 	case notJob != nil && (notBuild == nil || buildTarget.MatchString(target)):
 		return q.diagnoseBuild(ctx, target)
 	}

@@ -54,7 +54,7 @@ func (c *Client) checkManifest(ctx context.Context, row *FlowRow) string {
 // findMerge looks for a pull request that was merged after the latest build
 // existed. One from before may be that of the applied build itself.
 func (c *Client) findMerge(ctx context.Context, row *FlowRow) string {
-	merged, err := c.github.MergedPullRequests(ctx, row.TargetRepository, row.TargetBranch)
+	merged, err := resultsOf(c.github.MergedPullRequests(ctx, row.TargetRepository, row.TargetBranch))
 	if err != nil {
 		return logtext.Field(fmt.Sprintf("The target's merged pull requests could not be read: %v.", err))
 	}

@@ -84,7 +84,7 @@ func (q *inquiry) knownRules(ctx context.Context, repos ...string) *classify.Kno
 }
 
 func (q *inquiry) readRules(ctx context.Context, repo string) (rules []*classify.KnownRule) {
-	issues, err := q.github.Issues(ctx, repo, knownLabel)
+	issues, err := resultsOf(q.github.Issues(ctx, repo, knownLabel))
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	// A repository that GitHub does not show has no issues to miss.
@@ -152,5 +152,12 @@ func (q *inquiry) knownIssuesOf(g *group) (issues []KnownIssue, explains string)
 }
 
 func (q *inquiry) pullsOf(ctx context.Context, repo, commit string) ([]ghactions.PullRequest, error) {
-	return q.pulls.get(repo+"@"+commit, func() ([]ghactions.PullRequest, error) { return q.github.PullRequests(ctx, repo, commit) })
+	return q.pulls.get(repo+"@"+commit, func() ([]ghactions.PullRequest, error) { return resultsOf(q.github.PullRequests(ctx, repo, commit)) })
+}
+
+func resultsOf[T any](list *ghactions.List[T], err error) ([]T, error) {
+	if err != nil {
+		return nil, err
+	}
+	return list.Results, nil
 }

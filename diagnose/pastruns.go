@@ -24,7 +24,7 @@ func jobsProbed(probes []probe) []string {
 }
 
 func (a *actionsRun) runsLike(ctx context.Context, run ghactions.Run, branch string) ([]ghactions.Run, error) {
-	return a.similar.get(branch, func() ([]ghactions.Run, error) { return a.github.RunsLike(ctx, a.repo, run, branch) })
+	return a.similar.get(branch, func() ([]ghactions.Run, error) { return resultsOf(a.github.RunsLike(ctx, a.repo, run, branch)) })
 }
 
 // runsOnBranch takes "" for the default branch, and returns its name.

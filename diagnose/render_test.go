@@ -25,7 +25,7 @@ func TestMarkdownKeepsCIOutputAsText(t *testing.T) {
 		"`````text\n````\n![i](https://e.example/i.png)\n`````\n",
 		"````text\n```\n````\n",
 		"- [`a](b`](https://ci.example/a%20%281%29)\n- `script`\n",
-		"Start at `<img>.cs:1.`",
+		"Start at `<img>.cs:1`.",
 		"- `www.e.example` is `[gone](x)`",
 	)
 	expect.Lacks(t, markdown, "javascript")

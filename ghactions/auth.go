@@ -12,6 +12,7 @@ import (
 
 	"github.com/hlx-ci/hlx/internal/caller"
 	"github.com/hlx-ci/hlx/internal/credential"
+	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/httpx"
 	"github.com/hlx-ci/hlx/internal/names"
 )
@@ -21,7 +22,7 @@ const ghRecheck = time.Minute
 
 // Token is a GitHub token of any kind. The zero value is anonymous.
 type Token struct {
-	Value  string
+	Value  string `json:"-"`
 	Source string // where it came from
 }
 
@@ -32,6 +33,9 @@ func (t Token) String() string {
 	}
 	return "a GitHub token"
 }
+
+// GoString does the same for %#v.
+func (t Token) GoString() string { return t.String() }
 
 // DefaultToken returns the usual source for [Options.Token]: the variable
 // GITHUB_TOKEN, then GH_TOKEN, then the GitHub CLI's token for the client's host, then none.
@@ -95,10 +99,13 @@ func (c *Client) BaseURL() string { return c.api.URL("", nil) }
 func (c *Client) Ping(ctx context.Context) error {
 	// It costs no quota. An Enterprise Server without limits says 404, once it has checked the token.
 	_, err := httpx.GetJSON[struct{}](ctx, c.api, c.pingURL(), nil)
-	if errors.Is(err, ErrNotFound) {
-		return nil
+	switch {
+	case !errors.Is(err, ErrNotFound):
+		return err
+	case httpx.IsPage(err):
+		return fault.New(nil, c.BaseURL()+" is not GitHub's API: for Enterprise Server, the base URL is https://HOST/api/v3")
 	}
-	return err
+	return nil
 }
 
 func (c *Client) pingURL() string { return c.api.URL("/rate_limit", nil) }

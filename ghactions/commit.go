@@ -69,8 +69,8 @@ func (c *Client) PullRequest(ctx context.Context, repo string, number int) (*Pul
 	return new(pull.describe()), nil
 }
 
-// PullRequests lists those that hold a commit, open ones first.
-func (c *Client) PullRequests(ctx context.Context, repo, commit string) ([]PullRequest, error) {
+// PullRequests lists up to 99 that hold a commit, open ones first.
+func (c *Client) PullRequests(ctx context.Context, repo, commit string) (*List[PullRequest], error) {
 	r, err := c.open(ctx, repo)
 	if err != nil {
 		return nil, err
@@ -87,7 +87,7 @@ func (c *Client) PullRequests(ctx context.Context, repo, commit string) ([]PullR
 			closed = append(closed, pull)
 		}
 	}
-	return append(open, closed...), r.ifUnknownCommit(err, commit)
+	return listOf(append(open, closed...), 99, r.ifUnknownCommit(err, commit))
 }
 
 // ifUnknownCommit rewords the 422 that GitHub answers for a commit that it does not have.
@@ -177,8 +177,8 @@ func linkedIssues(text string) []string {
 	return slices.Compact(issues)
 }
 
-// ChangedFiles lists the paths that a pull request changes; GitHub gives at most 3,000.
-func (c *Client) ChangedFiles(ctx context.Context, repo string, pr int) ([]string, error) {
+// ChangedFiles lists the paths that a pull request changes, up to 2,999.
+func (c *Client) ChangedFiles(ctx context.Context, repo string, pr int) (*List[string], error) {
 	r, err := c.open(ctx, repo)
 	if err != nil {
 		return nil, err
@@ -187,12 +187,13 @@ func (c *Client) ChangedFiles(ctx context.Context, repo string, pr int) ([]strin
 		return nil, err
 	}
 	type wireFile struct{ Filename string }
-	files, err := list(ctx, r, fmt.Sprintf("/pulls/%d/files", pr), nil, 3000, "", whileRunning, func(page []wireFile) []wireFile { return page })
+	files, err := list(ctx, r, fmt.Sprintf("/pulls/%d/files", pr), nil, 2999, "", whileRunning, func(page []wireFile) []wireFile { return page })
 	paths := make([]string, len(files))
 	for i, file := range files {
 		paths[i] = shown(file.Filename)
 	}
-	return paths, err
+	// A list of all that GitHub gives is taken to be cut.
+	return listOf(paths, 2999, err)
 }
 
 // DefaultBranch returns the name of a repository's main branch.
@@ -216,8 +217,8 @@ type Issue struct {
 	Body string
 }
 
-// Issues lists up to 2,000 open issues that have a label.
-func (c *Client) Issues(ctx context.Context, repo, label string) ([]Issue, error) {
+// Issues lists up to 1,999 open issues that have a label.
+func (c *Client) Issues(ctx context.Context, repo, label string) (*List[Issue], error) {
 	r, err := c.open(ctx, repo)
 	if err != nil {
 		return nil, err
@@ -236,13 +237,13 @@ func (c *Client) Issues(ctx context.Context, repo, label string) ([]Issue, error
 			issues = append(issues, Issue{w.Number, logtext.Cut(shown(w.Title), 200), page(w.HTMLURL), w.Body})
 		}
 	}
-	return issues, err
+	return listOf(issues, 1999, err)
 }
 
 // RunsLike lists the finished runs of a run's workflow on a branch, newest
 // first, or with branch "" those of the same commit. Runs for pull requests
 // are left out of the first kind, since a fork's branch may have any name.
-func (c *Client) RunsLike(ctx context.Context, repo string, like Run, branch string) ([]Run, error) {
+func (c *Client) RunsLike(ctx context.Context, repo string, like Run, branch string) (*List[Run], error) {
 	r, err := c.open(ctx, repo)
 	if err != nil {
 		return nil, err
@@ -271,7 +272,9 @@ func (c *Client) RunsLike(ctx context.Context, repo string, like Run, branch str
 	// The workflow's own route is missing for one that an organization imposes.
 	more, err := fetch("/actions/runs")
 	if more && len(runs) < 10 && like.WorkflowID != 0 {
-		_, _ = fetch(fmt.Sprintf("/actions/workflows/%d/runs", like.WorkflowID))
+		if stillMore, err := fetch(fmt.Sprintf("/actions/workflows/%d/runs", like.WorkflowID)); err == nil {
+			more = stillMore
+		}
 	}
-	return runs, err
+	return newest(runs, more, err)
 }

@@ -85,7 +85,7 @@ type MergedPullRequest struct {
 }
 
 // MergedPullRequests lists those that were merged into a branch, among the last 100 to be closed.
-func (c *Client) MergedPullRequests(ctx context.Context, repo, branch string) ([]MergedPullRequest, error) {
+func (c *Client) MergedPullRequests(ctx context.Context, repo, branch string) (*List[MergedPullRequest], error) {
 	r, err := c.open(ctx, repo)
 	if err != nil {
 		return nil, err
@@ -102,7 +102,7 @@ func (c *Client) MergedPullRequests(ctx context.Context, repo, branch string) ([
 			merged = append(merged, MergedPullRequest{w.describe(), at})
 		}
 	}
-	return merged, err
+	return newest(merged, len(closed) >= 100, err)
 }
 
 // File returns a file of up to 1 MB on a branch, as it is: not masked, and not safe to show.

@@ -48,7 +48,7 @@ func TestCompareGivesNoCountThatItLacks(t *testing.T) {
 func TestMergedPullRequestsOfOneBranch(t *testing.T) {
 	s := serve(t, fake.Repo{Name: repo, Pulls: []fake.Pull{{Number: 1, Merged: true}, {Number: 2}, {Number: 3, Merged: true, Base: "release/1.0"}}})
 	merged := func(branch string) string {
-		return each(expect.Must(s.MergedPullRequests(t.Context(), repo, branch)), func(pr ghactions.MergedPullRequest) string {
+		return each(expect.Must(s.MergedPullRequests(t.Context(), repo, branch)).Results, func(pr ghactions.MergedPullRequest) string {
 			return fmt.Sprint(pr.Number, " on ", pr.MergedAt.Format(time.DateOnly))
 		})
 	}

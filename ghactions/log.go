@@ -82,11 +82,13 @@ func worded(err error) error {
 	return err
 }
 
+const maxTailLines = 500
+
 // JobLogOptions adjusts [Client.JobLog].
 type JobLogOptions struct {
 	// Pattern keeps only the lines that match a regular expression. Letter case counts.
 	Pattern   string
-	TailLines int // default 200; brought within 1 to 500
+	TailLines int // default 200; at most 500, which a negative number also gives
 	// Step keeps only one step's lines: its number, or a part of its name.
 	Step string
 }
@@ -94,7 +96,10 @@ type JobLogOptions struct {
 // JobLog returns the last lines of a job's log, without their times.
 func (c *Client) JobLog(ctx context.Context, repo string, id int64, opts *JobLogOptions) (*List[string], error) {
 	opts = cmp.Or(opts, &JobLogOptions{})
-	tail := min(max(cmp.Or(opts.TailLines, 200), 1), 500)
+	tail := cmp.Or(opts.TailLines, 200)
+	if tail < 0 || tail > maxTailLines {
+		tail = maxTailLines
+	}
 	if opts.Pattern != "" && c.searchDisabled {
 		return nil, ErrSearchDisabled
 	}

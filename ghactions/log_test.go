@@ -30,7 +30,7 @@ func TestJobLog(t *testing.T) {
 		fake.ActionsStep{Name: "Slow tests", Conclusion: "skipped"},
 	)))
 	for want, opts := range map[string]ghactions.JobLogOptions{
-		"Cleaning up orphan processes": {TailLines: -1},
+		"Cleaning up orphan processes": {TailLines: 1},
 		"Error one, Error three":       {Pattern: "^Error"},
 		"Error three":                  {Pattern: `^Error (?!one)`},
 		"error two ***":                {Pattern: "two"},
@@ -42,7 +42,7 @@ func TestJobLog(t *testing.T) {
 	} {
 		expect.Equal(t, strings.Join(s.log(t, opts).Results, ", "), want)
 	}
-	expect.Equal(t, []int{len(s.log(t, ghactions.JobLogOptions{}).Results), len(s.log(t, ghactions.JobLogOptions{TailLines: 9999}).Results)}, []int{200, 500})
+	expect.Equal(t, []int{len(s.log(t, ghactions.JobLogOptions{}).Results), len(s.log(t, ghactions.JobLogOptions{TailLines: 9999}).Results), len(s.log(t, ghactions.JobLogOptions{TailLines: -1}).Results)}, []int{200, 500, 500})
 	expect.Equal(t, expect.Must(s.JobLog(t.Context(), fmt.Sprintf("https://github.com/%s/actions/runs/1/job/%d#step:1:1", repo, firstJob), 0, nil)).Results, []string{"Current runner version: '2.330.0'"})
 
 	for says, opts := range map[string]ghactions.JobLogOptions{

@@ -128,6 +128,27 @@ func list[Page, T any](ctx context.Context, r *repository, path string, query ur
 	return nil, fault.New(nil, fmt.Sprintf("GitHub's list has more than %d pages: try again later", maxPages))
 }
 
+// listOf cuts what [list] gave to the most that was wanted.
+func listOf[T any](entries []T, most int, err error) (*List[T], error) {
+	if err != nil {
+		return nil, err
+	}
+	result := &List[T]{Results: append([]T{}, entries[:min(len(entries), most)]...)}
+	if result.Truncated = len(entries) > most; result.Truncated {
+		result.Note = fmt.Sprintf("Only the first %d were read.", most)
+	}
+	return result, nil
+}
+
+// newest lists what was picked from a route's first page.
+func newest[T any](entries []T, more bool, err error) (*List[T], error) {
+	result, err := listOf(entries, len(entries), err)
+	if err == nil && more {
+		result.Truncated, result.Note = true, "Only the newest 100 were looked at."
+	}
+	return result, err
+}
+
 // List is a list, in the form that ci-context-mcp gives one.
 type List[T any] struct {
 	Results   []T      `json:"result"`

@@ -46,13 +46,16 @@ func (w wireRun) describe() Run {
 // RunsOptions adjusts [Client.Runs].
 type RunsOptions struct {
 	Branch     string
-	MaxResults int // default 10; brought within 1 to 50
+	MaxResults int // default 10, at most 50
 }
 
 // Runs lists a repository's runs, newest first.
 func (c *Client) Runs(ctx context.Context, repo string, opts *RunsOptions) (*List[Run], error) {
 	opts = cmp.Or(opts, &RunsOptions{})
-	limit := min(max(cmp.Or(opts.MaxResults, 10), 1), 50)
+	limit, err := fault.Limit("limit", opts.MaxResults, 10, 50)
+	if err != nil {
+		return nil, err
+	}
 	r, err := c.open(ctx, repo)
 	if err != nil {
 		return nil, err

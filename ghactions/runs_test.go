@@ -23,7 +23,7 @@ func TestRuns(t *testing.T) {
 		r.Runs = append(r.Runs, fake.WorkflowRun{ID: runID + int64(i), Branch: []string{"main", ""}[min(i, 1)]})
 	}
 	s := serve(t, r)
-	for limit, want := range map[int]int{0: 10, -3: 1, 7: 7, 500: 50} {
+	for limit, want := range map[int]int{0: 10, 7: 7, 500: 50} {
 		runs := expect.Must(s.Runs(t.Context(), repo, &ghactions.RunsOptions{MaxResults: limit}))
 		expect.Equal(t, len(runs.Results), want)
 		expect.Has(t, expect.JSON(runs), `{"result":[{"id":41000000060,"workflow":"CI"`, `"branch":null`, `"conclusion":null,"created_at":"2026-03-02T09:40:00Z"`, `"truncated":true`)

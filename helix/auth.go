@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hlx-ci/hlx/cache"
 	"github.com/hlx-ci/hlx/internal/caller"
 	"github.com/hlx-ci/hlx/internal/credential"
 	"github.com/hlx-ci/hlx/internal/fault"
@@ -27,7 +28,7 @@ var storedToken = credential.Git{Host: "helix.dot.net", Username: "helix-api-tok
 
 // Token is a Helix API token. The zero value is anonymous.
 type Token struct {
-	Value  string
+	Value  string `json:"-"`
 	Source string // where it came from, for [AuthStatus]
 }
 
@@ -38,6 +39,9 @@ func (t Token) String() string {
 	}
 	return "a Helix token"
 }
+
+// GoString does the same for %#v.
+func (t Token) GoString() string { return t.String() }
 
 // DefaultToken returns the usual source for [Options.Token]: the variable
 // HELIX_ACCESS_TOKEN, then the token stored by [Client.Login], then none.
@@ -138,10 +142,16 @@ func (c *Client) BaseURL() string { return c.api.URL("", nil) }
 func (c *Client) Ping(ctx context.Context) error {
 	// For a job that cannot exist, anything but a refusal will do.
 	_, err := httpx.GetJSON[[]wireItem](ctx, c.api, c.route("/00000000-0000-0000-0000-000000000000/workitems", nil), nil)
-	if errors.Is(err, ErrNotFound) {
-		return nil
+	if !errors.Is(err, ErrNotFound) {
+		return err
 	}
-	return err
+	// Any web server would say that in HTML, and Helix might.
+	if httpx.IsPage(err) {
+		if _, err := c.Jobs(cache.WithRefresh(ctx), &JobsOptions{MaxResults: 1}); errors.Is(err, ErrNotFound) {
+			return fault.New(nil, c.BaseURL()+" is not Helix: check the base URL")
+		}
+	}
+	return nil
 }
 
 // Login gets a token from ask, tries it on Helix and stores it through

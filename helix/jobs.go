@@ -37,15 +37,15 @@ type JobsOptions struct {
 	NoneAfter time.Time
 }
 
-// Jobs is a list of jobs, newest first.
-type Jobs struct {
-	Results   []Job  `json:"results"`
+// List is a bounded list.
+type List[T any] struct {
+	Results   []T    `json:"results"`
 	Truncated bool   `json:"truncated"`
 	Note      string `json:"note,omitempty"` // what was left out, and how to get it
 }
 
-// Jobs lists jobs.
-func (c *Client) Jobs(ctx context.Context, opts *JobsOptions) (*Jobs, error) {
+// Jobs lists jobs, newest first.
+func (c *Client) Jobs(ctx context.Context, opts *JobsOptions) (*List[Job], error) {
 	opts = cmp.Or(opts, &JobsOptions{})
 	maxResults, err := fault.Limit("maxResults", opts.MaxResults, defaultMaxJobs, maxJobs)
 	if err != nil {
@@ -63,7 +63,7 @@ func (c *Client) Jobs(ctx context.Context, opts *JobsOptions) (*Jobs, error) {
 	if err != nil {
 		return nil, err
 	}
-	jobs := &Jobs{Results: []Job{}}
+	jobs := &List[Job]{Results: []Job{}}
 	for _, w := range listed {
 		if job := c.describeJob(w); opts.matches(job) {
 			jobs.Results = append(jobs.Results, job)

@@ -233,7 +233,7 @@ func TestJobs(t *testing.T) {
 	}
 	server := serve(t, append(jobs, fake.Job{ID: otherJob, Source: "ci/other"})...)
 	client := connect(t, server, helix.Options{})
-	digits := func(list *helix.Jobs) (ids string) {
+	digits := func(list *helix.List[helix.Job]) (ids string) {
 		for _, job := range list.Results {
 			ids += job.ID[7:8]
 		}

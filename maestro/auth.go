@@ -41,7 +41,7 @@ var errSignInPage = fault.New(ErrUnauthorized, "Maestro answered with a redirect
 
 // Token is an Entra access token. The zero value is anonymous.
 type Token struct {
-	Value  string
+	Value  string `json:"-"`
 	Source string // where it came from, for the error if it is refused
 
 	// The rest is set only for what hlx itself has looked for.
@@ -57,6 +57,9 @@ func (t Token) String() string {
 	}
 	return "a Maestro token"
 }
+
+// GoString does the same for %#v.
+func (t Token) GoString() string { return t.String() }
 
 // DefaultToken returns the usual source for [Options.Token]: the variable
 // MAESTRO_BAR_TOKEN, then the sign-in that darc has stored, then the Azure CLI,

@@ -27,11 +27,14 @@ func (p *program) target(c call, i int) (string, error) {
 		c.say(fmt.Sprintf("HEAD is not what was last pushed, so this is about %.10s.\n", here.Commit))
 	}
 	for _, repo := range here.Repos {
-		pulls, err := p.GitHub.PullRequests(c.ctx, repo, here.Commit)
-		if err != nil && !errors.Is(err, fault.ErrNotFound) {
+		listed, err := p.GitHub.PullRequests(c.ctx, repo, here.Commit)
+		if errors.Is(err, fault.ErrNotFound) {
+			continue
+		}
+		if err != nil {
 			return "", err
 		}
-		pulls = slices.DeleteFunc(pulls, func(pull ghactions.PullRequest) bool { return !pull.Open })
+		pulls := slices.DeleteFunc(listed.Results, func(pull ghactions.PullRequest) bool { return !pull.Open })
 		if len(pulls) > 0 {
 			// Of a stack of pull requests, each of which holds the commit, it is the head of one.
 			pull := pulls[max(slices.IndexFunc(pulls, func(pull ghactions.PullRequest) bool { return pull.HeadSHA == here.Commit }), 0)]

@@ -27,6 +27,7 @@ type spec struct {
 	flags          []cli.Flag
 	progress       string // what its progress counts, such as "jobs read"
 	server         bool   // it acts for a model, not for the user
+	unconfigured   bool   // it reads no variable, and so works whatever they hold
 	offline        bool   // it reads no service
 }
 
@@ -55,6 +56,9 @@ func (p *program) action(s spec, run func(call) error) *cli.Command {
 				return usageError(c.Command.HelpName, s.args, "an argument is missing")
 			case s.maxArgs >= 0 && c.NArg() > s.maxArgs:
 				return usageError(c.Command.HelpName, s.args, "there are too many arguments; quote a name or pattern that holds spaces or *")
+			}
+			if s.unconfigured {
+				return run(call{Context: c, ctx: c.Context})
 			}
 			p.logger = slog.New(slog.NewTextHandler(p.stderr.Writer, &slog.HandlerOptions{Level: slog.LevelWarn}))
 			if c.IsSet("http") {

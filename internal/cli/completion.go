@@ -39,7 +39,7 @@ complete -c PROGRAM -f -a '(__PROGRAM_complete)'
 
 func (p *program) completionCommand() *cli.Command {
 	return p.action(spec{
-		name: "completion", category: otherCategory, args: "bash|zsh|fish", minArgs: 1, maxArgs: 1,
+		name: "completion", category: otherCategory, args: "bash|zsh|fish", minArgs: 1, maxArgs: 1, unconfigured: true,
 		summary: "print the script that completes commands and flags",
 		help: strings.ReplaceAll("bash, in ~/.bashrc:    eval \"$(hlx completion bash)\"\n"+
 			"zsh, after compinit:   eval \"$(hlx completion zsh)\"\n"+

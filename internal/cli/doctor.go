@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"sync"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/hlx-ci/hlx/internal/config"
 	"github.com/hlx-ci/hlx/internal/english"
 	"github.com/hlx-ci/hlx/internal/fault"
+	"github.com/hlx-ci/hlx/internal/httpx"
 	"github.com/hlx-ci/hlx/internal/version"
 )
 
@@ -47,6 +49,12 @@ func (p *program) doctorCommand() *cli.Command {
 		summary: "check each service's address and sign-in, and the cache",
 		help:    "Makes one small request to each service. Exits with 1 if it finds a fault;\nhaving no token is none.",
 	}, func(c call) (*checkup, error) {
+		// Loading has checked every variable but this one.
+		if len(p.Toolsets) > 0 {
+			if _, err := p.newServer(p.Toolsets, true); err != nil {
+				return nil, fmt.Errorf("%w (see HLX_TOOLSETS)", err)
+			}
+		}
 		ctx, cancel := context.WithTimeout(c.ctx, doctorTimeout)
 		defer cancel()
 		result := &checkup{Version: version.String(), Services: make([]serviceCheckup, len(p.Services))}
@@ -66,7 +74,8 @@ func checkService(ctx context.Context, service config.Service) serviceCheckup {
 	source, _ := service.Source(context.WithoutCancel(ctx))
 	result := serviceCheckup{Name: service.Name, BaseURL: service.BaseURL, Source: cmp.Or(source, "none")}
 	switch refused := errors.Is(err, fault.ErrUnauthorized); {
-	case source == "" && (err == nil || refused):
+	// Any other refusal of a public read is likelier a proxy's.
+	case source == "" && (err == nil || refused && (service.NeedsToken || httpx.StatusCode(err) == http.StatusUnauthorized)):
 		result.State, result.Note = "anonymous", service.Anonymous
 	case err == nil:
 		result.State = "accepted"

@@ -138,7 +138,7 @@ func (p *program) helixCommands() []*cli.Command {
 	return commands
 }
 
-func (p *program) jobs(c call) (*helix.Jobs, error) {
+func (p *program) jobs(c call) (*helix.List[helix.Job], error) {
 	properties := map[string]string{}
 	for _, pair := range c.StringSlice("property") {
 		key, value, ok := strings.Cut(pair, "=")

@@ -98,7 +98,7 @@ func renderBatchStatus(v *view, b *helix.BatchStatus) {
 	v.gaps(b.Gaps)
 }
 
-func renderJobs(v *view, jobs *helix.Jobs) {
+func renderJobs(v *view, jobs *helix.List[helix.Job]) {
 	if len(jobs.Results) == 0 {
 		v.note("No job matches. Private jobs are listed only after `hlx login`.")
 		return

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/hlx-ci/hlx/internal/credential"
+	"github.com/hlx-ci/hlx/maestro"
 )
 
 // Service is what `hlx doctor` needs of a backend.
@@ -14,6 +15,8 @@ type Service struct {
 	Source func(context.Context) (string, error)
 	// Anonymous says what is missed without a token, and how to get one.
 	Anonymous string
+	// NeedsToken is true of a service that answers nobody without one.
+	NeedsToken bool
 }
 
 type backend interface {
@@ -22,7 +25,8 @@ type backend interface {
 }
 
 func service[T any](name string, client backend, token func(context.Context) (T, error), source func(T) (value, source string), anonymous string) Service {
-	return Service{Name: name, BaseURL: client.BaseURL(), Ping: client.Ping, Anonymous: anonymous, Source: func(ctx context.Context) (string, error) {
+	_, isMaestro := client.(*maestro.Client)
+	return Service{NeedsToken: isMaestro, Name: name, BaseURL: client.BaseURL(), Ping: client.Ping, Anonymous: anonymous, Source: func(ctx context.Context) (string, error) {
 		found, err := token(credential.WithService(ctx, client.BaseURL()))
 		if value, source := source(found); value != "" {
 			return source, err

@@ -23,6 +23,7 @@ type StatusError struct {
 	Code int
 	// Storage is true if the answer was not the service's own.
 	Storage bool
+	isPage  bool
 	kind    error
 	message string
 }
@@ -46,7 +47,7 @@ func (c *Client) statusError(resp *http.Response, caller Credential) error {
 		signIn = "The link has expired or is private: list the files again, signed in if need be"
 		notFound = "The file has expired, was never uploaded or is private; a private one can be downloaded by its name, after signing in"
 	}
-	err := &StatusError{Code: resp.StatusCode, Storage: !c.isOwn(resp.Request.URL)}
+	err := &StatusError{Code: resp.StatusCode, Storage: !c.isOwn(resp.Request.URL), isPage: strings.Contains(resp.Header.Get("Content-Type"), "html")}
 	var remedy string
 	switch wait, asked := retryAfter(resp); {
 	case resp.StatusCode == http.StatusTooManyRequests, asked && wait > maxRetryAfter:
@@ -128,4 +129,10 @@ func withoutURL(err error) error {
 		}
 		err = wrapper.Err
 	}
+}
+
+// IsPage reports whether err is an answer in HTML, which may come from any web server and not from an API.
+func IsPage(err error) bool {
+	status, ok := errors.AsType[*StatusError](err)
+	return ok && status.isPage
 }

@@ -43,10 +43,11 @@ func Origin(u *url.URL) string {
 // ParseOrigins reads the extra storage origins that a user trusts, into the spelling of [Origin].
 func ParseOrigins(typed []string) ([]string, error) {
 	var origins []string
-	for _, origin := range typed {
+	for i, origin := range typed {
 		u, err := ParseURL(strings.TrimSpace(origin))
 		if err != nil {
-			return nil, fault.Invalid(fmt.Sprintf("the storage origin %q must look like https://host", Quotable(origin)))
+			// Not quoted: it may hold a password.
+			return nil, fault.Invalid(fmt.Sprintf("storage origin number %d must look like https://host", i+1))
 		}
 		origins = append(origins, Origin(u))
 	}

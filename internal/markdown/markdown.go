@@ -41,7 +41,11 @@ func Code(text string) string {
 
 // Escape makes one line of plain text. It uses code spans, since a backslash stops neither a link nor a mention.
 func Escape(text string) string {
-	return activeWord.ReplaceAllStringFunc(oneLine(text), Code)
+	return activeWord.ReplaceAllStringFunc(oneLine(text), func(word string) string {
+		// The sentence's own punctuation must not be copied with a URL.
+		bare := strings.TrimRight(word, ".,?")
+		return Code(bare) + word[len(bare):]
+	})
 }
 
 func oneLine(text string) string { return strings.ReplaceAll(logtext.Clean(text), "\n", " ") }
