@@ -48,7 +48,7 @@ type ArtifactsOptions struct {
 // Artifacts lists a build's artifacts.
 func (c *Client) Artifacts(ctx context.Context, build string, opts *ArtifactsOptions) (*List[Artifact], error) {
 	opts = cmp.Or(opts, &ArtifactsOptions{})
-	top, err := resolveTop(opts.MaxResults, 50)
+	top, err := resolveTop(ctx, opts.MaxResults, 50)
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +57,8 @@ func (c *Client) Artifacts(ctx context.Context, build string, opts *ArtifactsOpt
 		return nil, err
 	}
 	matches := names.Pattern(opts.Pattern)
-	list := listOf(slices.DeleteFunc(slices.Clone(all), func(w wireArtifact) bool { return !matches(w.Name) }), top, "artifacts", func(w wireArtifact) Artifact {
+	kept := slices.DeleteFunc(slices.Clone(all), func(w wireArtifact) bool { return !matches(w.Name) })
+	list := listOf(ctx, kept, top, "artifacts", func(w wireArtifact) Artifact {
 		r := w.Resource
 		return Artifact{int(w.ID), shown(w.Name), int64(r.Properties.ArtifactSize), Resource{shown(r.Type), shown(r.Data), link(r.DownloadURL), link(r.URL)}}
 	})

@@ -32,7 +32,7 @@ type Attachment struct {
 // Attachments lists the files of a test result in the client's project or,
 // with result 0, those of the run itself; by default 50.
 func (c *Client) Attachments(ctx context.Context, run, result int, opts *ListOptions) (*List[Attachment], error) {
-	top, err := resolveTop(cmp.Or(opts, &ListOptions{}).MaxResults, 50)
+	top, err := resolveTop(ctx, cmp.Or(opts, &ListOptions{}).MaxResults, 50)
 	if err != nil {
 		return nil, err
 	}
@@ -40,7 +40,7 @@ func (c *Client) Attachments(ctx context.Context, run, result int, opts *ListOpt
 	if err != nil {
 		return nil, err
 	}
-	return listOf(attachments, top, "attachments", func(w wireAttachment) Attachment {
+	return listOf(ctx, attachments, top, "attachments", func(w wireAttachment) Attachment {
 		return Attachment{int(w.ID), shown(w.FileName), int64(w.Size), shown(w.Comment), link(w.URL), w.CreatedDate.Time}
 	}), nil
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/httpx"
 	"github.com/hlx-ci/hlx/internal/names"
+	"github.com/hlx-ci/hlx/internal/param"
 )
 
 var queryOrders = []string{
@@ -68,11 +69,11 @@ type Definition struct {
 // Builds lists the builds of the client's project.
 func (c *Client) Builds(ctx context.Context, opts *BuildsOptions) (*List[BuildSummary], error) {
 	opts = cmp.Or(opts, &BuildsOptions{})
-	top, err := resolveTop(opts.MaxResults, 10)
+	top, err := resolveTop(ctx, opts.MaxResults, 10)
 	if err != nil {
 		return nil, err
 	}
-	query, err := opts.query()
+	query, err := opts.query(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -84,7 +85,7 @@ func (c *Client) Builds(ctx context.Context, opts *BuildsOptions) (*List[BuildSu
 	if err != nil {
 		return nil, err
 	}
-	list := listOf(listed, top, "builds", p.summarizeBuild)
+	list := listOf(ctx, listed, top, "builds", p.summarizeBuild)
 	var repositories []string
 	for _, b := range list.Results {
 		repositories = append(repositories, b.Repository)
@@ -117,7 +118,7 @@ func (p project) summarizeBuild(w wireBuild) BuildSummary {
 
 var pullRequestText = regexp.MustCompile(`(?i)^(?:(?:\S*github\.com/)?([\w.-]+/[\w.-]+)(?:/pull/|#)|#)?(\d+)(?:[/?#]\S*)?$`)
 
-func (o *BuildsOptions) query() (url.Values, error) {
+func (o *BuildsOptions) query(ctx context.Context) (url.Values, error) {
 	query := url.Values{}
 	branch, repository := names.Trim(o.Branch), names.Trim(o.Repository)
 	if text := names.TrimPasted(o.PullRequest); text != "" {
@@ -167,7 +168,8 @@ func (o *BuildsOptions) query() (url.Values, error) {
 		}
 		t := httpx.ParseTime(text)
 		if t.IsZero() {
-			return nil, fault.Invalid(fmt.Sprintf("%s is %q: write it as 2026-03-04 or 2026-03-04T09:30:00Z", parameter, httpx.Quotable(text)))
+			return nil, fault.Invalid(fmt.Sprintf("%s is %q: write it as 2026-03-04 or 2026-03-04T09:30:00Z",
+				param.InError(ctx, parameter), httpx.Quotable(text)))
 		}
 		query.Set(parameter, t.Format(time.RFC3339Nano))
 	}

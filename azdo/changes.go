@@ -26,7 +26,7 @@ type Change struct {
 
 // Changes lists a build's commits; by default the first 20.
 func (c *Client) Changes(ctx context.Context, build string, opts *ListOptions) (*List[Change], error) {
-	top, err := resolveTop(cmp.Or(opts, &ListOptions{}).MaxResults, 20)
+	top, err := resolveTop(ctx, cmp.Or(opts, &ListOptions{}).MaxResults, 20)
 	if err != nil {
 		return nil, err
 	}
@@ -38,7 +38,7 @@ func (c *Client) Changes(ctx context.Context, build string, opts *ListOptions) (
 	if err != nil {
 		return nil, err
 	}
-	return listOf(changes, top, "changes", func(w wireChange) Change {
+	return listOf(ctx, changes, top, "changes", func(w wireChange) Change {
 		return Change{ID: shown(w.ID), Message: shown(w.Message), Author: w.Author.identity(), Timestamp: w.Timestamp.Time, URL: link(w.DisplayURI)}
 	}), nil
 }

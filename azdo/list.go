@@ -1,9 +1,11 @@
 package azdo
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/hlx-ci/hlx/internal/fault"
+	"github.com/hlx-ci/hlx/internal/param"
 )
 
 const maxTop = 100_000
@@ -20,16 +22,18 @@ type ListOptions struct {
 	MaxResults int // the method gives the default
 }
 
-func resolveTop(top, standard int) (int, error) { return fault.Limit("top", top, standard, maxTop) }
+func resolveTop(ctx context.Context, top, standard int) (int, error) {
+	return fault.Limit(ctx, "top", top, standard, maxTop)
+}
 
 // listOf describes the first top entries.
-func listOf[W, T any](entries []W, top int, noun string, describe func(W) T) *List[T] {
+func listOf[W, T any](ctx context.Context, entries []W, top int, noun string, describe func(W) T) *List[T] {
 	list := &List[T]{Results: make([]T, min(len(entries), top)), Truncated: len(entries) > top}
 	for i := range list.Results {
 		list.Results[i] = describe(entries[i])
 	}
 	if list.Truncated {
-		list.Note = fmt.Sprintf("There are more %s than these %d: raise top.", noun, top)
+		list.Note = fmt.Sprintf("There are more %s than these %d: raise %s.", noun, top, param.InResult(ctx, "top"))
 	}
 	return list
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/logtext"
 	"github.com/hlx-ci/hlx/internal/parallel"
+	"github.com/hlx-ci/hlx/internal/param"
 	"github.com/hlx-ci/hlx/internal/search"
 )
 
@@ -44,7 +45,7 @@ type Match struct {
 
 // SearchLog finds text in one log, named as for [Client.Log].
 func (c *Client) SearchLog(ctx context.Context, build string, id int, opts *SearchOptions) (*Matches, error) {
-	query, err := c.query(*cmp.Or(opts, &SearchOptions{}))
+	query, err := c.query(ctx, *cmp.Or(opts, &SearchOptions{}))
 	if err != nil {
 		return nil, err
 	}
@@ -62,11 +63,11 @@ func (c *Client) SearchLog(ctx context.Context, build string, id int, opts *Sear
 	}, nil
 }
 
-func (c *Client) query(opts SearchOptions) (logtext.Query, error) {
+func (c *Client) query(ctx context.Context, opts SearchOptions) (logtext.Query, error) {
 	if c.searchDisabled {
 		return logtext.Query{}, ErrSearchDisabled
 	}
-	return search.Query(opts.Pattern, opts.ContextLines, opts.MaxMatches)
+	return search.Query(ctx, opts.Pattern, opts.ContextLines, opts.MaxMatches)
 }
 
 func (s *Snapshot) searchLog(ctx context.Context, id int, query logtext.Query) (*search.Found[Match], error) {
@@ -120,8 +121,8 @@ type Step struct {
 // its tasks, so it is searched only if none of them explains the job's failure.
 func (c *Client) SearchLogs(ctx context.Context, build string, opts *SearchLogsOptions) (*StepMatches, error) {
 	opts = cmp.Or(opts, &SearchLogsOptions{})
-	query, queryErr := c.query(opts.SearchOptions)
-	maxLogs, limitErr := fault.Limit("maxLogsToSearch", opts.MaxLogs, 30, maxTop)
+	query, queryErr := c.query(ctx, opts.SearchOptions)
+	maxLogs, limitErr := fault.Limit(ctx, "maxLogsToSearch", opts.MaxLogs, 30, maxTop)
 	if err := cmp.Or(queryErr, limitErr); err != nil {
 		return nil, err
 	}
@@ -150,9 +151,11 @@ func (c *Client) SearchLogs(ctx context.Context, build string, opts *SearchLogsO
 	result.LogsSkipped, result.Gaps = total-result.LogsSearched, english.FewGaps(result.Gaps)
 	switch {
 	case result.StoppedEarly && result.TotalMatchCount == query.MaxMatches:
-		result.Note = fmt.Sprintf("The search stopped at %s: narrow the pattern, or raise maxMatches.", english.Count(query.MaxMatches, "match"))
+		result.Note = fmt.Sprintf("The search stopped at %s: narrow the pattern, or raise %s.",
+			english.Count(query.MaxMatches, "match"), param.InResult(ctx, "maxMatches"))
 	case result.StoppedEarly:
-		result.Note = fmt.Sprintf("Only the %s likeliest to hold a failure were searched: raise maxLogsToSearch.", english.Count(maxLogs, "log"))
+		result.Note = fmt.Sprintf("Only the %s likeliest to hold a failure were searched: raise %s.",
+			english.Count(maxLogs, "log"), param.InResult(ctx, "maxLogsToSearch"))
 	}
 	return result, nil
 }

@@ -119,7 +119,7 @@ type TestResultsOptions struct {
 func (c *Client) TestResults(ctx context.Context, build string, run int, opts *TestResultsOptions) (*List[TestResult], error) {
 	opts = cmp.Or(opts, &TestResultsOptions{})
 	ref, refErr := ParseRef(build)
-	top, topErr := resolveTop(opts.MaxResults, 200)
+	top, topErr := resolveTop(ctx, opts.MaxResults, 200)
 	wanted, outcomeErr := choices("outcome", opts.Outcomes, outcomes)
 	if err := cmp.Or(refErr, topErr, outcomeErr); err != nil {
 		return nil, err
@@ -158,7 +158,7 @@ func (c *Client) TestResults(ctx context.Context, build string, run int, opts *T
 	if err != nil {
 		return nil, err
 	}
-	list := listOf(results, top, "results", wireResult.describe)
+	list := listOf(ctx, results, top, "results", wireResult.describe)
 	list.addNote(note)
 	list.addNote(lacking)
 	return list, nil

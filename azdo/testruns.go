@@ -103,7 +103,7 @@ func worthSecondHost(ctx context.Context, err error) bool {
 
 // TestRuns lists a build's test runs, those with failures first; by default 50.
 func (c *Client) TestRuns(ctx context.Context, build string, opts *ListOptions) (*List[TestRun], error) {
-	top, err := resolveTop(cmp.Or(opts, &ListOptions{}).MaxResults, 50)
+	top, err := resolveTop(ctx, cmp.Or(opts, &ListOptions{}).MaxResults, 50)
 	if err != nil {
 		return nil, err
 	}
@@ -122,7 +122,7 @@ func (c *Client) TestRuns(ctx context.Context, build string, opts *ListOptions) 
 		return nil, err
 	}
 	slices.SortStableFunc(runs, func(a, b wireRun) int { return cmp.Compare(min(b.UnanalyzedTests, 1), min(a.UnanalyzedTests, 1)) })
-	list := listOf(runs, top, "test runs", wireRun.describe)
+	list := listOf(ctx, runs, top, "test runs", wireRun.describe)
 	list.addNote(note)
 	return list, nil
 }
@@ -161,7 +161,7 @@ func (s *Snapshot) runsFromSecondHost(ctx context.Context, top int, refusal erro
 		}
 		runs[at].FailedTests++
 	}
-	list := listOf(runs, top, "test runs", func(run TestRun) TestRun { return run })
+	list := listOf(ctx, runs, top, "test runs", func(run TestRun) TestRun { return run })
 	list.addNote("Listing test runs needs sign-in, so these are only the runs with failures, and only their failed counts are known. " + signInRemedy + ".")
 	return list, nil
 }

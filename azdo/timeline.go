@@ -10,6 +10,7 @@ import (
 	"github.com/hlx-ci/hlx/internal/english"
 	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/names"
+	"github.com/hlx-ci/hlx/internal/param"
 )
 
 const defaultMaxRecords = 200
@@ -60,7 +61,7 @@ func (c *Client) Timeline(ctx context.Context, build string, opts *TimelineOptio
 	if err != nil {
 		return nil, err
 	}
-	room, err := fault.Limit("maxRecords", opts.MaxRecords, defaultMaxRecords, maxTop)
+	room, err := fault.Limit(ctx, "maxRecords", opts.MaxRecords, defaultMaxRecords, maxTop)
 	if err != nil {
 		return nil, err
 	}
@@ -106,7 +107,9 @@ func (c *Client) Timeline(ctx context.Context, build string, opts *TimelineOptio
 	case len(records) == 0:
 		timeline.Note = s.Build.whyNoTimeline()
 	case omitted > 0:
-		timeline.Truncated, timeline.Note = true, fmt.Sprintf("%s left out, none of them failed: raise maxRecords.", english.Count(omitted, "record"))
+		timeline.Truncated = true
+		timeline.Note = fmt.Sprintf("%s left out, none of them failed: raise %s.",
+			english.Count(omitted, "record"), param.InResult(ctx, "maxRecords"))
 	case len(timeline.Records) == 0:
 		timeline.Note = fmt.Sprintf("None of the %d records matches the filter. The build's status is %s.", len(records), cmp.Or(s.Build.Result, s.Build.Status))
 	}
@@ -164,7 +167,7 @@ func (c *Client) SearchTimeline(ctx context.Context, build, pattern string, opts
 	}
 	matches, filterErr := recordFilter(opts.Filter)
 	recordType, typeErr := choice("record type", opts.RecordType, "", recordTypes)
-	most, limitErr := fault.Limit("maxMatches", opts.MaxMatches, 100, maxTop)
+	most, limitErr := fault.Limit(ctx, "maxMatches", opts.MaxMatches, 100, maxTop)
 	if err := cmp.Or(filterErr, typeErr, limitErr); err != nil {
 		return nil, err
 	}
@@ -202,7 +205,9 @@ func (c *Client) SearchTimeline(ctx context.Context, build, pattern string, opts
 	case len(records) == 0:
 		found.Note = s.Build.whyNoTimeline()
 	case len(found.Matches) > most:
-		found.Truncated, found.Note = true, fmt.Sprintf("These are %d of %d matches, failed ones first: raise maxMatches.", most, len(found.Matches))
+		found.Truncated = true
+		found.Note = fmt.Sprintf("These are %d of %d matches, failed ones first: raise %s.",
+			most, len(found.Matches), param.InResult(ctx, "maxMatches"))
 		failed := slices.DeleteFunc(slices.Clone(found.Matches), func(m TimelineMatch) bool { return !(Record{Result: m.Result}).Failed() })
 		others := slices.DeleteFunc(found.Matches, func(m TimelineMatch) bool { return Record{Result: m.Result}.Failed() })
 		found.Matches = append(failed, others...)[:most]

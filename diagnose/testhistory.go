@@ -59,7 +59,7 @@ type TestOutcome struct {
 // name or the end of it.
 func (c *Client) TestHistory(ctx context.Context, test, target string, opts *TestHistoryOptions) (*TestHistory, error) {
 	opts = cmp.Or(opts, &TestHistoryOptions{})
-	maxRuns, err := fault.Limit("maxRuns", opts.MaxRuns, maxPastRuns, 25)
+	maxRuns, err := fault.Limit(ctx, "maxRuns", opts.MaxRuns, maxPastRuns, 25)
 	if err != nil {
 		return nil, err
 	}

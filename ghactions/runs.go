@@ -52,7 +52,7 @@ type RunsOptions struct {
 // Runs lists a repository's runs, newest first.
 func (c *Client) Runs(ctx context.Context, repo string, opts *RunsOptions) (*List[Run], error) {
 	opts = cmp.Or(opts, &RunsOptions{})
-	limit, err := fault.Limit("limit", opts.MaxResults, 10, 50)
+	limit, err := fault.Limit(ctx, "limit", opts.MaxResults, 10, 50)
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hlx-ci/hlx/internal/english"
 	"github.com/hlx-ci/hlx/internal/fault"
+	"github.com/hlx-ci/hlx/internal/param"
 	"github.com/hlx-ci/hlx/internal/report"
 	"github.com/hlx-ci/hlx/internal/unpack"
 	"github.com/hlx-ci/hlx/trx"
@@ -69,7 +70,7 @@ func (c *Client) TestResults(ctx context.Context, repo string, id int64, opts *T
 	if c.searchDisabled {
 		return nil, ErrSearchDisabled
 	}
-	room, err := fault.Limit("max_results", opts.MaxResults, 200, 5000)
+	room, err := fault.Limit(ctx, "max_results", opts.MaxResults, 200, 5000)
 	if err != nil {
 		return nil, err
 	}
@@ -108,7 +109,8 @@ func (r *run) testResults(ctx context.Context, search artifactSearch[Report], ro
 	}
 	switch results.Truncated = listed < results.Failed || len(reports) > maxReportsListed; {
 	case listed < results.Failed:
-		results.Note = fmt.Sprintf("Only %d of %d failed tests are listed: raise max_results.", listed, results.Failed)
+		results.Note = fmt.Sprintf("Only %d of %d failed tests are listed: raise %s.",
+			listed, results.Failed, param.InResult(ctx, "max_results"))
 	case results.Truncated:
 		results.Note = fmt.Sprintf("Only %d of %s are listed; the totals cover all.", maxReportsListed, english.Count(len(reports), "report"))
 	case len(reports) == 0:

@@ -61,7 +61,7 @@ type FailedItem struct {
 // since it may hold failed tests all the same.
 func (c *Client) Failures(ctx context.Context, target string, opts *FailuresOptions) (*Failures, error) {
 	opts = cmp.Or(opts, &FailuresOptions{})
-	maxItems, err := fault.Limit("maxItems", opts.MaxItems, defaultReadItems, maxScannedItems)
+	maxItems, err := fault.Limit(ctx, "maxItems", opts.MaxItems, defaultReadItems, maxScannedItems)
 	if err != nil {
 		return nil, err
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/httpx"
 	"github.com/hlx-ci/hlx/internal/names"
+	"github.com/hlx-ci/hlx/internal/param"
 )
 
 const defaultMaxFiles = 500
@@ -45,7 +46,7 @@ type Files struct {
 // Files lists what the latest attempt of a work item uploaded.
 func (c *Client) Files(ctx context.Context, job, workItem string, opts *FilesOptions) (*Files, error) {
 	opts = cmp.Or(opts, &FilesOptions{})
-	maxFiles, err := fault.Limit("maxFiles", opts.MaxFiles, defaultMaxFiles, maxListed)
+	maxFiles, err := fault.Limit(ctx, "maxFiles", opts.MaxFiles, defaultMaxFiles, maxListed)
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +75,9 @@ func (c *Client) Files(ctx context.Context, job, workItem string, opts *FilesOpt
 		*group = append(*group, c.describeFile(it, file))
 	}
 	if omitted > 0 {
-		files.Truncated, files.Note = true, fmt.Sprintf("%s left out: raise maxFiles.", english.Count(omitted, "file"))
+		files.Truncated = true
+		files.Note = fmt.Sprintf("%s left out: raise %s.",
+			english.Count(omitted, "file"), param.InResult(ctx, "maxFiles"))
 	} else if len(listed) == 0 {
 		files.Note = strings.Join(c.privateJobGap(ctx, []item{it}), " ")
 		if files.Note == "" && it.mayChange() {

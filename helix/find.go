@@ -9,6 +9,7 @@ import (
 	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/names"
 	"github.com/hlx-ci/hlx/internal/parallel"
+	"github.com/hlx-ci/hlx/internal/param"
 )
 
 const (
@@ -47,7 +48,7 @@ type ItemFiles struct {
 // FindFiles looks for uploads across a job's work items, failed items first.
 func (c *Client) FindFiles(ctx context.Context, job string, opts *FindFilesOptions) (*FoundFiles, error) {
 	opts = cmp.Or(opts, &FindFilesOptions{})
-	maxItems, err := fault.Limit("maxItems", opts.MaxItems, defaultScannedItems, maxScannedItems)
+	maxItems, err := fault.Limit(ctx, "maxItems", opts.MaxItems, defaultScannedItems, maxScannedItems)
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +96,8 @@ func (c *Client) FindFiles(ctx context.Context, job string, opts *FindFilesOptio
 	if omitted > 0 {
 		result.Note = fmt.Sprintf("%s left out: narrow the pattern.", english.Count(omitted, "matching file"))
 	} else if len(items) < len(j.items) {
-		result.Note = fmt.Sprintf("Only %d of %d work items were scanned, failed ones first: raise maxItems.", len(items), len(j.items))
+		result.Note = fmt.Sprintf("Only %d of %d work items were scanned, failed ones first: raise %s.",
+			len(items), len(j.items), param.InResult(ctx, "maxItems"))
 	}
 	result.Truncated = result.Note != ""
 	return result, nil

@@ -13,6 +13,7 @@ import (
 	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/httpx"
 	"github.com/hlx-ci/hlx/internal/names"
+	"github.com/hlx-ci/hlx/internal/param"
 )
 
 // Item is one work item of a job.
@@ -201,7 +202,9 @@ func (c *Client) WorkItem(ctx context.Context, job, workItem string) (*WorkItem,
 		result.Gaps = append(result.Gaps, gap("file list", it, err))
 	}
 	if len(files) > defaultMaxFiles {
-		result.Gaps = append(result.Gaps, fmt.Sprintf("Only the first %d of %d files are listed: ask for the item's files with a higher maxFiles.", defaultMaxFiles, len(files)))
+		result.Gaps = append(result.Gaps, fmt.Sprintf(
+			"Only the first %d of %d files are listed: ask for the item's files with a higher %s.",
+			defaultMaxFiles, len(files), param.InResult(ctx, "maxFiles")))
 		files = files[:defaultMaxFiles]
 	}
 	for _, file := range files {

@@ -14,6 +14,7 @@ import (
 	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/httpx"
 	"github.com/hlx-ci/hlx/internal/names"
+	"github.com/hlx-ci/hlx/internal/param"
 )
 
 const (
@@ -47,7 +48,7 @@ type List[T any] struct {
 // Jobs lists jobs, newest first.
 func (c *Client) Jobs(ctx context.Context, opts *JobsOptions) (*List[Job], error) {
 	opts = cmp.Or(opts, &JobsOptions{})
-	maxResults, err := fault.Limit("maxResults", opts.MaxResults, defaultMaxJobs, maxJobs)
+	maxResults, err := fault.Limit(ctx, "maxResults", opts.MaxResults, defaultMaxJobs, maxJobs)
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +73,8 @@ func (c *Client) Jobs(ctx context.Context, opts *JobsOptions) (*List[Job], error
 	slices.SortStableFunc(jobs.Results, func(a, b Job) int { return b.Created.Compare(a.Created) })
 	if len(jobs.Results) > maxResults {
 		jobs.Results, jobs.Truncated = jobs.Results[:maxResults], true
-		jobs.Note = fmt.Sprintf("There are more than these %d jobs: raise maxResults, or narrow the filters.", maxResults)
+		jobs.Note = fmt.Sprintf("There are more than these %d jobs: raise %s, or narrow the filters.",
+			maxResults, param.InResult(ctx, "maxResults"))
 	}
 	for _, job := range jobs.Results {
 		if fetched {

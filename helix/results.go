@@ -10,6 +10,7 @@ import (
 	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/names"
 	"github.com/hlx-ci/hlx/internal/parallel"
+	"github.com/hlx-ci/hlx/internal/param"
 	"github.com/hlx-ci/hlx/internal/report"
 	"github.com/hlx-ci/hlx/trx"
 )
@@ -48,7 +49,7 @@ func (c *Client) TestResults(ctx context.Context, job, workItem string, opts *Te
 		return nil, ErrSearchDisabled
 	}
 	opts = cmp.Or(opts, &TestResultsOptions{})
-	maxResults, err := fault.Limit("maxResults", opts.MaxResults, defaultMaxResults, maxListed)
+	maxResults, err := fault.Limit(ctx, "maxResults", opts.MaxResults, defaultMaxResults, maxListed)
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +69,8 @@ func (c *Client) TestResults(ctx context.Context, job, workItem string, opts *Te
 		file := &results.Files[i]
 		report.Clean(&file.Report)
 		if file.Omitted > 0 {
-			results.Gaps = append(results.Gaps, fmt.Sprintf("%s has %d more results: raise maxResults.", file.FileName, file.Omitted))
+			results.Gaps = append(results.Gaps, fmt.Sprintf("%s has %d more results: raise %s.",
+				file.FileName, file.Omitted, param.InResult(ctx, "maxResults")))
 		}
 	}
 	results.Gaps = english.FewGaps(results.Gaps)

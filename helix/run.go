@@ -46,7 +46,8 @@ type RunFailures struct {
 // again, and its results replace theirs. Nothing else lets a pass hide a failure.
 func (c *Client) RunFailures(ctx context.Context, jobs []Job, opts *RunFailuresOptions) (*RunFailures, error) {
 	opts = cmp.Or(opts, &RunFailuresOptions{})
-	maxItems, err := fault.Limit("maxItems", opts.MaxItems, min(max(5*len(jobs), defaultReadItems), 5*defaultReadItems), maxScannedItems)
+	standard := min(max(5*len(jobs), defaultReadItems), 5*defaultReadItems)
+	maxItems, err := fault.Limit(ctx, "maxItems", opts.MaxItems, standard, maxScannedItems)
 	if err != nil {
 		return nil, err
 	}

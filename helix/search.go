@@ -43,7 +43,7 @@ type Match struct {
 
 // SearchLog finds text in a work item's console log.
 func (c *Client) SearchLog(ctx context.Context, job, workItem string, opts *SearchOptions) (*Matches, error) {
-	query, err := c.query(opts)
+	query, err := c.query(ctx, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +61,7 @@ func (c *Client) SearchLog(ctx context.Context, job, workItem string, opts *Sear
 // SearchFile finds text in an uploaded file. fileName may be "" when job is
 // the file's URL.
 func (c *Client) SearchFile(ctx context.Context, job, workItem, fileName string, opts *SearchOptions) (*Matches, error) {
-	query, err := c.query(opts)
+	query, err := c.query(ctx, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -83,12 +83,12 @@ func (c *Client) SearchFile(ctx context.Context, job, workItem, fileName string,
 	return searchStream(ctx, stream, query, it, shown(file.Name))
 }
 
-func (c *Client) query(opts *SearchOptions) (logtext.Query, error) {
+func (c *Client) query(ctx context.Context, opts *SearchOptions) (logtext.Query, error) {
 	if c.searchDisabled {
 		return logtext.Query{}, ErrSearchDisabled
 	}
 	opts = cmp.Or(opts, &SearchOptions{})
-	return search.Query(opts.Pattern, opts.ContextLines, opts.MaxMatches)
+	return search.Query(ctx, opts.Pattern, opts.ContextLines, opts.MaxMatches)
 }
 
 // searchStream closes the stream.

@@ -11,6 +11,7 @@ import (
 	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/httpx"
 	"github.com/hlx-ci/hlx/internal/parallel"
+	"github.com/hlx-ci/hlx/internal/param"
 )
 
 const (
@@ -56,7 +57,7 @@ func (c *Client) Status(ctx context.Context, job string, opts *StatusOptions) (*
 	if !slices.Contains([]Filter{FilterFailed, FilterPassed, FilterAll}, filter) {
 		return nil, fault.Invalid(fmt.Sprintf("the filter %q is unknown: use failed, passed or all", httpx.Quotable(string(opts.Filter))))
 	}
-	maxItems, err := fault.Limit("maxItems", opts.MaxItems, defaultMaxListed, maxListed)
+	maxItems, err := fault.Limit(ctx, "maxItems", opts.MaxItems, defaultMaxListed, maxListed)
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +71,8 @@ func (c *Client) Status(ctx context.Context, job string, opts *StatusOptions) (*
 		items := j.with(v)
 		if len(items) > maxItems {
 			status.Truncated = true
-			status.Gaps = append(status.Gaps, fmt.Sprintf("Only the first %d of %d %s work items are listed: raise maxItems.", maxItems, len(items), kind))
+			status.Gaps = append(status.Gaps, fmt.Sprintf("Only the first %d of %d %s work items are listed: raise %s.",
+				maxItems, len(items), kind, param.InResult(ctx, "maxItems")))
 		}
 		return items[:min(len(items), maxItems)]
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/httpx"
 	"github.com/hlx-ci/hlx/internal/names"
+	"github.com/hlx-ci/hlx/internal/param"
 )
 
 // BuildSummary names a build in the registry.
@@ -176,7 +177,7 @@ func setCommit(query url.Values, text string) (prefix string, err error) {
 func (c *Client) Builds(ctx context.Context, opts *BuildsOptions) (*List[Build], error) {
 	opts = cmp.Or(opts, &BuildsOptions{})
 	query := url.Values{}
-	top, err := fault.Limit("count", opts.MaxResults, 20, maxBuildPages*maxPerPage)
+	top, err := fault.Limit(ctx, "count", opts.MaxResults, 20, maxBuildPages*maxPerPage)
 	if err = cmp.Or(err, setRepository(query, "repository", opts.Repository)); err != nil {
 		return nil, err
 	}
@@ -210,7 +211,8 @@ func (c *Client) Builds(ctx context.Context, opts *BuildsOptions) (*List[Build],
 	case more && prefix != "" && len(listed) < top:
 		list.Note = "Older builds were not searched: give the commit's 40 digits."
 	case list.Truncated:
-		list.Note = fmt.Sprintf("There are more builds than these %d: raise count, or add a filter.", len(list.Results))
+		list.Note = fmt.Sprintf("There are more builds than these %d: raise %s, or add a filter.",
+			len(list.Results), param.InResult(ctx, "count"))
 	}
 	return list.ifEmpty("No build matches.", hint), nil
 }

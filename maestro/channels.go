@@ -44,7 +44,7 @@ func (c *Client) fetchChannels(ctx context.Context) ([]Channel, error) {
 // Channels lists channels by name.
 func (c *Client) Channels(ctx context.Context, opts *ChannelsOptions) (*List[Channel], error) {
 	opts = cmp.Or(opts, &ChannelsOptions{})
-	top, err := resolveTop(opts.MaxResults, 500)
+	top, err := resolveTop(ctx, opts.MaxResults, 500)
 	if err != nil {
 		return nil, err
 	}
@@ -149,7 +149,7 @@ func (c *Client) fetchDefaultChannels(ctx context.Context, query url.Values) ([]
 func (c *Client) DefaultChannels(ctx context.Context, opts *DefaultChannelsOptions) (*List[DefaultChannel], error) {
 	opts = cmp.Or(opts, &DefaultChannelsOptions{})
 	query := url.Values{}
-	top, err := resolveTop(opts.MaxResults, usualCount)
+	top, err := resolveTop(ctx, opts.MaxResults, usualCount)
 	if err = cmp.Or(err, setRepository(query, "repository", opts.Repository)); err != nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hlx-ci/hlx/internal/httpx"
 	"github.com/hlx-ci/hlx/internal/names"
+	"github.com/hlx-ci/hlx/internal/param"
 )
 
 const usualVMR = "https://github.com/dotnet/dotnet"
@@ -74,7 +75,7 @@ func (c *Client) fetchCodeflows(ctx context.Context, query url.Values) ([]wireCo
 func (c *Client) Codeflows(ctx context.Context, opts *CodeflowsOptions) (*List[Codeflow], error) {
 	opts = cmp.Or(opts, &CodeflowsOptions{})
 	query := url.Values{"branch": {cmp.Or(branchName(opts.Branch), "main")}}
-	top, err := resolveTop(opts.MaxResults, usualCount)
+	top, err := resolveTop(ctx, opts.MaxResults, usualCount)
 	if err = cmp.Or(err, setRepository(query, "repositoryUrl", cmp.Or(names.Trim(opts.Repository), usualVMR))); err != nil {
 		return nil, err
 	}
@@ -87,7 +88,7 @@ func (c *Client) Codeflows(ctx context.Context, opts *CodeflowsOptions) (*List[C
 	})
 	slices.SortStableFunc(all, func(a, b Codeflow) int { return cmp.Compare(a.Mapping, b.Mapping) })
 	none := fmt.Sprintf("No code flows through %s of %s: name the VMR, not one of the repositories in it.", shown(query.Get("branch")), shown(query.Get("repositoryUrl")))
-	return listOf(all, top, "mappings", "raise count").ifEmpty(none, hint), nil
+	return listOf(all, top, "mappings", "raise "+param.InResult(ctx, "count")).ifEmpty(none, hint), nil
 }
 
 // BackflowStatus says how far a build of the VMR has flowed back into its repositories.

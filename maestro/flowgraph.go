@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/hlx-ci/hlx/internal/fault"
+	"github.com/hlx-ci/hlx/internal/param"
 )
 
 const (
@@ -83,7 +84,8 @@ func (c *Client) FlowGraph(ctx context.Context, channel string, opts *FlowGraphO
 	opts = cmp.Or(opts, &FlowGraphOptions{})
 	const maxDays = 30
 	if opts.Days < 0 || opts.Days > maxDays {
-		return nil, fault.Invalid(fmt.Sprintf("days is %d: give a number from 1 to %d, or leave it out for 3", opts.Days, maxDays))
+		return nil, fault.Invalid(fmt.Sprintf("%s is %d: give a number from 1 to %d, or leave it out for 3",
+			param.InError(ctx, "days"), opts.Days, maxDays))
 	}
 	if opts.Timeout < 0 {
 		return nil, fault.Invalid("the timeout is negative: give a positive one, or leave it out")

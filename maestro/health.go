@@ -48,7 +48,7 @@ type HealthOptions struct {
 // need it. The package diagnose adds commit counts and pull requests' checks.
 func (c *Client) Health(ctx context.Context, targetRepository string, opts *HealthOptions) (*List[SubscriptionHealth], error) {
 	opts = cmp.Or(opts, &HealthOptions{})
-	top, err := resolveTop(opts.MaxResults, 500)
+	top, err := resolveTop(ctx, opts.MaxResults, 500)
 	if err != nil {
 		return nil, err
 	}

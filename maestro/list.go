@@ -1,6 +1,7 @@
 package maestro
 
 import (
+	"context"
 	"fmt"
 	"strings"
 
@@ -24,7 +25,9 @@ type ListOptions struct {
 	MaxResults int // the method gives the default
 }
 
-func resolveTop(top, standard int) (int, error) { return fault.Limit("count", top, standard, maxCount) }
+func resolveTop(ctx context.Context, top, standard int) (int, error) {
+	return fault.Limit(ctx, "count", top, standard, maxCount)
+}
 
 // listOf keeps the first top entries. remedy says how to see the others.
 func listOf[T any](entries []T, top int, noun, remedy string) *List[T] {

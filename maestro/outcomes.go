@@ -14,6 +14,7 @@ import (
 	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/httpx"
 	"github.com/hlx-ci/hlx/internal/names"
+	"github.com/hlx-ci/hlx/internal/param"
 )
 
 // OutcomeType says how an update ended.
@@ -88,7 +89,7 @@ func (c *Client) fetchOutcomes(ctx context.Context, query url.Values, limit int)
 // Outcomes lists how updates ended, newest first.
 func (c *Client) Outcomes(ctx context.Context, opts *OutcomesOptions) (*List[Outcome], error) {
 	opts = cmp.Or(opts, &OutcomesOptions{})
-	top, err := fault.Limit("count", opts.MaxResults, 20, 100)
+	top, err := fault.Limit(ctx, "count", opts.MaxResults, 20, 100)
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +103,9 @@ func (c *Client) Outcomes(ctx context.Context, opts *OutcomesOptions) (*List[Out
 	}
 	list := listOf(outcomes, top, "outcomes", "")
 	if list.Truncated {
-		list.Note = fmt.Sprintf("There are more outcomes than these %d: raise count, up to 100, or ask for those before the last one.", top)
+		list.Note = fmt.Sprintf(
+			"There are more outcomes than these %d: raise %s, up to 100, or ask for those before the last one.",
+			top, param.InResult(ctx, "count"))
 	}
 	return list.ifEmpty("No outcome matches."), nil
 }

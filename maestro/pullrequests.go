@@ -77,7 +77,7 @@ type PullRequestsOptions struct {
 // dependency updates, the most recently updated first.
 func (c *Client) PullRequests(ctx context.Context, opts *PullRequestsOptions) (*List[PullRequest], error) {
 	opts = cmp.Or(opts, &PullRequestsOptions{})
-	top, err := resolveTop(opts.MaxResults, usualCount)
+	top, err := resolveTop(ctx, opts.MaxResults, usualCount)
 	if err != nil {
 		return nil, err
 	}

@@ -78,7 +78,7 @@ func (c *Client) fetchSubscriptions(ctx context.Context, query url.Values) ([]wi
 func (c *Client) Subscriptions(ctx context.Context, opts *SubscriptionsOptions) (*List[Subscription], error) {
 	opts = cmp.Or(opts, &SubscriptionsOptions{})
 	query := url.Values{}
-	top, err := resolveTop(opts.MaxResults, usualCount)
+	top, err := resolveTop(ctx, opts.MaxResults, usualCount)
 	if err = cmp.Or(err, setRepository(query, "sourceRepository", opts.SourceRepository), setRepository(query, "targetRepository", opts.TargetRepository)); err != nil {
 		return nil, err
 	}
@@ -176,7 +176,7 @@ func (c *Client) History(ctx context.Context, subscription string, opts *ListOpt
 	if err != nil {
 		return nil, err
 	}
-	top, err := fault.Limit("count", cmp.Or(opts, &ListOptions{}).MaxResults, 30, maxPages*maxPerPage)
+	top, err := fault.Limit(ctx, "count", cmp.Or(opts, &ListOptions{}).MaxResults, 30, maxPages*maxPerPage)
 	if err != nil {
 		return nil, err
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/httpx"
 	"github.com/hlx-ci/hlx/internal/names"
+	"github.com/hlx-ci/hlx/internal/param"
 )
 
 // Trigger is the answer to a trigger, sent or held back.
@@ -98,7 +99,10 @@ func (c *Client) buildToFlow(ctx context.Context, s wireSubscription, opts *Trig
 	case len(latest) == 0:
 		return 0, fault.New(ErrNotFound, fmt.Sprintf("%s has no build on %q, so nothing was triggered: check its default channels", source, channel.Name))
 	case names.Trim(opts.SourceRepository) == "" || on.ID == 0:
-		return 0, fault.Invalid(fmt.Sprintf("say which build to flow: give buildId (the newest is %d), or both sourceRepository (%s) and channelName (%q)", latest[0].ID, source, channel.Name))
+		return 0, fault.Invalid(fmt.Sprintf(
+			"say which build to flow: give %s (the newest is %d), or both %s (%s) and %s (%q)",
+			param.InError(ctx, "buildId"), latest[0].ID,
+			param.InError(ctx, "sourceRepository"), source, param.InError(ctx, "channelName"), channel.Name))
 	}
 	return latest[0].ID, nil
 }

@@ -61,7 +61,7 @@ func Run(ctx context.Context, name string, args []string, stdin io.Reader, stdou
 		p.stderr.print(name + ": interrupted\n")
 		return exitInterrupted
 	}
-	p.stderr.print(p.stderr.Hang("", p.stderr.Red(name+":")+" "+logtext.Clean(asFlags(err.Error()))))
+	p.stderr.print(p.stderr.Hang("", p.stderr.Red(name+":")+" "+logtext.Clean(err.Error())))
 	switch {
 	case errors.Is(err, fault.ErrInvalidInput):
 		return exitUsage

@@ -14,6 +14,7 @@ import (
 	"github.com/hlx-ci/hlx/internal/config"
 	"github.com/hlx-ci/hlx/internal/english"
 	"github.com/hlx-ci/hlx/internal/fault"
+	"github.com/hlx-ci/hlx/internal/param"
 )
 
 // spec describes a command.
@@ -29,6 +30,25 @@ type spec struct {
 	server         bool   // it acts for a model, not for the user
 	unconfigured   bool   // it reads no variable, and so works whatever they hold
 	offline        bool   // it reads no service
+	// params words the SDK's parameters that the command does not take as a flag of the same name.
+	params map[string]string
+}
+
+// spell returns what the command calls a parameter of the SDK. It looks among the
+// command's own flags and their aliases, so it never names a flag that is not there.
+func (s spec) spell(parameter string) string {
+	if words, ok := s.params[parameter]; ok {
+		return words
+	}
+	letters := strings.NewReplacer("-", "", "_", "").Replace
+	for _, flag := range s.flags {
+		for _, name := range flag.Names() {
+			if strings.EqualFold(letters(name), letters(parameter)) {
+				return "--" + flag.Names()[0]
+			}
+		}
+	}
+	return parameter
 }
 
 // call is one invocation of a command.
@@ -90,6 +110,11 @@ func query[T any](p *program, s spec, run func(call) (T, error), render func(cal
 		if c.Bool("no-cache") {
 			c.ctx = cache.WithRefresh(c.ctx)
 		}
+		spelling := param.Spelling{InError: s.spell}
+		if !c.Bool("json") {
+			spelling.InResult = s.spell
+		}
+		c.ctx = param.With(c.ctx, spelling)
 		var trace *cache.Trace
 		c.ctx, trace = cache.WithTrace(c.ctx)
 		meter := p.startMeter(s.progress)

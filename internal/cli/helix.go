@@ -51,6 +51,7 @@ func (p *program) helixCommands() []*cli.Command {
 		query(p, spec{
 			name: "work-item", args: "JOB ITEM", minArgs: 1, maxArgs: 2,
 			summary: "describe one work item",
+			params:  map[string]string{"maxFiles": "limit (`" + p.name + " files --max-files N`)"},
 		}, func(c call) (*helix.WorkItem, error) {
 			return p.Helix.WorkItem(c.ctx, c.arg(0), c.arg(1))
 		}, plain(renderWorkItem)),

@@ -146,6 +146,6 @@ func renderParsed(v *view, p parsed) {
 	}
 	renderReport(v, p.report)
 	if p.report.Omitted > 0 {
-		v.note(fmt.Sprintf("%s left out: raise maxResults.", english.Count(p.report.Omitted, "result")))
+		v.note(fmt.Sprintf("%s left out: raise --max-results.", english.Count(p.report.Omitted, "result")))
 	}
 }

@@ -99,7 +99,7 @@ func (p *program) subscriptionCommands() []*cli.Command {
 				countFlag("500"),
 			},
 		}, p.subscriptionHealth, func(c call, v *view, h *diagnose.FlowHealth) error {
-			v.page(flowview.Health(h, c.Bool("compact")))
+			v.page(flowview.HealthNaming(h, c.Bool("compact"), "--compact"))
 			return nil
 		}),
 
@@ -157,7 +157,8 @@ func (p *program) triggerCommands() []*cli.Command {
 	return []*cli.Command{
 		flowQuery(p, spec{
 			name: "trigger-subscription", args: "SUBSCRIPTION [BUILD]", minArgs: 1, maxArgs: 2, offline: true, summary: "flow a build now",
-			help: "For the latest build, give the subscription's source and channel in place of BUILD.\n" + once,
+			help:   "For the latest build, give the subscription's source and channel in place of BUILD.\n" + once,
+			params: map[string]string{"buildId": "its id"},
 			flags: []cli.Flag{
 				number("build-id", "the `BUILD`, if it is not an argument", "none"), word("source-repository", "flow the latest build of `REPO`"), channelFlag(),
 				toggle("force", "overwrite the open pull request, which can undo people's commits"),

@@ -94,23 +94,15 @@ func (v *view) gaps(gaps []string) {
 		v.heading(v.Yellow("Gaps"))
 	}
 	for _, gap := range gaps {
-		v.WriteString(v.Hang("- ", cell(asFlags(gap))))
+		v.WriteString(v.Hang("- ", cell(gap)))
 	}
 }
 
 func (v *view) note(text string) {
 	if text != "" {
-		v.notes = append(v.notes, cell(asFlags(text)))
+		v.notes = append(v.notes, cell(text))
 	}
 }
-
-// asFlags turns the parameters that the SDK's messages name into this front end's flags.
-var asFlags = strings.NewReplacer(
-	"maxRuns", "--max-runs", "maxItems", "--max-items", "maxFiles", "--max-files", "maxMatches", "--max-matches",
-	"maxResults", "--max-results", "contextLines", "--context", "maxRecords", "--max-records",
-	"maxLogsToSearch", "--max-logs", "max_results", "--max-results", "raise top", "raise --top", "minTime is", "--min-time is", "maxTime is", "--max-time is",
-	"raise count", "raise --count", "give buildId", "give its id", "both sourceRepository", "both --source-repository", "and channelName", "and --channel-name", "leave out compact", "leave out --compact",
-).Replace
 
 // cell makes text safe to show on one line.
 func cell(text string) string {

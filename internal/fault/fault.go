@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+
+	"github.com/hlx-ci/hlx/internal/param"
 )
 
 // The kinds. Public packages export them under the same names.
@@ -29,10 +31,11 @@ func Invalid(message string) error {
 
 // Limit resolves an optional bound: zero selects the default, and a value
 // above the ceiling is lowered to it.
-func Limit(name string, value, standard, ceiling int) (int, error) {
+func Limit(ctx context.Context, name string, value, standard, ceiling int) (int, error) {
 	switch {
 	case value < 0:
-		return 0, Invalid(fmt.Sprintf("%s is %d: give a number from 1 to %d, or leave it out for %d", name, value, ceiling, standard))
+		return 0, Invalid(fmt.Sprintf("%s is %d: give a number from 1 to %d, or leave it out for %d",
+			param.InError(ctx, name), value, ceiling, standard))
 	case value == 0:
 		return standard, nil
 	}

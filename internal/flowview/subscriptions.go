@@ -56,7 +56,10 @@ func Subscription(s *maestro.SubscriptionHealth) *Page {
 }
 
 // Health groups the rows by branch and channel. Compact rows take one line each.
-func Health(h *diagnose.FlowHealth, compact bool) *Page {
+func Health(h *diagnose.FlowHealth, compact bool) *Page { return HealthNaming(h, compact, "compact") }
+
+// HealthNaming is [Health] for a front end that has its own name for the option compact.
+func HealthNaming(h *diagnose.FlowHealth, compact bool, option string) *Page {
 	p := &Page{}
 	if h.Total > 0 {
 		p.add(paragraph(fmt.Sprintf("%s, %d stale.", english.Count(h.Total, "subscription"), h.StaleCount)))
@@ -93,7 +96,8 @@ func Health(h *diagnose.FlowHealth, compact bool) *Page {
 	// An outage gives each row its own error.
 	const most = 3
 	if len(p.Notes) > most {
-		p.Notes = append(p.Notes[:most], english.Count(len(p.Notes)-most, "more such note")+": leave out compact to see them.")
+		more := english.Count(len(p.Notes)-most, "more such note")
+		p.Notes = append(p.Notes[:most], fmt.Sprintf("%s: leave out %s to see them.", more, option))
 	}
 	return p.note(h.Note)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/logtext"
+	"github.com/hlx-ci/hlx/internal/param"
 )
 
 const (
@@ -20,19 +21,20 @@ const (
 )
 
 // Query checks a caller's options and fills in the defaults.
-func Query(pattern string, contextLines *int, most int) (logtext.Query, error) {
+func Query(ctx context.Context, pattern string, contextLines *int, most int) (logtext.Query, error) {
 	query := logtext.Query{Pattern: cmp.Or(strings.Trim(pattern, "\r\n"), "error"), ContextLines: defaultContextLines}
 	if strings.ContainsAny(query.Pattern, "\r\n") {
 		return query, fault.Invalid("the pattern holds a line break, and lines are searched one by one: give a part of one line")
 	}
 	if contextLines != nil {
 		if *contextLines < 0 {
-			return query, fault.Invalid(fmt.Sprintf("contextLines is %d: give a number from 0 to %d", *contextLines, maxContextLines))
+			return query, fault.Invalid(fmt.Sprintf("%s is %d: give a number from 0 to %d",
+				param.InError(ctx, "contextLines"), *contextLines, maxContextLines))
 		}
 		query.ContextLines = min(*contextLines, maxContextLines)
 	}
 	var err error
-	query.MaxMatches, err = fault.Limit("maxMatches", most, defaultMaxMatches, maxMatches)
+	query.MaxMatches, err = fault.Limit(ctx, "maxMatches", most, defaultMaxMatches, maxMatches)
 	return query, err
 }
 
@@ -66,7 +68,8 @@ func Run[M ~match](ctx context.Context, r io.Reader, query logtext.Query) (*Foun
 		result.Matches[i] = converted
 	}
 	if found.TotalMatches > len(found.Matches) {
-		result.Note = fmt.Sprintf("These are the first %d of %d matches: narrow the pattern, or raise maxMatches (up to %d).", len(found.Matches), found.TotalMatches, maxMatches)
+		result.Note = fmt.Sprintf("These are the first %d of %d matches: narrow the pattern, or raise %s (up to %d).",
+			len(found.Matches), found.TotalMatches, param.InResult(ctx, "maxMatches"), maxMatches)
 	}
 	return result, nil
 }
