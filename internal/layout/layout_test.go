@@ -25,7 +25,7 @@ var layers = [][]string{
 	{"internal/flowview"},
 	{"mcpserver"},
 	{"internal/cli"},
-	{"cmd/hlx", "cmd/hlx-demo", "cmd/hlx-mcp", "cmd/mstro", "internal/release"},
+	{"cmd/hlx", "cmd/hlx-demo", "cmd/hlx-mcp", "cmd/mstro", "internal/apitext", "internal/release"},
 }
 
 var forTestsOnly = []string{"internal/editor/editortest", "internal/expect", "internal/layout", "internal/needs", "internal/property"}
