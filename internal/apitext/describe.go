@@ -109,12 +109,8 @@ func (a *api) signature(function types.Object) string {
 	return strings.TrimPrefix(a.typeName(function.Type()), "func")
 }
 
-// typeName leaves out the names of a function's parameters, which are free to change.
 func (a *api) typeName(t types.Type) string {
-	if s, ok := t.(*types.Signature); ok {
-		t = types.NewSignatureType(nil, nil, nil, unnamed(s.Params()), unnamed(s.Results()), s.Variadic())
-	}
-	return types.TypeString(t, func(pkg *types.Package) string {
+	return types.TypeString(withoutNames(t), func(pkg *types.Package) string {
 		if pkg == a.pkg {
 			return ""
 		}
@@ -122,10 +118,18 @@ func (a *api) typeName(t types.Type) string {
 	})
 }
 
+// withoutNames drops the names of a function's parameters, which are free to change.
+func withoutNames(t types.Type) types.Type {
+	if s, ok := t.(*types.Signature); ok {
+		return types.NewSignatureType(nil, nil, nil, unnamed(s.Params()), unnamed(s.Results()), s.Variadic())
+	}
+	return t
+}
+
 func unnamed(tuple *types.Tuple) *types.Tuple {
 	var vars []*types.Var
 	for v := range tuple.Variables() {
-		vars = append(vars, types.NewParam(token.NoPos, nil, "", v.Type()))
+		vars = append(vars, types.NewParam(token.NoPos, nil, "", withoutNames(v.Type())))
 	}
 	return types.NewTuple(vars...)
 }

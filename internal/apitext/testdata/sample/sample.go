@@ -50,7 +50,7 @@ func (l *List[T]) First() T { return l.Results[0] }
 // Of makes a list.
 //
 // Deprecated: write a literal.
-func Of[T comparable](entry T) *List[T] { return nil }
+func Of[T comparable](entry T, keep func(entry T) bool) *List[T] { return nil }
 
 type Source interface {
 	io.Closer
