@@ -22,7 +22,9 @@ type FailedTests struct {
 	Results []TestResult
 	// Runs has the run of each result, by its id. With a gap, only a name may be known.
 	Runs map[int]TestRun
-	Gaps []string // what could not be read
+	// AllRuns is every test run of the build, as [Snapshot.Runs] lists them. With a gap, it may be empty.
+	AllRuns []TestRun
+	Gaps    []string // what could not be read
 }
 
 // FailedTests gathers the tests that failed, were aborted, timed out or ended
@@ -55,6 +57,7 @@ func (s *Snapshot) FailedTests(ctx context.Context) (*FailedTests, error) {
 		failed.Runs[w.runID()] = TestRun{ID: w.runID(), Name: cmp.Or(shown(w.TestRun.Name), failed.Runs[w.runID()].Name)}
 	}
 	for _, run := range runs {
+		failed.AllRuns = append(failed.AllRuns, run.describe())
 		if _, hasFailures := failed.Runs[int(run.ID)]; hasFailures {
 			failed.Runs[int(run.ID)] = run.describe()
 		}

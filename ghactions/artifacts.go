@@ -44,6 +44,10 @@ type artifactSearch[T any] struct {
 	wanted func(upload) bool
 	// read returns nil for a file of another kind.
 	read func(upload, unpack.File) (*T, error)
+	// kind tells, in the cache, what read makes of a file.
+	kind string
+	// place adds where a file is from, which the cache does not keep.
+	place func(*T, upload)
 }
 
 // run returns an error only if there was something to read, and none of it could be.
@@ -54,33 +58,15 @@ func (s artifactSearch[T]) run(ctx context.Context, r *run) (found []T, gaps []s
 		return nil, nil, err
 	}
 	chosen, gaps := s.choose(r.uploads(all))
-	type content struct {
-		found []T
-		gaps  []string
-	}
-	outcomes, err := parallel.Map(ctx, chosen, artifactsAtOnce, nil, func(artifact upload) (c content, err error) {
-		err = r.repo.walkArtifact(ctx, artifact.wireArtifact, func(file unpack.File) error {
-			var value *T
-			if file.Err == nil {
-				value, file.Err = s.read(artifact, file)
-			}
-			if errors.Is(file.Err, unpack.ErrTooLarge) {
-				return file.Err
-			} else if file.Err != nil {
-				c.gaps = append(c.gaps, fmt.Sprintf("%s could not be read: %s.", shown(file.Name), shown(file.Err.Error())))
-			} else if value != nil {
-				c.found = append(c.found, *value)
-			}
-			return nil
-		})
-		return c, err
+	outcomes, err := parallel.Map(ctx, chosen, artifactsAtOnce, nil, func(artifact upload) (content[T], error) {
+		return s.readOnce(ctx, r.repo, artifact)
 	})
 	if err != nil {
 		return nil, nil, err
 	}
 	failed := 0
 	for i, outcome := range outcomes {
-		found, gaps = append(found, outcome.Value.found...), append(gaps, outcome.Value.gaps...)
+		found, gaps = append(found, outcome.Value.Found...), append(gaps, outcome.Value.gaps...)
 		if outcome.Err != nil {
 			gaps = append(gaps, fmt.Sprintf("The artifact %s could not be read: %v.", shown(chosen[i].Name), outcome.Err))
 			if errors.Is(outcome.Err, ErrUnauthorized) || errors.Is(outcome.Err, ErrRateLimited) {
@@ -92,6 +78,49 @@ func (s artifactSearch[T]) run(ctx context.Context, r *run) (found []T, gaps []s
 		return nil, nil, outcomes[0].Err
 	}
 	return found, english.FewGaps(gaps), nil
+}
+
+// content is what one artifact holds.
+type content[T any] struct {
+	Found []T
+	gaps  []string
+}
+
+var errPartlyRead = errors.New("a file of the artifact could not be read")
+
+// readOnce keeps what an artifact holds in the cache, if all of it could be read.
+func (s artifactSearch[T]) readOnce(ctx context.Context, r *repository, artifact upload) (content[T], error) {
+	name := fmt.Sprint(strings.ToLower(r.Repo), " artifact ", artifact.ID, " ", s.kind)
+	c, err := httpx.Derived(ctx, r.api, name, forGood, func() (*content[T], error) { return s.readFiles(ctx, r, artifact) })
+	for i := range c.Found {
+		s.place(&c.Found[i], artifact)
+	}
+	if errors.Is(err, errPartlyRead) {
+		return *c, nil
+	}
+	return *c, err
+}
+
+func (s artifactSearch[T]) readFiles(ctx context.Context, r *repository, artifact upload) (*content[T], error) {
+	c := &content[T]{}
+	err := r.walkArtifact(ctx, artifact.wireArtifact, func(file unpack.File) error {
+		var value *T
+		if file.Err == nil {
+			value, file.Err = s.read(artifact, file)
+		}
+		if errors.Is(file.Err, unpack.ErrTooLarge) {
+			return file.Err
+		} else if file.Err != nil {
+			c.gaps = append(c.gaps, fmt.Sprintf("%s could not be read: %s.", shown(file.Name), shown(file.Err.Error())))
+		} else if value != nil {
+			c.Found = append(c.Found, *value)
+		}
+		return nil
+	})
+	if err == nil && len(c.gaps) > 0 {
+		err = errPartlyRead
+	}
+	return c, err
 }
 
 // choose takes likely artifacts first.

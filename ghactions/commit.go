@@ -34,13 +34,18 @@ type PullRequest struct {
 	Conflicts  bool   `json:"conflicts,omitempty"`
 	HeadSHA    string `json:"head_sha"`
 	BaseBranch string `json:"base_branch"`
+	BaseSHA    string `json:"base_sha,omitempty"` // where BaseBranch stood when the pull request was last updated
 	URL        string `json:"url"`
 	// Body is as it was written: not masked, and not safe to show.
 	Body string `json:"-"`
 }
 
 func (w wirePull) describe() PullRequest {
-	return PullRequest{w.Number, shown(w.Title), w.State != "closed" && !w.Merged, w.Mergeable != nil && !*w.Mergeable, shown(w.Head.SHA), shown(w.Base.Ref), page(w.HTMLURL), w.Body}
+	return PullRequest{
+		Number: w.Number, Title: shown(w.Title), URL: page(w.HTMLURL), Body: w.Body,
+		Open: w.State != "closed" && !w.Merged, Conflicts: w.Mergeable != nil && !*w.Mergeable,
+		HeadSHA: shown(w.Head.SHA), BaseBranch: shown(w.Base.Ref), BaseSHA: shown(w.Base.SHA),
+	}
 }
 
 var commitID = regexp.MustCompile(`^[0-9a-fA-F]{7,64}$`)
@@ -177,8 +182,16 @@ func linkedIssues(text string) []string {
 	return slices.Compact(issues)
 }
 
-// ChangedFiles lists the paths that a pull request changes, up to 2,999.
-func (c *Client) ChangedFiles(ctx context.Context, repo string, pr int) (*List[string], error) {
+// A FileDiff is what a pull request does to one file.
+type FileDiff struct {
+	Path string
+	// Patch is the hunks of a unified diff, as they were written: not masked, and not
+	// safe to show. It is empty for a file that is binary, very large or only renamed.
+	Patch string
+}
+
+// Diff lists the files that a pull request changes, up to 2,999.
+func (c *Client) Diff(ctx context.Context, repo string, pr int) (*List[FileDiff], error) {
 	r, err := c.open(ctx, repo)
 	if err != nil {
 		return nil, err
@@ -186,14 +199,27 @@ func (c *Client) ChangedFiles(ctx context.Context, repo string, pr int) (*List[s
 	if pr, err = chosen(pr, r.Ref.PullRequest, "pull request"); err != nil {
 		return nil, err
 	}
-	type wireFile struct{ Filename string }
+	type wireFile struct{ Filename, Patch string }
 	files, err := list(ctx, r, fmt.Sprintf("/pulls/%d/files", pr), nil, 2999, "", whileRunning, func(page []wireFile) []wireFile { return page })
-	paths := make([]string, len(files))
+	diffs := make([]FileDiff, len(files))
 	for i, file := range files {
-		paths[i] = shown(file.Filename)
+		diffs[i] = FileDiff{shown(file.Filename), file.Patch}
 	}
 	// A list of all that GitHub gives is taken to be cut.
-	return listOf(paths, 2999, err)
+	return listOf(diffs, 2999, err)
+}
+
+// ChangedFiles lists the paths of a pull request's [Client.Diff].
+func (c *Client) ChangedFiles(ctx context.Context, repo string, pr int) (*List[string], error) {
+	diff, err := c.Diff(ctx, repo, pr)
+	if err != nil {
+		return nil, err
+	}
+	paths := &List[string]{Results: make([]string, len(diff.Results)), Truncated: diff.Truncated, Note: diff.Note}
+	for i, file := range diff.Results {
+		paths.Results[i] = file.Path
+	}
+	return paths, nil
 }
 
 // DefaultBranch returns the name of a repository's main branch.

@@ -104,17 +104,29 @@ func (c *Client) Coverage(ctx context.Context, repo string, id int64) (*Coverage
 	return coverage, ctx.Err()
 }
 
+func readCoverage(ctx context.Context, artifact upload, file unpack.File) (*FileCoverage, error) {
+	if !trx.Detect(file.Head).IsCoverage() {
+		return nil, nil
+	}
+	parsed, err := trx.ParseCoverage(ctx, file)
+	if err != nil {
+		return nil, err
+	}
+	return &FileCoverage{
+		Artifact: shown(artifact.Name), File: fileIn(artifact, file), Format: parsed.Format,
+		LinesCovered: parsed.LinesCovered, LinesValid: parsed.LinesValid, Percent: parsed.Percent,
+	}, nil
+}
+
 func (c *Coverage) addFiles(ctx context.Context, run *run, jobs []wireJob, ran []int) {
-	files, gaps, err := artifactSearch[FileCoverage]{likely: likelyCoverage, read: func(artifact upload, file unpack.File) (*FileCoverage, error) {
-		if !trx.Detect(file.Head).IsCoverage() {
-			return nil, nil
-		}
-		parsed, err := trx.ParseCoverage(ctx, file)
-		if err != nil {
-			return nil, err
-		}
-		return &FileCoverage{shown(artifact.Name), fileIn(artifact, file), parsed.Format, parsed.LinesCovered, parsed.LinesValid, parsed.Percent, artifact.CreatedAt.Time}, nil
-	}}.run(ctx, run)
+	files, gaps, err := artifactSearch[FileCoverage]{
+		likely: likelyCoverage,
+		kind:   "coverage",
+		read: func(artifact upload, file unpack.File) (*FileCoverage, error) {
+			return readCoverage(ctx, artifact, file)
+		},
+		place: func(file *FileCoverage, artifact upload) { file.created = artifact.CreatedAt.Time },
+	}.run(ctx, run)
 	if err != nil {
 		gaps = []string{fmt.Sprintf("The artifacts could not be read: %v.", err)}
 	}

@@ -1,7 +1,9 @@
 package ghactions
 
 import (
+	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
@@ -10,6 +12,7 @@ import (
 
 	"github.com/hlx-ci/hlx/classify"
 	"github.com/hlx-ci/hlx/internal/english"
+	"github.com/hlx-ci/hlx/internal/httpx"
 )
 
 // jobReader reads the jobs of one run.
@@ -31,13 +34,17 @@ func (r *jobReader) isLimit(err error) bool {
 	return limited
 }
 
-// examined is a job, and what was read of it.
+// examined is a job, and what was read of it. The cache keeps the exported fields.
 type examined struct {
 	FailedJob
-	onlyCancelled bool
+	OnlyCancelled bool
+	// WholeLog is true if its steps were not found in the log, and RoughSteps if their bounds are in doubt.
+	WholeLog, RoughSteps bool
+	OmittedFindings      int
 
-	log    *stepsLog // nil if it was not read
-	logErr error
+	log      *stepsLog // nil if it was not read
+	logErr   error
+	stepsErr error // of telling several failed steps apart
 
 	annotations []wireAnnotation
 	asked       bool
@@ -48,7 +55,21 @@ func isProven(f classify.Finding) bool { return !f.Guessed }
 
 func (w wireProgress) cancelled() bool { return w.Conclusion == "cancelled" }
 
+// examine reads a finished job only once. A reading that missed something is not kept.
 func (r *jobReader) examine(ctx context.Context, job wireJob) *examined {
+	if !job.completed() || r.searchDisabled {
+		return r.read(ctx, job)
+	}
+	// The list of a job's steps can lag behind its end, so all of it is in the key.
+	name := fmt.Sprintf("%s job %x %s", strings.ToLower(r.Repo), sha256.Sum256(fmt.Append(nil, job)), r.known.Fingerprint())
+	e, _ := httpx.Derived(ctx, r.api, name, forGood, func() (*examined, error) {
+		e := r.read(ctx, job)
+		return e, cmp.Or(e.logErr, e.askErr, e.stepsErr)
+	})
+	return e
+}
+
+func (r *jobReader) read(ctx context.Context, job wireJob) *examined {
 	e := &examined{FailedJob: job.unread()}
 	stopped := func() bool { return job.cancelled() || slices.ContainsFunc(e.annotations, wireAnnotation.stopsJob) }
 	// What fails after a cancellation, such as an upload that always runs, fails because of it.
@@ -59,7 +80,7 @@ func (r *jobReader) examine(ctx context.Context, job wireJob) *examined {
 		}
 	}
 	failed := slices.DeleteFunc(slices.Clone(steps), func(s wireStep) bool { return !s.failed() })
-	if e.onlyCancelled = stopped() && len(failed) == 0 && e.askErr == nil && !slices.ContainsFunc(e.annotations, wireAnnotation.explains); e.onlyCancelled {
+	if e.OnlyCancelled = stopped() && len(failed) == 0 && e.askErr == nil && !slices.ContainsFunc(e.annotations, wireAnnotation.explains); e.OnlyCancelled {
 		return e
 	}
 	r.readLog(ctx, job, failed, e)
@@ -81,11 +102,14 @@ func (r *jobReader) examine(ctx context.Context, job wireJob) *examined {
 	e.FailedSteps = e.FailedSteps[:len(failed)]
 	e.keepOwnAnnotations(aftermath)
 	interrupted := stopped() && ownFailures == 0
-	if e.onlyCancelled = interrupted && !slices.ContainsFunc(e.annotations, wireAnnotation.explains); e.onlyCancelled {
+	if e.OnlyCancelled = interrupted && !slices.ContainsFunc(e.annotations, wireAnnotation.explains); e.OnlyCancelled {
 		return e
 	}
 	if e.weigh(r.known, interrupted); e.log != nil {
-		e.StepOf = r.stepsOf(ctx, job, e.log, e.Findings)
+		e.StepOf, e.stepsErr = r.stepsOf(ctx, job, e.log, e.Findings)
+		e.WholeLog = e.log.split == nil
+		e.RoughSteps = !e.WholeLog && e.log.split.approximate
+		e.OmittedFindings = e.log.OmittedFindings
 	}
 	return e
 }
@@ -199,7 +223,7 @@ func (r *jobReader) gaps(jobs []*examined) (gaps []string) {
 			add(fmt.Sprintf("The annotations of %s could not be read: %v.", e.Name, err))
 		}
 		switch err := e.logErr; {
-		case e.onlyCancelled || errors.Is(err, ErrRateLimited):
+		case e.OnlyCancelled || errors.Is(err, ErrRateLimited):
 		case err == ErrSearchDisabled:
 			add("No log was read, since HLX_DISABLE_FILE_SEARCH is set: only annotations were weighed.")
 		case err == errLogsNeedToken:
@@ -210,13 +234,13 @@ func (r *jobReader) gaps(jobs []*examined) (gaps []string) {
 			add(strings.ToUpper(err.Error()[:1]) + err.Error()[1:] + ".")
 		case err != nil:
 			add(fmt.Sprintf("The log of the job %s could not be read: %v.", e.Name, err))
-		case e.log.split == nil:
+		case e.WholeLog:
 			whole = append(whole, e.Name)
-		case e.log.split.approximate:
+		case e.RoughSteps:
 			rough = append(rough, e.Name)
 		}
-		if !e.Unread && e.log.OmittedFindings > 0 {
-			add(fmt.Sprintf("The log of the job %s has %s: search it.", e.Name, english.Count(e.log.OmittedFindings, "more failure")))
+		if e.OmittedFindings > 0 {
+			add(fmt.Sprintf("The log of the job %s has %s: search it.", e.Name, english.Count(e.OmittedFindings, "more failure")))
 		}
 	}
 	gaps = english.FewGaps(gaps)

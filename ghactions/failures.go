@@ -48,13 +48,36 @@ type Failures struct {
 	Reports []Report `json:"reports,omitempty"`
 	// Passed names the jobs that succeeded.
 	Passed []string `json:"passed,omitempty"`
-	// PassedSteps says, by the names of such a job and a step, whether that step succeeded.
+	// AllJobs is every job that counts, whatever became of it.
+	AllJobs []JobResult `json:"all_jobs,omitempty"`
+	// ReplacedJobs is the jobs of earlier attempts that have been run again since.
+	ReplacedJobs []JobResult `json:"replaced_jobs,omitempty"`
+	// PassedSteps says, by the names of a passed job and a step, whether that step succeeded.
+	//
+	// Deprecated: use AllJobs, which has the steps of failed jobs too.
 	PassedSteps map[string]map[string]bool `json:"-"`
 	// Cancelled names the jobs that were stopped from outside, as fail-fast does.
 	Cancelled []string `json:"cancelled,omitempty"`
 	Gaps      []string `json:"gaps,omitempty"` // what could not be read
 
 	URL string `json:"url"` // of the run or the job
+}
+
+// JobResult is what became of a job and of each of its steps.
+type JobResult struct {
+	ID         int64    `json:"id"`
+	Name       string   `json:"name"`
+	Attempt    int      `json:"attempt"`
+	Conclusion Nullable `json:"conclusion"` // empty until the job has ended
+	Steps      []Step   `json:"steps"`
+}
+
+func (w wireJob) result() JobResult {
+	job := JobResult{ID: w.ID, Name: shown(w.Name), Attempt: w.RunAttempt, Conclusion: Nullable(shown(w.Conclusion))}
+	for _, step := range w.Steps {
+		job.Steps = append(job.Steps, step.describe())
+	}
+	return job
 }
 
 // FailedJob is a job that failed or ran out of time, with its distinct failures, the main one first.
@@ -70,6 +93,8 @@ type FailedJob struct {
 	// 4 kB. Their numbers count only the lines of those steps.
 	Excerpt []classify.Line `json:"excerpt,omitempty"`
 	// PassedBefore is true if the job, and the steps that now fail, succeeded in an earlier attempt.
+	//
+	// Deprecated: use [Failures.ReplacedJobs], which also shows a step that passed in a job that failed.
 	PassedBefore bool `json:"passed_before,omitempty"`
 	// Unread is true if the findings rest on annotations, without the log.
 	Unread bool `json:"unread,omitempty"`
@@ -86,10 +111,17 @@ func (c *Client) Failures(ctx context.Context, repo string, id int64, opts *Fail
 	}
 	var failed, cancelled []wireJob
 	failures.PassedSteps = map[string]map[string]bool{}
+	counts := func(job wireJob) bool { return len(opts.Only) == 0 || slices.Contains(opts.Only, shown(job.Name)) }
+	for _, job := range run.superseded() {
+		if counts(job) {
+			failures.ReplacedJobs = append(failures.ReplacedJobs, job.result())
+		}
+	}
 	for _, job := range run.jobs {
-		if len(opts.Only) > 0 && !slices.Contains(opts.Only, shown(job.Name)) {
+		if !counts(job) {
 			continue
 		}
+		failures.AllJobs = append(failures.AllJobs, job.result())
 		if failures.TotalJobs++; job.completed() {
 			failures.FinishedJobs++
 		}
@@ -153,7 +185,7 @@ func (c *Client) Failures(ctx context.Context, repo string, id int64, opts *Fail
 			return nil, outcome.Err
 		}
 		job := outcome.Value
-		if jobs = append(jobs, job); job.onlyCancelled {
+		if jobs = append(jobs, job); job.OnlyCancelled {
 			failures.Cancelled = append(failures.Cancelled, job.Name)
 		} else {
 			job.PassedBefore = run.passedBefore(job.ID)

@@ -101,9 +101,9 @@ func (l *stepsLog) endings() (annotations []wireAnnotation) {
 }
 
 // stepsOf names the step of each finding, by signature, where several steps have failed.
-func (r *jobReader) stepsOf(ctx context.Context, job wireJob, log *stepsLog, findings []classify.Finding) map[string]string {
+func (r *jobReader) stepsOf(ctx context.Context, job wireJob, log *stepsLog, findings []classify.Finding) (map[string]string, error) {
 	if log.split == nil || len(log.steps) < 2 {
-		return nil
+		return nil, nil
 	}
 	stepOf := map[string]string{}
 	for _, step := range log.steps[:min(len(log.steps), maxStepsToldApart)] {
@@ -112,7 +112,7 @@ func (r *jobReader) stepsOf(ctx context.Context, job wireJob, log *stepsLog, fin
 		}
 		alone, err := r.classifyLog(ctx, job, newSplitter(job.Steps, numbered(step.Number), log.split.method).belongs)
 		if err != nil {
-			break
+			return stepOf, err
 		}
 		for _, f := range findings {
 			if stepOf[f.Signature] == "" && (slices.ContainsFunc(alone.Findings, func(own classify.Finding) bool { return own.Signature == f.Signature }) ||
@@ -121,7 +121,7 @@ func (r *jobReader) stepsOf(ctx context.Context, job wireJob, log *stepsLog, fin
 			}
 		}
 	}
-	return stepOf
+	return stepOf, nil
 }
 
 func (r *jobReader) classifyLog(ctx context.Context, job wireJob, keep func(line []byte) bool) (*classify.Result, error) {

@@ -102,11 +102,15 @@ type Step struct {
 	Conclusion Nullable `json:"conclusion"`
 }
 
+func (w wireStep) describe() Step {
+	return Step{w.Number, shown(w.Name), Nullable(shown(w.Conclusion))}
+}
+
 func (w wireJob) describe() Job {
 	job := Job{ID: w.ID, Name: shown(w.Name), Status: shown(w.Status), Conclusion: Nullable(shown(w.Conclusion)), FailedSteps: []Step{}}
 	for _, step := range w.Steps {
 		if step.failed() {
-			job.FailedSteps = append(job.FailedSteps, Step{step.Number, shown(step.Name), Nullable(shown(step.Conclusion))})
+			job.FailedSteps = append(job.FailedSteps, step.describe())
 		}
 	}
 	return job

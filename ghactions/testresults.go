@@ -88,6 +88,11 @@ func (c *Client) TestResults(ctx context.Context, repo string, id int64, opts *T
 // testResults lists at most room failed tests.
 func (r *run) testResults(ctx context.Context, search artifactSearch[Report], room int) (*TestResults, error) {
 	search.likely = likelyResults
+	search.kind = fmt.Sprint("reports with ", room, " failures")
+	search.place = func(report *Report, artifact upload) {
+		report.ArtifactID = artifact.ID
+		report.JobIDs = artifact.jobs
+	}
 	search.read = func(artifact upload, file unpack.File) (*Report, error) {
 		return readReport(ctx, artifact, file, room)
 	}
@@ -130,7 +135,6 @@ func readReport(ctx context.Context, artifact upload, file unpack.File, maxFailu
 	report.Clean(parsed)
 	r := &Report{
 		Artifact: shown(artifact.Name), File: fileIn(artifact, file), Format: parsed.Format, RunErrors: parsed.RunErrors, Failures: []FailedTest{},
-		ArtifactID: artifact.ID, JobIDs: artifact.jobs,
 		TotalTests: parsed.TotalTests, Passed: parsed.Passed, Failed: parsed.Failed, Skipped: parsed.Skipped, Flaky: parsed.Flaky,
 	}
 	for _, result := range parsed.Results {

@@ -41,9 +41,9 @@ func ParseRef(text string) (Ref, error) {
 	m := jobURL.FindStringSubmatch(text)
 	if m == nil {
 		if _, err := httpx.ParseURL(text); err == nil {
-			return Ref{}, fault.Invalid(fmt.Sprintf("%s names no Helix job: give the job's GUID or a URL with /api/jobs/<GUID>. If it links to a file, download it by URL", httpx.Quotable(text)))
+			return Ref{}, fault.New(fault.ErrUnrecognized, fmt.Sprintf("%s names no Helix job: give the job's GUID or a URL with /api/jobs/<GUID>. If it links to a file, download it by URL", httpx.Quotable(text)))
 		}
-		return Ref{}, fault.Invalid(fmt.Sprintf("%q is not a Helix job: give its GUID, or a URL with /api/jobs/<GUID>", httpx.Quotable(text)))
+		return Ref{}, fault.New(fault.ErrUnrecognized, fmt.Sprintf("%q is not a Helix job: give its GUID, or a URL with /api/jobs/<GUID>", httpx.Quotable(text)))
 	}
 	ref := Ref{Job: dashed(m)}
 	segments := strings.SplitN(strings.Trim(m[6], "/"), "/", 4)

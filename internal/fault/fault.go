@@ -19,6 +19,9 @@ var (
 	ErrSearchDisabled = errors.New("reading logs and files is turned off (HLX_DISABLE_FILE_SEARCH); download the file instead")
 )
 
+// ErrUnrecognized is invalid input that is not meant for the service at all, so that another may take it.
+var ErrUnrecognized = Invalid("not a reference to this service")
+
 // New returns an error of the given kind whose text is the message alone.
 func New(kind error, message string) error {
 	return &kindError{kind, message}

@@ -38,6 +38,9 @@ func Clean(s string) string {
 // Field makes a name or a short message fit for a result.
 func Field(s string) string { return Cut(Clean(s), 1000) }
 
+// OneLine is [Clean] for text that must stay on one line.
+func OneLine(s string) string { return strings.ReplaceAll(Clean(s), "\n", " ") }
+
 // Cut shortens s to at most maxBytes, at a rune boundary and ending in "…".
 // Clean first: a secret that was cut in half may no longer be recognised.
 func Cut(s string, maxBytes int) string {

@@ -2,6 +2,7 @@
 package markdown
 
 import (
+	"net/url"
 	"regexp"
 	"strings"
 
@@ -49,3 +50,14 @@ func Escape(text string) string {
 }
 
 func oneLine(text string) string { return strings.ReplaceAll(logtext.Clean(text), "\n", " ") }
+
+var linkEscapes = strings.NewReplacer("(", "%28", ")", "%29", " ", "%20", "<", "%3C", "`", "%60")
+
+// Link shows text as code, which leads to the address if that is of a web page.
+func Link(text, address string) string {
+	u, err := url.Parse(address)
+	if err != nil || (u.Scheme != "https" && u.Scheme != "http") {
+		return Code(text)
+	}
+	return "[" + Code(text) + "](" + linkEscapes.Replace(u.String()) + ")"
+}

@@ -4,6 +4,7 @@ package names
 import (
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -84,4 +85,14 @@ func Nearest(typed string, candidates []string) string {
 		}
 	}
 	return best
+}
+
+// Distinct returns the texts in their order, without repeats and empty ones.
+func Distinct(texts []string) []string {
+	seen := map[string]bool{"": true}
+	return slices.DeleteFunc(slices.Clone(texts), func(text string) bool {
+		repeated := seen[text]
+		seen[text] = true
+		return repeated
+	})
 }

@@ -118,6 +118,9 @@ func SameTest(logged, reported string) bool {
 	return len(short) > 0 && len(short) <= len(long) && slices.Equal(short, long[len(long)-len(short):])
 }
 
+// SameName is [SameTest] for two names of which either may be the shorter.
+func SameName(a, b string) bool { return SameTest(a, b) || SameTest(b, a) }
+
 // TestKey is equal for any two names that [SameTest] may match.
 func TestKey(test string) string {
 	all := words(test)
@@ -125,6 +128,14 @@ func TestKey(test string) string {
 		return ""
 	}
 	return all[len(all)-1]
+}
+
+// ItemOfStandIn knows the test result that Helix adds for a whole work item. Its message is always the same.
+func ItemOfStandIn(test string) (item string, ok bool) {
+	if item, ok = strings.CutSuffix(test, ".WorkItemExecution"); ok {
+		return item, true
+	}
+	return strings.CutSuffix(test, " Work Item")
 }
 
 var sourceEndings = []string{"py", "js", "ts", "jsx", "tsx", "rb"}

@@ -1,0 +1,26 @@
+package names
+
+import (
+	"path"
+	"strings"
+)
+
+// IsPathOf reports whether a path in a log is that of a file in the repository.
+// It does not go by a bare file name, unless the file is at the root.
+func IsPathOf(position, file string) bool {
+	position = strings.TrimPrefix(strings.ReplaceAll(position, `\`, "/"), "./")
+	folder, endsInFile := strings.CutSuffix(position, "/"+file)
+	switch {
+	case position == file:
+		return true
+	case !strings.Contains(file, "/"):
+		return endsInFile && isCheckout(folder)
+	}
+	return endsInFile || (strings.Contains(position, "/") && strings.HasSuffix(file, "/"+position))
+}
+
+// isCheckout knows the folders that agents check a repository out into.
+func isCheckout(folder string) bool {
+	repeatsName := folder != "" && path.Base(folder) == path.Base(path.Dir(folder))
+	return folder == "/_" || path.Base(folder) == "s" || repeatsName
+}
