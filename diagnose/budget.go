@@ -7,13 +7,12 @@ import (
 	"sort"
 
 	"github.com/hlx-ci/hlx/internal/english"
+	"github.com/hlx-ci/hlx/internal/lists"
 	"github.com/hlx-ci/hlx/internal/logtext"
 )
 
 // detail is how much of a cause is shown.
-type detail struct {
-	lines, lineBytes, places int
-}
+type detail struct{ lines, lineBytes, places int }
 
 // From the fullest to the least that still shows why.
 var details = []detail{{40, 400, 10}, {12, 300, 5}, {8, 240, 3}, {5, 200, 2}, {3, 160, 1}, {2, 160, 1}, {1, 120, 1}}
@@ -24,18 +23,12 @@ const minCauseBytes = 150
 // fit returns the fullest form of d within the budget. It gives up, in this
 // order: context, evidence and places, causes, gaps, and the wording of the summary.
 func fit(d *Diagnosis, budget int) *Diagnosis {
-	least := len(details) - 1
 	candidates := min(len(d.Causes), budget/minCauseBytes)
-	form := form{full: d, levels: make([]int, candidates), gaps: 10, gapBytes: 400, textBytes: 600}
+	form := form{full: d, gaps: 10, gapBytes: 400, textBytes: 600}
 	fits := func() bool { return form.build().size() <= budget }
-	setAll := func(level int) {
-		for i := range form.levels {
-			form.levels[i] = level
-		}
-	}
-
 	for level := range details {
-		if setAll(level); candidates < len(d.Causes) || !fits() {
+		form.levels = slices.Repeat([]int{level}, candidates)
+		if candidates < len(d.Causes) || !fits() {
 			continue
 		}
 		// What is left over goes to the causes that come first.
@@ -54,8 +47,7 @@ func fit(d *Diagnosis, budget int) *Diagnosis {
 		return form.build()
 	}
 
-	setAll(least)
-	all := form.levels
+	all := slices.Repeat([]int{len(details) - 1}, candidates)
 	for _, shorter := range []struct{ gaps, gapBytes, textBytes int }{{3, 200, 300}, {1, 100, 120}, {0, 0, 120}, {0, 0, 40}} {
 		form.gaps, form.gapBytes, form.textBytes = shorter.gaps, shorter.gapBytes, shorter.textBytes
 		kept := sort.Search(candidates+1, func(n int) bool {
@@ -90,12 +82,9 @@ func (f form) build() *Diagnosis {
 		Status:  f.full.Status,
 		Summary: logtext.Cut(f.full.Summary, f.textBytes),
 		Causes:  make([]Cause, len(f.levels)),
-		Gaps:    cutLines(f.full.Gaps, f.gaps, f.gapBytes),
+		Gaps:    append([]string{}, cutLines(f.full.Gaps, f.gaps, f.gapBytes)...),
 		Notes:   cutLines(f.full.Notes, f.gaps, f.gapBytes), Running: f.full.Running,
 		Omitted: len(f.full.Causes) - len(f.levels),
-	}
-	if len(d.Notes) == 0 {
-		d.Notes = nil
 	}
 	if left := len(f.full.Gaps) - len(d.Gaps); left > 0 {
 		d.Gaps = append(d.Gaps, fmt.Sprintf("%s not shown.", english.Count(left, "gap")))
@@ -107,9 +96,10 @@ func (f form) build() *Diagnosis {
 		cause.Because = logtext.Cut(cause.Because, shown.lineBytes+80)
 		cause.KnownIssues = append([]KnownIssue{}, cause.KnownIssues[:min(len(cause.KnownIssues), shown.places, 3)]...)
 		for k, issue := range cause.KnownIssues {
-			cause.KnownIssues[k].Title, cause.KnownIssues[k].Line = logtext.Cut(issue.Title, shown.lineBytes), logtext.Cut(issue.Line, shown.lineBytes)
+			cause.KnownIssues[k].Title = logtext.Cut(issue.Title, shown.lineBytes)
+			cause.KnownIssues[k].Line = logtext.Cut(issue.Line, shown.lineBytes)
 		}
-		cause.Evidence = cutLines(cause.Evidence, shown.lines, shown.lineBytes)
+		cause.Evidence = append([]string{}, cutLines(cause.Evidence, shown.lines, shown.lineBytes)...)
 		if cause.Context = nil; i == f.contextOf && f.contextLines > 0 {
 			all := f.full.Causes[i].Context
 			cause.Context = all[len(all)-f.contextLines:]
@@ -122,11 +112,7 @@ func (f form) build() *Diagnosis {
 }
 
 func cutLines(lines []string, most, lineBytes int) []string {
-	cut := make([]string, min(len(lines), most))
-	for i := range cut {
-		cut[i] = logtext.Cut(lines[i], lineBytes)
-	}
-	return cut
+	return lists.Map(lists.First(lines, most), func(line string) string { return logtext.Cut(line, lineBytes) })
 }
 
 // size is that of the largest rendering, each with its final newline.

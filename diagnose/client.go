@@ -11,23 +11,29 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
+	"io"
+	"io/fs"
+	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/hlx-ci/hlx/azdo"
 	"github.com/hlx-ci/hlx/ghactions"
 	"github.com/hlx-ci/hlx/helix"
+	"github.com/hlx-ci/hlx/internal/ci"
 	"github.com/hlx-ci/hlx/internal/fault"
+	"github.com/hlx-ci/hlx/internal/flow"
 	"github.com/hlx-ci/hlx/internal/httpx"
+	"github.com/hlx-ci/hlx/internal/logtext"
 	"github.com/hlx-ci/hlx/internal/names"
+	"github.com/hlx-ci/hlx/internal/parallel"
+	"github.com/hlx-ci/hlx/internal/source/helixjob"
+	"github.com/hlx-ci/hlx/internal/source/local"
+	"github.com/hlx-ci/hlx/internal/unpack"
 	"github.com/hlx-ci/hlx/maestro"
 )
 
-const (
-	defaultBudget = 8192
-	minBudget     = 256
-)
+const defaultBudget, minBudget = 8192, 256
 
 // Errors to test for with [errors.Is]. They are the same as each backend's.
 var (
@@ -54,35 +60,32 @@ type Client struct {
 	helix          *helix.Client
 	azdo           *azdo.Client
 	github         *ghactions.Client
-	maestro        *maestro.Client
+	flows          *flow.Client
 	searchDisabled bool
 }
 
 // New returns a client. It makes no request, and opts may be nil.
 func New(opts *Options) (*Client, error) {
 	opts = cmp.Or(opts, &Options{})
-	c := &Client{helix: opts.Helix, azdo: opts.AzDO, github: opts.GitHub, maestro: opts.Maestro, searchDisabled: opts.DisableFileSearch}
-	var err error
+	c := &Client{helix: opts.Helix, azdo: opts.AzDO, github: opts.GitHub, searchDisabled: opts.DisableFileSearch}
+	c.flows = &flow.Client{Maestro: opts.Maestro, IsIgnored: isAnalysis}
+	var errs [4]error
 	if c.azdo == nil {
-		if c.azdo, err = azdo.New(&azdo.Options{DisableFileSearch: opts.DisableFileSearch}); err != nil {
-			return nil, err
-		}
+		c.azdo, errs[0] = azdo.New(&azdo.Options{DisableFileSearch: opts.DisableFileSearch})
 	}
 	if c.github == nil {
-		if c.github, err = ghactions.New(&ghactions.Options{DisableFileSearch: opts.DisableFileSearch}); err != nil {
-			return nil, err
-		}
+		c.github, errs[1] = ghactions.New(&ghactions.Options{DisableFileSearch: opts.DisableFileSearch})
 	}
 	if c.helix == nil {
-		if c.helix, err = helix.New(&helix.Options{DisableFileSearch: opts.DisableFileSearch}); err != nil {
-			return nil, err
-		}
+		c.helix, errs[2] = helix.New(&helix.Options{DisableFileSearch: opts.DisableFileSearch})
 	}
-	if c.maestro == nil {
-		if c.maestro, err = maestro.New(nil); err != nil {
-			return nil, err
-		}
+	if c.flows.Maestro == nil {
+		c.flows.Maestro, errs[3] = maestro.New(nil)
 	}
+	if err := errors.Join(errs[:]...); err != nil {
+		return nil, err
+	}
+	c.flows.GitHub = c.github
 	return c, nil
 }
 
@@ -116,11 +119,6 @@ func (o *DiagnoseOptions) resolved() (DiagnoseOptions, error) {
 	return opts, nil
 }
 
-var (
-	buildTarget = regexp.MustCompile(`(?i)^build:|/_build\b|/_apis/`)
-	bareRunID   = regexp.MustCompile(`^\d{10,19}$`)
-)
-
 // Diagnose explains a pull request (a URL, or owner/name#42), a commit, a GitHub
 // Actions run or job, an Azure DevOps build, a Helix job or work item, or a
 // Maestro subscription. All digits means a build, and a GUID a Helix job or else
@@ -131,44 +129,139 @@ func (c *Client) Diagnose(ctx context.Context, target string, opts *DiagnoseOpti
 	if err != nil {
 		return nil, err
 	}
-	d, err := c.diagnose(ctx, target, run)
+	d, err := c.newCall(run).diagnose(ctx, target)
 	if err != nil {
 		return nil, err
 	}
 	return fit(d, run.Budget), nil
 }
 
-func (c *Client) diagnose(ctx context.Context, target string, run DiagnoseOptions) (*Diagnosis, error) {
+const acceptedTargets = "give a pull request as owner/name#42; the URL of one, or of a commit, run, job or build; " +
+	"a build's id; or the GUID of a Helix job or a Maestro subscription"
+
+func (c *call) diagnose(ctx context.Context, target string) (*Diagnosis, error) {
 	const helixPrefix = "helix:"
-	const accepted = "give a pull request as owner/name#42; the URL of one, or of a commit, run, job or build; a build's id; or the GUID of a Helix job or a Maestro subscription"
-	q := c.inquire(run)
-	ctx, target = q.limited(ctx), names.Trim(target)
-	_, notBuild := azdo.ParseRef(target)
-	_, notJob := helix.ParseRef(target)
-	onGitHub, _ := ghactions.ParseRef(target)
+	ctx, target = httpx.WithCutoff(ctx, c.opts.Cutoff), names.Trim(target)
 	switch {
 	case target == "":
-		return nil, fault.Invalid("there is nothing to diagnose: " + accepted)
+		return nil, fault.Invalid("there is nothing to diagnose: " + acceptedTargets)
 	case strings.HasPrefix(strings.ToLower(target), helixPrefix):
-		return c.diagnoseHelix(ctx, target[len(helixPrefix):], run)
+		return c.diagnoseHelix(ctx, target[len(helixPrefix):])
 	case subscriptionTarget.MatchString(target):
-		return q.diagnoseFlow(ctx, target)
-	case onGitHub.PullRequest > 0 || onGitHub.Commit != "":
-		return q.diagnoseCommit(ctx, target)
-	case onGitHub.Run > 0 || onGitHub.Job > 0:
-		return q.diagnoseActions(ctx, target)
-	case notBuild != nil && bareRunID.MatchString(target):
-		return nil, fault.Invalid(target + " is too large for a build's id: for a GitHub Actions run or job, give its URL")
-	case notJob != nil && (notBuild == nil || buildTarget.MatchString(target)):
-		return q.diagnoseBuild(ctx, target)
+		return c.diagnoseFlow(ctx, target)
 	}
-	// Helix also takes a short id, and the link of a console in its storage.
-	d, err := c.diagnoseHelix(ctx, target, run)
+	switch r, err := c.read(ctx, target, false); {
+	case err == nil && r.whole.Checks != nil:
+		d := c.explainCommit(ctx, r)
+		d.Notes = append(subscriptionNotes(r.whole.Description), d.Notes...)
+		return d, ctx.Err()
+	case err == nil:
+		return c.explain(ctx, r), ctx.Err()
+	case !errors.Is(err, ci.ErrNotMine):
+		return nil, err
+	}
+	// Helix comes last, since it also takes a short id, and the link of a console in its storage.
+	d, err := c.diagnoseHelix(ctx, target)
 	if errors.Is(err, ErrNotFound) && bareGUID.MatchString(target) {
-		return q.orSubscription(ctx, target, err)
-	}
-	if notJob != nil && err != nil && err.Error() == notJob.Error() {
-		err = fault.Invalid(fmt.Sprintf("%q is no target: %s", httpx.Quotable(target), accepted))
+		return c.orSubscription(ctx, target, err)
+	} else if errors.Is(err, fault.ErrUnrecognized) {
+		return nil, fault.Invalid(fmt.Sprintf("%q is no target: %s", httpx.Quotable(target), acceptedTargets))
 	}
 	return d, err
+}
+
+func (c *call) diagnoseHelix(ctx context.Context, target string) (*Diagnosis, error) {
+	run, err := helixjob.Read(ctx, c.client.helix, target, c.opts.Progress)
+	if err != nil {
+		return nil, err
+	}
+	return c.explain(ctx, &reading{whole: run}), nil
+}
+
+// DiagnosePath explains a local log or test report, or all of those in a folder or in a
+// zip, gzip or tar archive. Each file's kind is told by its content. A file
+// that cannot be read is a gap; it is an error only if none can.
+func (c *Client) DiagnosePath(ctx context.Context, name string, opts *DiagnoseOptions) (*Diagnosis, error) {
+	walk := func(visit func(unpack.File) error) error { return unpack.Walk(ctx, filepath.Clean(name), visit) }
+	d, err := c.diagnoseLocal(ctx, filepath.ToSlash(filepath.Clean(name)), opts, walk)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = fault.New(ErrNotFound, fmt.Sprintf("there is no file or folder %s: check the path", logtext.OneLine(name)))
+	}
+	return d, err
+}
+
+// DiagnoseReader is [Client.DiagnosePath] for a stream. name stands for it in the diagnosis.
+func (c *Client) DiagnoseReader(ctx context.Context, name string, r io.Reader, opts *DiagnoseOptions) (*Diagnosis, error) {
+	walk := func(visit func(unpack.File) error) error { return unpack.WalkReader(ctx, name, r, visit) }
+	return c.diagnoseLocal(ctx, name, opts, walk)
+}
+
+func (c *Client) diagnoseLocal(ctx context.Context, target string, opts *DiagnoseOptions, walk local.Walk) (*Diagnosis, error) {
+	run, err := opts.resolved()
+	if err != nil {
+		return nil, err
+	}
+	if c.searchDisabled {
+		gaps := []string{"No log or file was read, since HLX_DISABLE_FILE_SEARCH is set."}
+		return fit(&Diagnosis{Target: logtext.OneLine(target), Status: Unknown, Summary: "Nothing was read.", Gaps: gaps}, run.Budget), nil
+	}
+	whole, err := local.Read(ctx, target, walk, parallel.Counter(run.Progress))
+	if err != nil {
+		return nil, err
+	}
+	return fit(c.newCall(run).explain(ctx, &reading{whole: whole}), run.Budget), nil
+}
+
+// WatchOptions adjusts [Client.Watch].
+type WatchOptions struct {
+	DiagnoseOptions
+	// Interval is the pause between looks; default 20 seconds. A cache may serve one answer for 15.
+	Interval time.Duration
+	// OnCause is told of each cause once, when it first shows while the target is still running.
+	OnCause func(Cause)
+	// OnSummary is told the summary of the running target whenever that changes.
+	OnSummary func(string)
+}
+
+// Watch diagnoses a target until nothing in it is running, and returns the last
+// diagnosis. It outlasts a few failed looks in a row.
+func (c *Client) Watch(ctx context.Context, target string, opts *WatchOptions) (*Diagnosis, error) {
+	const maxFailedLooks = 3
+	opts = cmp.Or(opts, &WatchOptions{})
+	run, err := opts.resolved()
+	if err != nil {
+		return nil, err
+	}
+	if opts.Interval < 0 {
+		return nil, fault.Invalid("the interval cannot be negative: give one such as 30s")
+	}
+	told, summary := map[string]bool{}, ""
+	for looks, failed := 0, 0; ; looks++ {
+		d, err := c.newCall(run).diagnose(ctx, target)
+		switch {
+		case err == nil && !d.Running:
+			return fit(d, run.Budget), nil
+		case err == nil:
+			failed = 0
+			for _, cause := range d.Causes {
+				if !told[cause.Signature] && opts.OnCause != nil {
+					opts.OnCause(cause)
+				}
+				told[cause.Signature] = true
+			}
+			if d.Summary != summary && opts.OnSummary != nil {
+				opts.OnSummary(d.Summary)
+			}
+			summary = d.Summary
+		case looks == 0 || failed == maxFailedLooks || errors.Is(err, ErrUnauthorized):
+			return nil, err
+		default:
+			failed++
+		}
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(cmp.Or(opts.Interval, 20*time.Second)):
+		}
+	}
 }

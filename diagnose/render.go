@@ -3,14 +3,15 @@ package diagnose
 import (
 	"cmp"
 	"fmt"
-	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/hlx-ci/hlx/internal/english"
+	"github.com/hlx-ci/hlx/internal/lists"
 	"github.com/hlx-ci/hlx/internal/logtext"
 	"github.com/hlx-ci/hlx/internal/markdown"
 	"github.com/hlx-ci/hlx/internal/style"
+	"github.com/hlx-ci/hlx/internal/verdict"
 )
 
 // TextOptions adjusts [Diagnosis.Text]. What they add is outside the budget.
@@ -28,8 +29,8 @@ func (d *Diagnosis) Text(opts *TextOptions) string {
 		paint = s.Yellow
 	}
 	var b strings.Builder
-	b.WriteString(s.Hang(paint(strings.ToUpper(string(d.Status)))+"  ", oneLine(d.Summary)))
-	b.WriteString(s.Dim(oneLine(d.Target)) + "\n")
+	b.WriteString(s.Hang(paint(strings.ToUpper(string(d.Status)))+"  ", logtext.OneLine(d.Summary)))
+	b.WriteString(s.Dim(logtext.OneLine(d.Target)) + "\n")
 	for i, cause := range d.Causes {
 		b.WriteString("\n" + cause.text(s, fmt.Sprintf("%d. ", i+1)))
 	}
@@ -40,10 +41,10 @@ func (d *Diagnosis) Text(opts *TextOptions) string {
 		b.WriteString("\n" + s.Yellow("Gaps") + "\n")
 	}
 	for _, gap := range d.Gaps {
-		b.WriteString(s.Hang("- ", oneLine(gap)))
+		b.WriteString(s.Hang("- ", logtext.OneLine(gap)))
 	}
 	for _, note := range d.Notes {
-		b.WriteString("\n" + s.Hang("", oneLine(note)))
+		b.WriteString("\n" + s.Hang("", logtext.OneLine(note)))
 	}
 	return b.String()
 }
@@ -53,24 +54,24 @@ func (c Cause) text(s style.Style, number string) string {
 	var b strings.Builder
 	indent := strings.Repeat(" ", len(number))
 	field := func(label, text string) {
-		b.WriteString(s.Hang(indent+s.Dim(fmt.Sprintf("%-5s", label)), oneLine(text)))
+		b.WriteString(s.Hang(indent+s.Dim(fmt.Sprintf("%-5s", label)), logtext.OneLine(text)))
 	}
 	paint := map[Attribution]func(string) string{ThisChange: s.Red, Unexplained: s.Yellow}[c.Attribution]
 	if paint == nil {
 		paint = s.Green
-		c.Evidence = c.Evidence[:min(len(c.Evidence), 2)]
-		c.Where, c.MorePlaces = c.Where[:min(len(c.Where), 1)], c.MorePlaces+max(len(c.Where)-1, 0)
+		c.Evidence = lists.First(c.Evidence, 2)
+		c.Where, c.MorePlaces = lists.First(c.Where, 1), c.MorePlaces+max(len(c.Where)-1, 0)
 	}
-	b.WriteString(s.Hang(number, s.Bold(oneLine(c.Title))))
+	b.WriteString(s.Hang(number, s.Bold(logtext.OneLine(c.Title))))
 	b.WriteString(s.Hang(indent, paint(string(c.Attribution))+c.facts()+s.Dim(" · "+c.Signature)))
 	for _, line := range c.Evidence {
-		b.WriteString(s.Quote(indent, oneLine(line)))
+		b.WriteString(s.Quote(indent, logtext.OneLine(line)))
 	}
 	if len(c.Context) > 0 {
 		b.WriteString(indent + s.Dim("more of the log") + "\n")
 	}
 	for _, line := range c.Context {
-		b.WriteString(s.Quote(indent, s.Dim(oneLine(line))))
+		b.WriteString(s.Quote(indent, s.Dim(logtext.OneLine(line))))
 	}
 	for i, place := range c.Where {
 		if i == len(c.Where)-1 && c.MorePlaces > 0 {
@@ -79,15 +80,15 @@ func (c Cause) text(s style.Style, number string) string {
 		field("in", place.Name)
 	}
 	if len(c.Where) > 0 && c.Where[0].URL != "" && (c.needsAuthor() || len(c.KnownIssues) == 0) {
-		b.WriteString(indent + s.Dim("log  "+oneLine(c.Where[0].URL)) + "\n")
+		b.WriteString(indent + s.Dim("log  "+logtext.OneLine(c.Where[0].URL)) + "\n")
 	}
-	if c.Because != notCompared {
+	if c.Because != verdict.NotCompared {
 		field("why", c.Because)
 	}
 	for _, issue := range c.KnownIssues {
 		field("see", strings.TrimSpace(issue.Title+" "+issue.URL+" "+issue.Doubt))
 		if !slices.ContainsFunc(c.Evidence, func(line string) bool { return strings.Contains(line, issue.Line) }) {
-			b.WriteString(s.Quote(indent+"     ", oneLine(issue.Line)))
+			b.WriteString(s.Quote(indent+"     ", logtext.OneLine(issue.Line)))
 		}
 	}
 	field("next", c.Next)
@@ -98,9 +99,11 @@ func (c Cause) text(s style.Style, number string) string {
 // stays text: it cannot leave its fence, make a link or mention anyone.
 func (d *Diagnosis) Markdown() string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "**%s**: %s\n\n%s\n", markdown.Escape(strings.ToUpper(string(d.Status))), markdown.Escape(d.Summary), markdown.Code(d.Target))
+	status := markdown.Escape(strings.ToUpper(string(d.Status)))
+	fmt.Fprintf(&b, "**%s**: %s\n\n%s\n", status, markdown.Escape(d.Summary), markdown.Code(d.Target))
 	for i, cause := range d.Causes {
-		fmt.Fprintf(&b, "\n### %d. %s\n\n%s\n\n", i+1, markdown.Code(cause.Title), markdown.Escape(string(cause.Attribution)+cause.facts()+" · "+cause.Signature))
+		facts := markdown.Escape(string(cause.Attribution) + cause.facts() + " · " + cause.Signature)
+		fmt.Fprintf(&b, "\n### %d. %s\n\n%s\n\n", i+1, markdown.Code(cause.Title), facts)
 		if len(cause.Evidence) > 0 {
 			b.WriteString(markdown.Fenced(cause.Evidence))
 		}
@@ -108,15 +111,16 @@ func (d *Diagnosis) Markdown() string {
 			b.WriteString("More of the log:\n\n" + markdown.Fenced(cause.Context))
 		}
 		for _, place := range cause.Where {
-			b.WriteString("- " + link(place) + "\n")
+			b.WriteString("- " + markdown.Link(place.Name, place.URL) + "\n")
 		}
 		if cause.MorePlaces > 0 {
 			fmt.Fprintf(&b, "- and %d more\n", cause.MorePlaces)
 		}
 		for _, issue := range cause.KnownIssues {
-			b.WriteString(strings.TrimSpace("- Known issue "+link(Place{issue.Title, issue.URL})+" matches "+markdown.Code(issue.Line)+". "+markdown.Escape(issue.Doubt)) + "\n")
+			match := markdown.Link(issue.Title, issue.URL) + " matches " + markdown.Code(issue.Line)
+			b.WriteString(strings.TrimSpace("- Known issue "+match+". "+markdown.Escape(issue.Doubt)) + "\n")
 		}
-		if cause.Because != notCompared {
+		if cause.Because != verdict.NotCompared {
 			b.WriteString("\nWhy: " + markdown.Escape(cause.Because) + "\n")
 		}
 		b.WriteString("\nNext: " + markdown.Escape(cause.Next) + "\n")
@@ -145,16 +149,4 @@ func (c Cause) facts() string {
 
 func (d *Diagnosis) omission() string {
 	return english.Count(d.Omitted, "more cause") + " did not fit: raise the budget."
-}
-
-func oneLine(text string) string {
-	return strings.ReplaceAll(logtext.Clean(text), "\n", " ")
-}
-
-func link(place Place) string {
-	u, err := url.Parse(place.URL)
-	if err != nil || (u.Scheme != "https" && u.Scheme != "http") {
-		return markdown.Code(place.Name)
-	}
-	return "[" + markdown.Code(place.Name) + "](" + strings.NewReplacer("(", "%28", ")", "%29", " ", "%20", "<", "%3C", "`", "%60").Replace(u.String()) + ")"
 }

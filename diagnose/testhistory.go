@@ -3,21 +3,23 @@ package diagnose
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
-	"github.com/hlx-ci/hlx/azdo"
 	"github.com/hlx-ci/hlx/classify"
-	"github.com/hlx-ci/hlx/ghactions"
+	"github.com/hlx-ci/hlx/internal/ci"
 	"github.com/hlx-ci/hlx/internal/english"
 	"github.com/hlx-ci/hlx/internal/fault"
+	"github.com/hlx-ci/hlx/internal/history"
+	"github.com/hlx-ci/hlx/internal/httpx"
+	"github.com/hlx-ci/hlx/internal/lists"
 	"github.com/hlx-ci/hlx/internal/logtext"
 	"github.com/hlx-ci/hlx/internal/names"
-	"github.com/hlx-ci/hlx/internal/parallel"
+	"github.com/hlx-ci/hlx/internal/report"
+	"github.com/hlx-ci/hlx/internal/verdict"
 )
-
-const maxLegsFollowed = 6
 
 // TestHistoryOptions adjusts [Client.TestHistory].
 type TestHistoryOptions struct {
@@ -59,150 +61,110 @@ type TestOutcome struct {
 // name or the end of it.
 func (c *Client) TestHistory(ctx context.Context, test, target string, opts *TestHistoryOptions) (*TestHistory, error) {
 	opts = cmp.Or(opts, &TestHistoryOptions{})
-	maxRuns, err := fault.Limit(ctx, "maxRuns", opts.MaxRuns, maxPastRuns, 25)
+	maxRuns, err := fault.Limit(ctx, "maxRuns", opts.MaxRuns, history.MaxRuns, 25)
 	if err != nil {
 		return nil, err
 	}
 	if test = names.Trim(test); test == "" {
 		return nil, fault.Invalid("no test was named: give its whole name, or the end of it")
 	}
-	q := c.inquire(DiagnoseOptions{Progress: opts.Progress, Cutoff: opts.Cutoff})
-	ctx = q.limited(ctx)
-	p := probe{Finding: classify.Finding{Test: test, Category: classify.TestFailure}}
-	from, gaps, err := q.locate(ctx, names.Trim(target), &p)
+	ctx = httpx.WithCutoff(ctx, opts.Cutoff)
+	call := c.newCall(DiagnoseOptions{Progress: opts.Progress})
+	r, err := call.read(ctx, names.Trim(target), true)
+	if errors.Is(err, ci.ErrNotMine) {
+		return nil, fault.Invalid("a history needs a pipeline: give a pull request, a commit, an Azure DevOps build or an Actions run")
+	} else if err != nil {
+		return nil, err
+	}
+	pipelines := call.pipelinesOf(ctx, r)
+	if len(pipelines) == 0 {
+		unread := cmp.Or(lists.Map(r.runs, func(s *sourced) error { return s.err })...)
+		return nil, cmp.Or(unread, fault.New(ErrNotFound, "the target has no build or Actions run in which to look for the test"))
+	}
+	p, f, locations, err := locate(ctx, pipelines, test)
 	if err != nil {
 		return nil, err
 	}
-	h := &TestHistory{Test: logtext.Field(p.Test), FailsInTarget: p.Signature != "", Runs: []TestOutcome{}, Gaps: gaps}
-	branch, runs, err := from.onBranch(ctx)
+	table, err := p.OnBranch(ctx, maxRuns, history.Lookups(f, locations))
 	if err != nil {
 		return nil, err
 	}
-	h.Branch, runs = branch, runs[:min(len(runs), maxRuns)]
-	for i, o := range slices.Backward(observeAll(ctx, runs, narrowed([]probe{p}, maxLegsFollowed))[0]) {
-		word := map[outcome]string{notRun: "notRun", notReached: "notRun", unread: "unknown", skipped: "skipped", seeminglyPassed: "passed", passed: "passed"}[o]
-		h.Runs = append(h.Runs, TestOutcome{runs[i].id, runs[i].url, runs[i].commit, runs[i].created, cmp.Or(word, "failed"), o == failedAlike, o == seeminglyPassed})
+	h := &TestHistory{Test: logtext.Field(f.Test), Branch: table.Branch, FailsInTarget: f.Signature != "", Runs: []TestOutcome{}}
+	h.Gaps = names.Distinct(append(table.Gaps, p.Change.Gap))
+	if locations[0].Anywhere {
+		h.Gaps = append(h.Gaps, "The test was not seen in the target, so hlx does not know where it runs, "+
+			"and may have found only its failures. Check its name.")
 	}
-	if h.summarize(); h.FailsInTarget {
-		h.Summary += " It fails in the target."
-	}
+	h.describe(table.Of(f, locations...))
 	return h, ctx.Err()
 }
 
-func (h *TestHistory) summarize() {
-	var failed, ran int
-	failing := false
-	for i, run := range h.Runs {
-		switch run.Outcome {
-		case "failed":
-			if !failing {
-				h.FirstFailure = &h.Runs[i]
-			}
-			failed, ran, failing = failed+1, ran+1, true
-		case "passed":
-			ran, failing = ran+1, false
-		}
-	}
-	runs := func(n int) string { return english.Count(n, h.Branch+" run") }
-	switch {
-	case len(h.Runs) == 0:
-		h.Summary = "The pipeline has no finished run on " + cmp.Or(h.Branch, "the target's branch") + "."
-	case ran == 0:
-		h.Summary = notSeenIn(runs(len(h.Runs)))
-	case failed == 0:
-		h.Summary = fmt.Sprintf("No failure in the %s that ran it.", runs(ran))
-	case failed == ran:
-		h.Summary = fmt.Sprintf("It failed in all of the %s that ran it, so it may have begun earlier.", runs(ran))
-	case failing:
-		h.Summary = fmt.Sprintf("It failed in %d of the %s that ran it, and in each since %d (commit %.10s).", failed, runs(ran), h.FirstFailure.ID, h.FirstFailure.Commit)
-	default:
-		h.Summary = fmt.Sprintf("It failed in %d of the %s that ran it, but passed in the latest.", failed, runs(ran))
-	}
-}
-
-// locate finds the pipeline of the target that runs a test, and fills in where it does so.
-func (q *inquiry) locate(ctx context.Context, target string, p *probe) (pipeline, []string, error) {
-	sources, err := q.sourcesOf(ctx, target)
-	if err != nil {
-		return nil, nil, err
-	}
-	var read []*source
-	for _, s := range sources {
-		if s.err != nil {
-			err = cmp.Or(err, s.err)
+// locate finds the pipeline that runs a test, and where it does so. It returns the test's failure, if it has one.
+func locate(ctx context.Context, pipelines []history.Pipeline, test string) (history.Pipeline, classify.Finding, []ci.Location, error) {
+	const maxLocations, maxReports = 6, 10
+	for _, p := range pipelines {
+		causes := slices.DeleteFunc(verdict.Group(p.Run), func(c *verdict.Cause) bool { return !report.SameName(test, c.Failure.Test) })
+		if len(causes) == 0 {
 			continue
 		}
-		matches := slices.DeleteFunc(slices.Clone(s.found.groups), func(g *group) bool { return !p.names(g.finding.Test) })
-		for _, g := range matches {
-			if own := (probe{Finding: g.finding}); !own.names(matches[0].finding.Test) {
-				return nil, nil, fault.Invalid(fmt.Sprintf("the name fits %s and %s: give more of it", matches[0].finding.Test, g.finding.Test))
+		f := causes[0].Failure.Finding
+		if i := slices.IndexFunc(causes, func(c *verdict.Cause) bool { return !report.SameName(c.Failure.Test, f.Test) }); i >= 0 {
+			return p, f, nil, fault.Invalid(fmt.Sprintf("the name fits %s and %s: give more of it", f.Test, causes[i].Failure.Test))
+		}
+		if h := causes[0].Histories(); len(h) > 0 {
+			return p, f, lists.First(h[0].Locations, maxLocations), nil
+		}
+	}
+	f := classify.Finding{Test: test, Category: classify.TestFailure}
+	for _, p := range pipelines {
+		var found []ci.Location
+		reports := history.ReportsOf(p.Run)
+		for i, seen := range p.InReports(ctx, f, lists.First(reports, maxReports)) {
+			if isListed := seen.Outcome == verdict.Passed || seen.Outcome == verdict.Skipped || seen.Outcome.Failed(); isListed {
+				found = append(found, reports[i])
 			}
 		}
-		if len(matches) > 0 && len(matches[0].probes()) > 0 {
-			*p = matches[0].probes()[0]
-			return s.pipeline, nil, nil
-		}
-		read = append(read, s)
-	}
-	for _, s := range read {
-		if b, isBuild := s.pipeline.(*build); isBuild && b.findTest(ctx, p) {
-			return b, nil, nil
+		if len(found) > 0 {
+			return p, f, lists.First(found, maxLocations), nil
 		}
 	}
-	if len(read) == 0 {
-		return nil, nil, cmp.Or(err, fault.New(ErrNotFound, "the target has no build or Actions run in which to look for the test"))
-	}
-	// A site that no run is of falls back on the runs with failures.
-	if read[0].isBuild {
-		p.sites = []site{{testRun: unlistedRun}}
-	}
-	return read[0].pipeline, []string{"The test was not seen in the target, so hlx does not know where it runs, and may have found only its failures. Check its name."}, nil
+	return pipelines[0], f, []ci.Location{{Anywhere: true}}, nil
 }
 
-// findTest looks for a test that did not fail among the results of a build's first runs.
-func (b *build) findTest(ctx context.Context, p *probe) bool {
-	const mostRuns = 10
-	runs, _ := b.Runs(ctx)
-	found, _ := parallel.Map(ctx, runs[:min(len(runs), mostRuns)], mostRuns, nil, func(run azdo.TestRun) (outcome, error) { return b.outcomesIn(ctx, run, []probe{*p})[0], nil })
-	for i, o := range found {
-		if o.Value > unread {
-			p.sites = append(p.sites, site{testRun: runKey(runs[i]), runSize: runs[i].TotalTests})
-		}
-	}
-	return len(p.sites) > 0
+var outcomeWords = map[verdict.Outcome]string{
+	verdict.NotRun: "notRun", verdict.Unread: "unknown", verdict.Skipped: "skipped",
+	verdict.InferredPass: "passed", verdict.Passed: "passed", verdict.OtherError: "failed", verdict.SameError: "failed",
 }
 
-// sourcesOf reads a target's builds and runs, green ones too.
-func (q *inquiry) sourcesOf(ctx context.Context, target string) ([]*source, error) {
-	onGitHub, _ := ghactions.ParseRef(target)
-	_, notBuild := azdo.ParseRef(target)
+func (h *TestHistory) describe(series verdict.Series) {
+	for _, seen := range slices.Backward(series) {
+		h.Runs = append(h.Runs, TestOutcome{
+			ID: seen.Run.ID, URL: seen.Run.URL, Commit: seen.Run.Commit, Created: seen.Run.Created, Outcome: outcomeWords[seen.Outcome],
+			SameError: seen.Outcome == verdict.SameError, Inferred: seen.Outcome == verdict.InferredPass,
+		})
+	}
+	starts, ongoing := series.Streaks(verdict.Outcome.Failed)
+	if len(starts) > 0 {
+		h.FirstFailure = &h.Runs[len(series)-1-starts[0]]
+	}
+	first := h.FirstFailure
+	failed, passed := series.Count(verdict.Outcome.Failed), series.Count(verdict.Outcome.Passed)
+	ran := "the " + english.Count(failed+passed, h.Branch+" run") + " that ran it"
 	switch {
-	case onGitHub.Run > 0 || onGitHub.Job > 0:
-		a, err := q.readActions(ctx, target, false)
-		if err != nil {
-			return nil, err
-		}
-		a.findChange(ctx)
-		return []*source{{found: &a.grouping, pipeline: a}}, nil
-	case onGitHub.PullRequest > 0 || onGitHub.Commit != "":
-		r, err := q.openCommit(ctx, target)
-		if err != nil {
-			return nil, err
-		}
-		r.readGreen = true
-		err = r.readSources(ctx)
-		return r.sources, err
-	case notBuild != nil:
-		return nil, fault.Invalid("a history needs a pipeline: give a pull request, a commit, an Azure DevOps build or an Actions run")
+	case len(series) == 0:
+		h.Summary = "The pipeline has no finished run on " + cmp.Or(h.Branch, "the target's branch") + "."
+	case failed+passed == 0:
+		h.Summary = verdict.NoResultIn(len(series), h.Branch)
+	case failed == 0:
+		h.Summary = "No failure in " + ran + "."
+	case passed == 0:
+		h.Summary = "It failed in all of " + ran + ", so it may have begun earlier."
+	case ongoing:
+		h.Summary = fmt.Sprintf("It failed in %d of %s, and in each since %d (commit %.10s).", failed, ran, first.ID, first.Commit)
+	default:
+		h.Summary = fmt.Sprintf("It failed in %d of %s, but passed in the latest.", failed, ran)
 	}
-	b, err := q.openBuild(ctx, target)
-	if err != nil {
-		return nil, err
+	if h.FailsInTarget {
+		h.Summary += " It fails in the target."
 	}
-	j, err := b.examine(ctx)
-	if err != nil {
-		return nil, err
-	}
-	b.checkLanded(ctx)
-	return []*source{{isBuild: true, found: &j.grouping, pipeline: b}}, nil
 }

@@ -105,7 +105,7 @@ func historyScenarios() map[string]verdictCase {
 		"same test, another error":        {pull: onMain(bad, adds(refused), adds(refused)), verdicts: are(openTest), says: are("2 of the 2", "another error", "Blocking: the first.")},
 		"skipped on main":                 {pull: onMain(adds(notEqual, notEqual), adds(skipped, skipped), adds(absent, absent)), verdicts: are(openTest), says: are("no result for it")},
 		"expired on main":                 {pull: onMain(adds(notEqual, notEqual), adds(passes, passes)).with(func(p *pull) { p.broken = map[string]int{"/50000/results": 404, "/50001/results": 404} }), verdicts: are(openTest), says: are("expired")},
-		"fails on every leg":              {pull: onMain(adds(notEqual, notEqual, absent), adds(passes, passes, absent)), verdicts: are(ownTest), says: are("every leg", "1 main run")},
+		"fails on every leg":              {pull: onMain(adds(notEqual, notEqual, absent), adds(passes, passes, absent)), verdicts: are(ownTest), says: are("every job", "1 main run")},
 		"fails on its only leg":           {pull: onMain(bad, good, good), verdicts: are(openTest), says: are("No failure in the 2 main runs")},
 		"passes on another leg":           {pull: onMain(adds(notEqual, notEqual, passes), adds(passes, passes, passes)), verdicts: are(openTest)},
 		"fails in another pipeline":       {pull: onMain(bad, variant(bad, func(b *fake.Build) { b.Pipeline = "outerloop" })), verdicts: are(openTest)},
@@ -121,7 +121,7 @@ func historyScenarios() map[string]verdictCase {
 			pull: pull{Pull: fake.Pull{Merged: true}, builds: builds(bad), other: builds(variant(bad, func(b *fake.Build) { b.ID, b.Branch = buildID+9, "refs/heads/main" }))}, verdicts: are(openTest),
 		},
 		"another value on main":      {pull: onMain(adds(notEqual+"\n      Expected: 3\n      Actual: 2"), adds(notEqual+"\n      Expected: 3\n      Actual: 0")), verdicts: are(openTest), says: are("another error")},
-		"a mended test brought back": {pull: onMain(adds(notEqual, notEqual), slices.Concat(builds(bad, bad), slices.Repeat(builds(good), 3))...), verdicts: are(openTest), says: are("mended")},
+		"a mended test brought back": {pull: onMain(adds(notEqual, notEqual), slices.Concat(builds(bad, bad), slices.Repeat(builds(good), 3))...), verdicts: are(openTest), says: are("may have fixed it")},
 		"passes are only counted": {
 			pull: onMain(adds(notEqual, notEqual), variant(adds(absent, absent), func(b *fake.Build) { b.Runs[0].Results, b.Runs[0].Passed = nil, 2 })), verdicts: are(ownTest),
 		},

@@ -10,10 +10,13 @@ type cutoffKey struct{}
 
 var errCutoff = errors.New("time ran out; ask again to go on from what is cached")
 
-// WithCutoff ends network requests at a given time, but not the context. So an
-// aggregate goes on, with gaps in place of what it could not fetch.
-func WithCutoff(ctx context.Context, at time.Time) context.Context {
-	return context.WithValue(ctx, cutoffKey{}, at)
+// WithCutoff ends network requests after so long, if that is positive, but not the context.
+// So an aggregate goes on, with gaps in place of what it could not fetch.
+func WithCutoff(ctx context.Context, after time.Duration) context.Context {
+	if after <= 0 {
+		return ctx
+	}
+	return context.WithValue(ctx, cutoffKey{}, time.Now().Add(after))
 }
 
 func untilCutoff(ctx context.Context) (context.Context, context.CancelFunc) {

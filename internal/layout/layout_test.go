@@ -17,10 +17,14 @@ const module = "github.com/hlx-ci/hlx/"
 // A package may import only from earlier layers, so backends never import each other.
 var layers = [][]string{
 	{"internal/param"},
-	{"trx", "cache", "internal/fake", "internal/caller", "internal/logtext", "internal/darc", "internal/fault", "internal/english", "internal/names", "internal/parallel", "internal/style", "internal/unpack", "internal/version"},
+	{"trx", "cache", "internal/fake", "internal/caller", "internal/logtext", "internal/darc", "internal/fault", "internal/english", "internal/lists", "internal/names", "internal/parallel", "internal/style", "internal/unpack", "internal/version"},
 	{"classify", "internal/httpx", "internal/checkout", "internal/credential", "internal/editor", "internal/guide", "internal/markdown", "internal/search", "internal/save"},
-	{"internal/report"},
+	{"internal/report", "internal/ci"},
+	{"internal/verdict"},
+	{"internal/history"},
 	{"helix", "azdo", "ghactions", "maestro"},
+	{"internal/source/github", "internal/source/helixjob", "internal/source/local"},
+	{"internal/source/azure", "internal/flow"},
 	{"diagnose", "internal/config"},
 	{"internal/flowview"},
 	{"mcpserver"},
@@ -70,16 +74,38 @@ func TestImportsPointOneWay(t *testing.T) {
 	}
 }
 
-func TestParsersLinkNoNetworkOrStorageCode(t *testing.T) {
-	linked, err := exec.CommandContext(t.Context(), "go", "list", "-deps", module+"trx", module+"classify").Output()
-	if err != nil || !strings.Contains(string(linked), module+"classify\n") {
+// linkedBy returns every package that this one imports, directly or not.
+func linkedBy(t *testing.T, name string) []string {
+	linked, err := exec.CommandContext(t.Context(), "go", "list", "-deps", module+name).Output()
+	if err != nil || !strings.HasSuffix(string(linked), module+name+"\n") {
 		t.Fatalf("go list: %v: %s", err, linked)
 	}
-	for path := range strings.FieldsSeq(string(linked)) {
-		for _, heavy := range []string{"net/http", "retryablehttp", "modelcontextprotocol", "urfave/cli", "bbolt"} {
-			if strings.Contains(path, heavy) {
-				t.Errorf("trx or classify links %s", path)
+	return strings.Fields(string(linked))
+}
+
+func TestParsersAndTheJudgeLinkNoNetworkOrStorageCode(t *testing.T) {
+	forbidden := []string{
+		"net/http", "retryablehttp", "modelcontextprotocol", "urfave/cli", "bbolt",
+		module + "internal/httpx", module + "internal/source/",
+		module + "helix", module + "azdo", module + "ghactions", module + "maestro",
+	}
+	for _, name := range []string{"trx", "classify", "internal/ci", "internal/verdict", "internal/history"} {
+		for _, path := range linkedBy(t, name) {
+			if slices.ContainsFunc(forbidden, func(part string) bool { return strings.Contains(path, part) }) {
+				t.Errorf("%s links %s", name, path)
 			}
+		}
+	}
+}
+
+func TestTheJudgeIsPure(t *testing.T) {
+	pkg, err := build.ImportDir(filepath.Join("..", "verdict"), 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, path := range []string{"context", "os", "sync", module + "internal/parallel"} {
+		if slices.Contains(pkg.Imports, path) {
+			t.Errorf("internal/verdict imports %s", path)
 		}
 	}
 }

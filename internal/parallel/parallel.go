@@ -16,6 +16,29 @@ type Outcome[T any] struct {
 	Err   error
 }
 
+// Counter joins the progress of several parts into one count, whose total is unknown. progress may be nil.
+func Counter(progress func(done, total int64)) func(done, total int64) {
+	var mu sync.Mutex
+	var done int64
+	return func(_, _ int64) {
+		mu.Lock()
+		defer mu.Unlock()
+		done++
+		if progress != nil {
+			progress(done, 0)
+		}
+	}
+}
+
+// Values returns what the parts gave, for work that has no errors to tell.
+func Values[T any](outcomes []Outcome[T]) []T {
+	values := make([]T, len(outcomes))
+	for i, outcome := range outcomes {
+		values[i] = outcome.Value
+	}
+	return values
+}
+
 // Do runs the parts at once, and contains a panic as [Map] does.
 func Do(ctx context.Context, parts ...func()) error {
 	_, err := Map(ctx, parts, len(parts), nil, func(part func()) (struct{}, error) {

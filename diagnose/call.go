@@ -1,0 +1,141 @@
+package diagnose
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/hlx-ci/hlx/classify"
+	"github.com/hlx-ci/hlx/internal/ci"
+	"github.com/hlx-ci/hlx/internal/english"
+	"github.com/hlx-ci/hlx/internal/history"
+	"github.com/hlx-ci/hlx/internal/names"
+	"github.com/hlx-ci/hlx/internal/parallel"
+	"github.com/hlx-ci/hlx/internal/source/azure"
+	"github.com/hlx-ci/hlx/internal/source/github"
+)
+
+// A call is one diagnosis. Its host and sources ask for nothing twice, and so must not outlive it.
+type call struct {
+	client  *Client
+	opts    DiagnoseOptions
+	host    ci.Host
+	sources []ci.Source
+	azure   *azure.Source
+	known   *knownIssues
+}
+
+func (c *Client) newCall(opts DiagnoseOptions) *call {
+	progress := parallel.Counter(opts.Progress)
+	call := &call{client: c, opts: opts, host: &github.Host{Client: c.github}}
+	call.azure = &azure.Source{AzDO: c.azdo, Helix: c.helix, Progress: progress, DefaultOrg: dotnetPublicOrg, UsesHelix: isDotnetOrg}
+	call.sources = []ci.Source{&github.Source{Client: c.github, Progress: progress}, call.azure}
+	call.known = &knownIssues{host: call.host, issues: map[string]ci.Issue{}}
+	return call
+}
+
+// A reading is what has been read of a target.
+type reading struct {
+	whole   *ci.Run    // the target itself
+	runs    []*sourced // of pipelines: the target, or those that report on its commit
+	foreign []ci.Check // of no run that hlx can read
+}
+
+// sourced is a run of a pipeline.
+type sourced struct {
+	source ci.Source
+	run    *ci.Run
+	checks []ci.Check // that it posted
+	err    error      // of reading it
+}
+
+// read returns ci.ErrNotMine for a target that is of no pipeline. For a history, it reads runs that passed too.
+func (c *call) read(ctx context.Context, target string, forHistory bool) (*reading, error) {
+	if r, err := c.readCommit(ctx, target, forHistory); !errors.Is(err, ci.ErrNotMine) {
+		return r, err
+	}
+	for _, source := range c.sources {
+		run, err := source.Find(target)
+		if errors.Is(err, ci.ErrNotMine) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		want := ci.Want{Known: c.known.rulesFor(ctx), Pipeline: forHistory}
+		if !c.opts.NoHistory && !forHistory {
+			want.Meanwhile = func(run *ci.Run) {
+				history.Pipeline{Source: source, Run: run, Change: c.host.Change(ctx, run)}.Prefetch(ctx)
+			}
+		}
+		run, err = source.Read(ctx, run, want)
+		return &reading{whole: run, runs: []*sourced{{source: source, run: run}}}, err
+	}
+	return nil, ci.ErrNotMine
+}
+
+// pipelinesOf returns the runs that have a history, each with the target's change.
+func (c *call) pipelinesOf(ctx context.Context, r *reading) (pipelines []history.Pipeline) {
+	for _, s := range r.runs {
+		if s.err == nil && (s.run.PipelineID != 0 || s.run.Pipeline != "") {
+			pipelines = append(pipelines, history.Pipeline{Source: s.source, Run: s.run, Host: c.host, Change: c.host.Change(ctx, r.whole)})
+		}
+	}
+	return pipelines
+}
+
+const knownLabel = "Known Build Error"
+
+// knownIssues reads each repository's issues once, however many runs ask.
+type knownIssues struct {
+	host  ci.Host
+	rules parallel.Memo[string, []*classify.KnownRule]
+
+	mu                 sync.Mutex
+	issues             map[string]ci.Issue // by id
+	unread, unreadable []string            // repositories, and rules
+}
+
+func (k *knownIssues) rulesFor(ctx context.Context) func(*ci.Run) *classify.KnownRules {
+	return func(run *ci.Run) *classify.KnownRules {
+		read, _ := parallel.Map(ctx, names.Distinct(issueRepos(run)), 2, nil, func(repo string) ([]*classify.KnownRule, error) {
+			repo = strings.ToLower(repo)
+			return k.rules.Get(repo, func() ([]*classify.KnownRule, error) { return k.read(ctx, repo), nil })
+		})
+		return classify.NewKnownRules(slices.Concat(parallel.Values(read)...))
+	}
+}
+
+func (k *knownIssues) read(ctx context.Context, repo string) (rules []*classify.KnownRule) {
+	issues, err := k.host.Issues(ctx, repo, knownLabel)
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if err != nil {
+		k.unread = append(k.unread, fmt.Sprintf("The known issues of %s could not be read: %v.", repo, err))
+	}
+	for _, issue := range issues {
+		rule, err := classify.ParseKnownRule(issue.ID, issue.Body)
+		if err == nil {
+			rules = append(rules, rule)
+			issue.Doubt = rule.Doubt
+		}
+		if err == nil && rule.Forgiven {
+			err = errors.New("its JSON is not valid")
+		}
+		if err != nil && !errors.Is(err, classify.ErrNoRule) {
+			k.unreadable = append(k.unreadable, fmt.Sprintf("%s (%v)", issue.ID, err))
+		}
+		k.issues[issue.ID] = issue
+	}
+	return rules
+}
+
+func (k *knownIssues) gaps() []string {
+	gaps := slices.Sorted(slices.Values(k.unread))
+	if rules := slices.Sorted(slices.Values(k.unreadable)); len(rules) > 0 {
+		gaps = append(gaps, "Known issues whose rule is unreadable, and so explains nothing: "+english.Some(rules, 5)+".")
+	}
+	return gaps
+}

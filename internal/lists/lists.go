@@ -1,0 +1,20 @@
+// Package lists has the few operations on slices that the standard library lacks. None changes its input.
+package lists
+
+import "slices"
+
+// Map returns nil for an empty list.
+func Map[In, Out any](all []In, convert func(In) Out) (converted []Out) {
+	for _, item := range all {
+		converted = append(converted, convert(item))
+	}
+	return converted
+}
+
+// Keep returns the items that are wanted.
+func Keep[T any](all []T, wanted func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(all), func(item T) bool { return !wanted(item) })
+}
+
+// First returns at most so many items.
+func First[T any](all []T, most int) []T { return all[:min(len(all), most)] }

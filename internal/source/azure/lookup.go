@@ -1,0 +1,229 @@
+package azure
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hlx-ci/hlx/azdo"
+	"github.com/hlx-ci/hlx/classify"
+	"github.com/hlx-ci/hlx/helix"
+	"github.com/hlx-ci/hlx/internal/ci"
+	"github.com/hlx-ci/hlx/internal/lists"
+	"github.com/hlx-ci/hlx/internal/names"
+	"github.com/hlx-ci/hlx/internal/parallel"
+	"github.com/hlx-ci/hlx/internal/report"
+)
+
+// A location is read where its failure is best recorded: in test results, or else on Helix, or else in the timeline.
+
+const maxCandidates = 3 // test runs, Helix jobs or timelines that are read for one location
+
+func inReport(l ci.Lookup) bool { return l.Test != "" && (l.At.Report.Key != "" || l.At.Anywhere) }
+
+func (s *Source) Cost(lookups []ci.Lookup) int {
+	var requests []string
+	for _, l := range lookups {
+		switch {
+		case inReport(l):
+			requests = append(requests, "runs", "run "+l.At.Report.Key)
+		case l.At.Kind == ci.WorkItem:
+			requests = append(requests, "jobs", "job "+l.At.Job, "item "+l.At.Job+l.At.Part)
+		default:
+			requests = append(requests, "timeline", "log "+l.At.Job)
+		}
+	}
+	return len(names.Distinct(requests))
+}
+
+// lookUp reads only what the lookups need, and describes that as it would a whole build.
+func (b *build) lookUp(ctx context.Context, lookups []ci.Lookup) *ci.Run {
+	b.run.Reports = b.lookUpReports(ctx, lists.Keep(lookups, inReport))
+	settled := map[string]bool{} // tests
+	for _, l := range lookups {
+		settled[l.Test] = settled[l.Test] || slices.ContainsFunc(b.run.Reports, func(r ci.Report) bool {
+			shows := slices.ContainsFunc(r.Failures, func(f classify.Finding) bool { return report.SameName(f.Test, l.Test) })
+			return r.Key == l.At.Report.Key && (shows || !r.Guessed)
+		})
+	}
+	var items, steps []ci.Lookup
+	for _, l := range lookups {
+		switch {
+		case inReport(l) && (settled[l.Test] || l.At.Part == ""):
+		case l.At.Kind == ci.WorkItem:
+			items = append(items, l)
+		default:
+			steps = append(steps, l)
+		}
+	}
+	_ = parallel.Do(ctx, func() { b.lookUpItems(ctx, items) }, func() { b.lookUpSteps(ctx, steps) })
+	return join(b).run
+}
+
+func (b *build) lookUpSteps(ctx context.Context, lookups []ci.Lookup) {
+	if len(lookups) == 0 {
+		return
+	}
+	records, err := b.records(ctx)
+	b.takeTimeline(ctx, records, err)
+	b.readLogs(ctx, slices.DeleteFunc(slices.Clone(b.steps), func(s *step) bool {
+		return s.Result != "failed" || !slices.ContainsFunc(lookups, func(l ci.Lookup) bool {
+			inIssues := slices.ContainsFunc(s.Findings, func(f classify.Finding) bool { return f.Signature == l.Signature })
+			return l.At.Job == b.timeline.jobOf(s.Record).Name && l.At.Part == b.timeline.keys[s.Record] && !inIssues
+		})
+	}))
+}
+
+// records returns, for earlier attempts, the attempt before the last of each job that failed.
+func (b *build) records(ctx context.Context) (records []azdo.Record, err error) {
+	if b.latest == nil {
+		return b.snapshot.Records(ctx)
+	}
+	retried := lists.Keep(b.latest.timeline.jobs, func(job *azdo.Record) bool { return len(job.PreviousAttempts) > 0 && job.Failed() })
+	lastTimeline := func(job *azdo.Record) string { return job.PreviousAttempts[len(job.PreviousAttempts)-1].TimelineID }
+	ids := names.Distinct(lists.Map(retried, lastTimeline))
+	for _, id := range lists.First(ids, maxCandidates) {
+		earlier, err := b.snapshot.AttemptRecords(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		t := indexTimeline(earlier)
+		for i := range earlier {
+			// An older timeline may hold the present attempt too.
+			job := t.jobOf(&earlier[i])
+			if now := b.latest.timeline.byName[strings.ToLower(job.Name)]; now != nil && now.Attempt != job.Attempt {
+				records = append(records, earlier[i])
+			}
+		}
+	}
+	return records, nil
+}
+
+func (b *build) lookUpItems(ctx context.Context, lookups []ci.Lookup) {
+	if b.latest == nil {
+		b.listHelixJobs(ctx, len(lookups) > 0)
+	} else {
+		outdated := lists.Keep(b.latest.helixJobs, func(job *helixJob) bool { return job.outdated })
+		b.listed = lists.Map(outdated, func(job *helixJob) helix.Job { return job.Job })
+	}
+	opts, taken := &helix.RunFailuresOptions{}, map[string]int{}
+	for _, job := range slices.Backward(b.listed) {
+		key := helixKey(job)
+		taken[key]++
+		for _, l := range lists.Keep(lookups, func(l ci.Lookup) bool { return l.At.Job == key && taken[key] <= maxCandidates }) {
+			b.addHelixJob(job)
+			opts.Only = append(opts.Only, l.At.Part)
+			if l.Test != "" { // an item can exit with 0 despite its failed tests
+				opts.Suspects = append(opts.Suspects, helix.Ref{Job: job.ID, WorkItem: l.At.Part})
+			}
+		}
+	}
+	if err := b.readHelixJobs(ctx, opts); err != nil {
+		b.gap(fmt.Sprintf("The Helix jobs could not be read: %v.", err))
+	}
+}
+
+// reportKey is the same for one job's test run in every build, unless its name varies.
+func reportKey(run azdo.TestRun) string { return run.Name + "\n" + run.Phase }
+
+func (b *build) lookUpReports(ctx context.Context, lookups []ci.Lookup) (reports []ci.Report) {
+	if len(lookups) == 0 {
+		return nil
+	}
+	keys := slices.Compact(slices.Sorted(slices.Values(lists.Map(lookups, func(l ci.Lookup) string { return l.At.Report.Key }))))
+	tests := lists.Map(lookups, func(l ci.Lookup) string { return report.TestKey(l.Test) })
+	all, err := b.snapshot.Runs(ctx)
+	if err != nil {
+		return b.lookUpFailedTests(ctx, keys, err)
+	}
+	type choice struct {
+		run     azdo.TestRun
+		key     string
+		guessed bool
+	}
+	var choices []choice
+	for _, key := range keys {
+		runs, guessed := b.chooseRuns(all, key)
+		choices = append(choices, lists.Map(runs, func(run azdo.TestRun) choice { return choice{run, key, guessed} })...)
+	}
+	var read parallel.Memo[int, ci.Report] // one run may be the guess for several keys
+	outcomes, _ := parallel.Map(ctx, choices, requestsAtOnce, nil, func(c choice) (ci.Report, error) {
+		r, err := read.Get(c.run.ID, func() (ci.Report, error) { return b.readResults(ctx, c.run, tests), nil })
+		r.Key, r.Guessed = c.key, c.guessed
+		return r, err
+	})
+	return parallel.Values(outcomes)
+}
+
+// lookUpFailedTests does without test runs, which may need a sign-in that the list of failed tests does not.
+func (b *build) lookUpFailedTests(ctx context.Context, keys []string, why error) (reports []ci.Report) {
+	b.gap(fmt.Sprintf("The test runs could not be listed: %v.", why))
+	r := ci.Report{Guessed: true}
+	if b.latest == nil {
+		if failed, err := b.snapshot.FailedTests(ctx); err == nil {
+			addResults(&r, failed.Results)
+		}
+	}
+	for _, r.Key = range keys {
+		reports = append(reports, r)
+	}
+	return reports
+}
+
+// chooseRuns returns the test runs with a key. With none, it guesses at those that are not known to be another job's.
+func (b *build) chooseRuns(all []azdo.TestRun, key string) (runs []azdo.TestRun, guessed bool) {
+	runs = lists.Keep(all, func(run azdo.TestRun) bool { return reportKey(run) == key })
+	attempts := slices.Sorted(slices.Values(lists.Map(runs, func(run azdo.TestRun) int { return run.Attempt })))
+	guessed = len(runs) == 0 || len(runs) > len(slices.Compact(attempts)) // several in one attempt may be of several jobs
+	if _, phase, _ := strings.Cut(key, "\n"); len(runs) == 0 {
+		runs = slices.DeleteFunc(slices.Clone(all), func(run azdo.TestRun) bool {
+			isForeign := phase != "" && run.Phase != "" && run.Phase != phase
+			return isForeign || (len(all) > maxCandidates && run.FailedTests == 0)
+		})
+	}
+	runs = slices.DeleteFunc(runs, func(run azdo.TestRun) bool {
+		return b.latest != nil && slices.ContainsFunc(b.latest.failedRuns, func(now azdo.TestRun) bool {
+			sameAttempt := now.Attempt > 0 && now.Attempt == run.Attempt
+			return now.ID == run.ID || (reportKey(now) == key && sameAttempt)
+		})
+	})
+	slices.SortStableFunc(runs, func(x, y azdo.TestRun) int { return cmp.Compare(y.FailedTests, x.FailedTests) })
+	return lists.First(runs, maxCandidates), guessed
+}
+
+func (b *build) readResults(ctx context.Context, run azdo.TestRun, tests []string) ci.Report {
+	results, listsPasses, err := b.snapshot.FindResults(ctx, run, func(name string) bool {
+		_, standIn := report.ItemOfStandIn(name)
+		return standIn || slices.Contains(tests, report.TestKey(name))
+	})
+	r := ci.Report{Result: ci.Passed, Total: run.TotalTests, ListsPasses: listsPasses}
+	switch {
+	case err != nil:
+		b.gap(fmt.Sprintf("The test run %s could not be read: %v.", run.Name, err))
+		return ci.Report{}
+	case run.State == "Aborted":
+		r.Result = ci.Cancelled
+	case run.FailedTests > 0:
+		r.Result = ci.Failed
+	}
+	addResults(&r, results)
+	return r
+}
+
+func addResults(r *ci.Report, results []azdo.TestResult) {
+	for _, result := range results {
+		name := testName(result)
+		switch item, standIn := report.ItemOfStandIn(name); {
+		case standIn && result.Failed():
+			r.FailedParts = append(r.FailedParts, item)
+		case result.Failed():
+			r.Failures = append(r.Failures, report.Test(nil, name, result.ErrorMessage, result.StackTrace))
+		case result.Outcome == "Passed":
+			r.Passed = append(r.Passed, name)
+		default:
+			r.Skipped = append(r.Skipped, name)
+		}
+	}
+}

@@ -1,0 +1,156 @@
+// Package verdict groups failures into causes, compares runs, and judges whose doing
+// each cause is. It works on plain data: it makes no request and knows no service.
+package verdict
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/hlx-ci/hlx/classify"
+	"github.com/hlx-ci/hlx/internal/ci"
+	"github.com/hlx-ci/hlx/internal/english"
+	"github.com/hlx-ci/hlx/internal/lists"
+)
+
+// A Cause is the failures that have one signature.
+type Cause struct {
+	Failure            ci.Failure // the first, which stands for all
+	Count, RetryPasses int
+	Occurrences        []Occurrence
+	Places             []Place
+	Context            []string // more of the log in which it is the main failure
+	isMain             bool     // in some part, it is the most important failure
+}
+
+// A Place is a part, as it is shown.
+type Place struct{ Name, URL string }
+
+// An Occurrence is one failure of a cause.
+type Occurrence struct {
+	Run   *ci.Run
+	At    ci.Location
+	Known []classify.KnownMatch
+}
+
+// Group gathers the failures of runs by signature. Each part's main failure comes before any
+// part's lesser ones, so that a hundred failed tests cannot push a crash out of the budget.
+func Group(runs ...*ci.Run) (causes []*Cause) {
+	bySignature := map[string]*Cause{}
+	for _, run := range runs {
+		for _, found := range failedParts(run) {
+			for i, f := range found.part.Failures {
+				if bySignature[f.Signature] == nil {
+					bySignature[f.Signature] = &Cause{Failure: f}
+					causes = append(causes, bySignature[f.Signature])
+				}
+				bySignature[f.Signature].add(run, found, i)
+			}
+		}
+	}
+	slices.SortStableFunc(causes, func(a, b *Cause) int { return cmp.Or(a.rank()-b.rank(), len(b.Places)-len(a.Places)) })
+	return causes
+}
+
+type failedPart struct {
+	part *ci.Part
+	at   ci.Location
+}
+
+func failedParts(run *ci.Run) (found []failedPart) {
+	for _, job := range run.Jobs {
+		for _, part := range lists.Keep(job.Parts, func(part *ci.Part) bool { return len(part.Failures) > 0 }) {
+			at := ci.Location{Kind: part.Kind, Job: job.Key, Part: part.Key, Report: part.Report, Ambiguous: job.Ambiguous || part.Ambiguous}
+			found = append(found, failedPart{part, at})
+		}
+	}
+	slices.SortStableFunc(found, func(a, b failedPart) int { return cmp.Compare(a.at.Kind, b.at.Kind) })
+	return found
+}
+
+// add takes the part's ith failure.
+func (c *Cause) add(run *ci.Run, in failedPart, i int) {
+	f := in.part.Failures[i]
+	c.Occurrences = append(c.Occurrences, Occurrence{run, in.at, f.Known})
+	c.Count += max(f.Count, 1)
+	c.RetryPasses += f.RetryPasses
+	if i == 0 && !c.isMain {
+		c.isMain = true
+		c.Context = contextOf(in.part)
+	}
+	if place := (Place{run.Prefix + in.part.Name, in.part.URL}); len(c.Places) == 0 || c.Places[len(c.Places)-1] != place {
+		c.Places = append(c.Places, place)
+	}
+}
+
+// contextOf returns what a part's excerpt adds to the evidence of its failures.
+func contextOf(part *ci.Part) []string {
+	// Around a failed test with a position, a CI log has only the runner's chatter.
+	if main := part.Failures[0]; part.Kind != ci.Whole && IsTest(main.Finding) && main.File != "" {
+		return nil
+	}
+	evidence := slices.Concat(lists.Map(part.Failures, func(f ci.Failure) []string { return f.Evidence })...)
+	shown := lists.Map(evidence, strings.TrimSpace)
+	lines := lists.Map(part.Excerpt, func(l classify.Line) string { return l.Line })
+	return slices.DeleteFunc(lines, func(line string) bool { return slices.Contains(shown, strings.TrimSpace(line)) })
+}
+
+func (c *Cause) rank() int {
+	switch {
+	case c.outsideFault() != "":
+		return 4
+	case c.Failure.Category == classify.Unknown:
+		return 3
+	case !c.isMain:
+		return 2
+	case c.Failure.Category == classify.BuildFailure:
+		return 0 // nothing after it ran
+	}
+	return 1
+}
+
+// outsideFault says why a machine or a service seems to be at fault, or is empty.
+func (c *Cause) outsideFault() string {
+	if c.Failure.Infrastructure == "" && c.Failure.Category == classify.InfrastructureError {
+		return fmt.Sprintf("A machine, network or service failed, in %s.", english.Count(len(c.Places), "place"))
+	}
+	return c.Failure.Infrastructure
+}
+
+// IsTest is false of a crash or a hang in a test, which test results do not record.
+func IsTest(f classify.Finding) bool { return f.Test != "" && f.Category == classify.TestFailure }
+
+var stackFrame = regexp.MustCompile(`^\s*(?:at |#\d+ |File ")`)
+
+// isVague is true of a failure whose signature unrelated ones share, such as a bare timeout or segmentation fault.
+func isVague(f classify.Finding) bool {
+	ended := slices.Contains([]classify.Category{classify.Timeout, classify.Crash, classify.Unknown}, f.Category)
+	located := f.Test != "" || f.File != "" || slices.ContainsFunc(f.Evidence, stackFrame.MatchString)
+	return ended && !located
+}
+
+// Histories returns an empty history for each run in which the cause can be compared. A vague
+// cause has one for each work item too, since one item's past says nothing of another's.
+func (c *Cause) Histories() (histories []*History) {
+	if c.Failure.Declared || len(c.Failure.Evidence) == 0 {
+		return nil
+	}
+	vague := isVague(c.Failure.Finding)
+	for _, o := range c.Occurrences {
+		i := slices.IndexFunc(histories, func(h *History) bool {
+			first := h.Locations[0]
+			byItem := vague && (o.At.Kind == ci.WorkItem || first.Kind == ci.WorkItem)
+			return h.Run == o.Run && (!byItem || first.Part == o.At.Part)
+		})
+		switch {
+		case o.At.Job == "":
+		case i < 0:
+			histories = append(histories, &History{Run: o.Run, Failure: c.Failure.Finding, Locations: []ci.Location{o.At}})
+		case !slices.Contains(histories[i].Locations, o.At):
+			histories[i].Locations = append(histories[i].Locations, o.At)
+		}
+	}
+	return histories
+}

@@ -1,0 +1,161 @@
+package verdict
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hlx-ci/hlx/classify"
+	"github.com/hlx-ci/hlx/internal/ci"
+	"github.com/hlx-ci/hlx/internal/english"
+	"github.com/hlx-ci/hlx/internal/lists"
+)
+
+// A History is what other runs of one pipeline show of a cause.
+type History struct {
+	Run       *ci.Run // in which the cause occurred
+	Failure   classify.Finding
+	Locations []ci.Location
+	Branch    string
+	OnBranch  Series
+	OnCommit  []Series // other runs and attempts of the same code, for each location that was looked up
+	// OtherReports is the test's outcome in each report of Run that does not hold the failure.
+	OtherReports Series
+}
+
+// A Series is observations in several runs, newest first.
+type Series []Observation
+
+// Count returns how many have such an outcome.
+func (s Series) Count(is func(Outcome) bool) int {
+	return len(lists.Keep(s, func(o Observation) bool { return is(o.Outcome) }))
+}
+
+// Streaks returns where each streak of failures began, newest first, and whether
+// the newest still goes on. A streak is failures with no pass between them.
+func (s Series) Streaks(isFailure func(Outcome) bool) (starts []int, ongoing bool) {
+	for i, o := range slices.Backward(s) {
+		if isFailure(o.Outcome) && !ongoing {
+			starts = slices.Insert(starts, 0, i)
+		}
+		ongoing = isFailure(o.Outcome) || (ongoing && !o.Outcome.Passed())
+	}
+	return starts, ongoing
+}
+
+func isSameError(o Outcome) bool { return o == SameError }
+
+// passesSinceFailure counts the runs after the branch's latest such failure, and before this
+// run, that passed. A run that could not be read may be one of them.
+func (h *History) passesSinceFailure() (passes int) {
+	for _, o := range h.OnBranch {
+		if o.Outcome == SameError {
+			break
+		}
+		if mayBePass(o.Outcome) && o.Run.ID < h.Run.ID {
+			passes++
+		}
+	}
+	return passes
+}
+
+// wasFixed is true if the branch had fixed the failure before this run, so that the change may have brought it back.
+func (h *History) wasFixed() bool {
+	if h.Failure.Category == classify.BuildFailure {
+		return h.passesSinceFailure() >= 1
+	}
+	streaks, _ := h.OnBranch.Streaks(isSameError)
+	isSteady := h.Failure.Test != "" && h.inSeveralJobs() && len(streaks) == 1
+	return isSteady && h.passesSinceFailure() >= 3
+}
+
+func (h *History) inSeveralJobs() bool {
+	return slices.ContainsFunc(h.Locations, func(at ci.Location) bool { return at.Job != h.Locations[0].Job })
+}
+
+// passedIn names, for each location that has one, a run of the same code in which it passed there.
+func (h *History) passedIn() (runs []string) {
+	for _, series := range h.OnCommit {
+		i := slices.IndexFunc(series, func(o Observation) bool {
+			// Test results that could not be read may deny a pass that is only inferred.
+			return o.Proof && (o.Outcome != InferredPass || !h.Run.ReportsUnread)
+		})
+		if i >= 0 {
+			runs = append(runs, series[i].Run.Name)
+		}
+	}
+	return runs
+}
+
+// FailsInEveryJob is true of a test that failed in several jobs, unless it may have passed in another.
+func (h *History) FailsInEveryJob() bool {
+	// The jobs' lists of work items show where an item ran, so for one of those only a recorded pass adds anything.
+	inItems := !slices.ContainsFunc(h.Locations, func(at ci.Location) bool { return at.Kind != ci.WorkItem })
+	reported := h.OtherReports.Count(func(o Outcome) bool { return o == Passed || (mayBePass(o) && !inItems) })
+	if !IsTest(h.Failure) || !h.inSeveralJobs() || len(h.passedIn())+reported > 0 {
+		return false
+	}
+	return !slices.ContainsFunc(h.Run.Jobs, func(job *ci.Job) bool {
+		hasIt := job.HasFailures() && slices.ContainsFunc(h.Locations, func(at ci.Location) bool { return at.Job == job.Key })
+		return !hasIt && slices.ContainsFunc(h.Locations, func(at ci.Location) bool { return h.mayPassIn(job, at) })
+	})
+}
+
+func mayBePass(o Outcome) bool { return o.Passed() || o == Unread }
+
+// HasReport is true of a location whose tests have results of their own.
+func (h *History) HasReport(at ci.Location) bool {
+	return slices.ContainsFunc(h.Run.Reports, func(r ci.Report) bool { return r.Key == at.Report.Key && !r.Guessed })
+}
+
+// mayPassIn asks whether another job of the run may have passed the test that failed at a location.
+func (h *History) mayPassIn(job *ci.Job, at ci.Location) bool {
+	isStep, isSibling := at.Kind != ci.WorkItem, matrixOf(job.Key) == matrixOf(at.Job)
+	isOutside := func(other ci.Location) bool {
+		return !strings.Contains(other.Job, "(") || matrixOf(other.Job) != matrixOf(at.Job)
+	}
+	switch {
+	case job.Result == ci.Unread:
+		return true
+	case isStep && h.HasReport(at):
+		return false // the other reports tell
+	case isStep && isSibling && job.Result == ci.Passed:
+		return true // the jobs of a matrix may give one step different names
+	case isStep && !isSibling && !slices.ContainsFunc(h.Locations, isOutside):
+		return false // one matrix has all the failures, and this job is not of it
+	}
+	return observeParts([]*ci.Job{job}, h.Failure, at).Count(mayBePass) > 0
+}
+
+// matrixOf returns the first word of a job's key, which the jobs of a matrix usually share.
+func matrixOf(job string) string { return job[:strings.IndexAny(job+" ", " -_/(")] }
+
+// A tally is what a cause's histories on the target branch come to.
+type tally struct {
+	branch                       string
+	runs, same, failures, passes int
+	stillBroken                  int  // histories in which the branch had the failure and had not fixed it
+	stopped                      bool // in one of those, it has passed since
+}
+
+func tallyOf(histories []*History) (t tally) {
+	for _, h := range histories {
+		t.branch = cmp.Or(t.branch, h.Branch)
+		t.runs = max(t.runs, len(h.OnBranch))
+		t.same += h.OnBranch.Count(isSameError)
+		t.failures += h.OnBranch.Count(Outcome.Failed)
+		t.passes += h.OnBranch.Count(Outcome.Passed)
+		if streaks, _ := h.OnBranch.Streaks(isSameError); len(streaks) > 0 && !h.wasFixed() {
+			_, stillFails := h.OnBranch.Streaks(Outcome.Failed)
+			t.stillBroken++
+			t.stopped = t.stopped || (len(streaks) == 1 && !stillFails)
+		}
+	}
+	return t
+}
+
+// NoResultIn says that a branch's runs show nothing of a failure.
+func NoResultIn(runs int, branch string) string {
+	return fmt.Sprintf("There is no result for it in the latest %s.", english.Count(runs, branch+" run"))
+}
