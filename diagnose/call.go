@@ -46,10 +46,11 @@ type reading struct {
 
 // sourced is a run of a pipeline.
 type sourced struct {
-	source ci.Source
-	run    *ci.Run
-	checks []ci.Check // that it posted
-	err    error      // of reading it
+	source  ci.Source
+	service int // the source's place among the call's
+	run     *ci.Run
+	checks  []ci.Check // that it posted
+	err     error      // of reading it
 }
 
 // read returns ci.ErrNotMine for a target that is of no pipeline. For a history, it reads runs that passed too.

@@ -28,8 +28,8 @@ func (c *call) readCommit(ctx context.Context, target string, greenToo bool) (*r
 		return nil, err
 	}
 	r := &reading{whole: commit, foreign: commit.Checks}
-	for _, source := range c.sources {
-		r.foreign = lists.Keep(r.foreign, func(check ci.Check) bool { return isAnalysisApp(check) || !r.file(source, check) })
+	for service, source := range c.sources {
+		r.foreign = lists.Keep(r.foreign, func(check ci.Check) bool { return isAnalysisApp(check) || !r.file(service, source, check) })
 	}
 	mayHoldFailures := func(check ci.Check) bool {
 		return check.HasIssues || check.Result == ci.Running || check.Result == ci.Cancelled
@@ -56,14 +56,14 @@ func (c *call) readCommit(ctx context.Context, target string, greenToo bool) (*r
 }
 
 // file puts a check under the run that posted it, and reports whether that is one of the source's.
-func (r *reading) file(source ci.Source, check ci.Check) bool {
+func (r *reading) file(service int, source ci.Source, check ci.Check) bool {
 	run := source.FindCheck(check)
 	if run == nil {
 		return false
 	}
-	isSame := func(s *sourced) bool { return s.source == source && s.run.Owner == run.Owner && s.run.ID == run.ID }
+	isSame := func(s *sourced) bool { return s.service == service && s.run.Owner == run.Owner && s.run.ID == run.ID }
 	if !slices.ContainsFunc(r.runs, isSame) {
-		r.runs = append(r.runs, &sourced{source: source, run: run})
+		r.runs = append(r.runs, &sourced{service: service, source: source, run: run})
 	}
 	s := r.runs[slices.IndexFunc(r.runs, isSame)]
 	s.checks = append(s.checks, check)
@@ -106,7 +106,7 @@ func (r *reading) joinRuns() {
 		whole.Gaps = names.Distinct(append(whole.Gaps, s.run.Gaps...))
 		whole.Notes = append(whole.Notes, s.run.Notes...)
 		jobs = append(jobs, s.run.Jobs...)
-		if slices.ContainsFunc(r.runs, func(other *sourced) bool { return other != s && other.source == s.source && other.hasFailed() }) {
+		if slices.ContainsFunc(r.runs, func(other *sourced) bool { return other != s && other.service == s.service && other.hasFailed() }) {
 			s.run.Prefix = s.run.Pipeline + " / "
 		}
 		// A run that is going again may have put right what its check still shows.

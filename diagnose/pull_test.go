@@ -77,9 +77,7 @@ func (p pull) contents() (builds []fake.Build, repo fake.Repo) {
 func (p pull) serve(t testing.TB) services {
 	builds, repo := p.contents()
 	s := services{azdo: fake.NewAzDO(builds...), helix: fake.NewHelix(p.jobs...), github: fake.NewGitHub(repo, fake.Repo{Name: "dotnet/dnceng", Issues: p.infrastructure})}
-	t.Cleanup(s.azdo.Close)
-	t.Cleanup(s.helix.Close)
-	t.Cleanup(s.github.Close)
+	t.Cleanup(s.close)
 	for end, status := range p.broken {
 		s.intercept(end, fake.Status(status))
 	}
@@ -89,6 +87,12 @@ func (p pull) serve(t testing.TB) services {
 		GitHub: expect.Must(ghactions.New(&ghactions.Options{BaseURL: s.github.URL, Cache: p.cache, Token: func(context.Context) (ghactions.Token, error) { return ghactions.Token{Value: "a-token"}, nil }})),
 	})
 	return s
+}
+
+func (s services) close() {
+	s.azdo.Close()
+	s.helix.Close()
+	s.github.Close()
 }
 
 // become changes what the services hold.

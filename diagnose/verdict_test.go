@@ -120,8 +120,8 @@ func historyScenarios() map[string]verdictCase {
 		"on main since it was merged": {
 			pull: pull{Pull: fake.Pull{Merged: true}, builds: builds(bad), other: builds(variant(bad, func(b *fake.Build) { b.ID, b.Branch = buildID+9, "refs/heads/main" }))}, verdicts: are(openTest),
 		},
-		"another value on main":      {pull: onMain(adds(notEqual+"\n      Expected: 3\n      Actual: 2"), adds(notEqual+"\n      Expected: 3\n      Actual: 0")), verdicts: are(openTest), says: are("another error")},
-		"a mended test brought back": {pull: onMain(adds(notEqual, notEqual), slices.Concat(builds(bad, bad), slices.Repeat(builds(good), 3))...), verdicts: are(openTest), says: are("may have fixed it")},
+		"another value on main":     {pull: onMain(adds(notEqual+"\n      Expected: 3\n      Actual: 2"), adds(notEqual+"\n      Expected: 3\n      Actual: 0")), verdicts: are(openTest), says: are("another error")},
+		"a fixed test brought back": {pull: onMain(adds(notEqual, notEqual), slices.Concat(builds(bad, bad), slices.Repeat(builds(good), 3))...), verdicts: are(openTest), says: are("may have fixed it")},
 		"passes are only counted": {
 			pull: onMain(adds(notEqual, notEqual), variant(adds(absent, absent), func(b *fake.Build) { b.Runs[0].Results, b.Runs[0].Passed = nil, 2 })), verdicts: are(ownTest),
 		},
@@ -148,6 +148,24 @@ func historyScenarios() map[string]verdictCase {
 		},
 		"a timeout of one more item": {pull: timeouts("A", "B"), verdicts: are("unexplained Timeout"), says: are("not in all")},
 		"a timeout of the same item": {pull: timeouts("A"), verdicts: are("preexisting Timeout")},
+		"its item crashed behind exit code 0 before": {
+			pull: onItem(failedTest("A.B.Adds", notEqual), 1, nil).with(func(p *pull) {
+				console := fake.Console(secondID, "A.Tests", failedTest("A.B.Other", refused)+nativeCrash, 0)
+				job := fake.Job{ID: secondID, Items: []fake.Item{{Name: "A.Tests", Console: console}}}.SentBy(buildID-1, 0, 1)
+				p.other, p.jobs = builds(fake.Build{ID: buildID - 1, Result: "failed", Legs: []fake.Leg{leg("linux", fake.SendToHelix(job))}}), append(p.jobs, job)
+			}),
+			verdicts: are(openTest),
+		},
+		"Actions: a report of one of two failed steps": {
+			pull: pull{
+				runs: workflows(fake.WorkflowRun{
+					Branch: "fix", Conclusion: "failure", Artifacts: uploads{upload("test-results", 0, dialReported)},
+					Jobs: actionsJobs{actionsJob("test", failsWith("Build", compileError), failsWith("Test", "done\n"))},
+				}),
+				otherRuns: workflows(workflow("fix", actionsJob("test", fake.ActionsStep{Name: "Build"}, goSkipped))),
+			},
+			verdicts: are(openTest, "flaky BuildFailure"),
+		},
 		"Actions: the step was skipped before": {
 			pull: pull{
 				runs:      workflows(workflow("fix", actionsJob("test", goSkipped), fake.ActionsJob{Name: "test", Attempt: 2, Steps: []fake.ActionsStep{goRed}})),
@@ -166,7 +184,7 @@ func historyScenarios() map[string]verdictCase {
 		"error in a changed file":       {pull: pull{Pull: edits("README.md", "src/Dial.cs"), builds: builds(buildStep(portError))}, verdicts: are("this-change BuildFailure"), says: are("src/Dial.cs, which")},
 		"error in a file of that name":  {pull: pull{Pull: edits("lib/Dial.cs", "Dial.cs"), builds: builds(buildStep(portError))}, verdicts: are(openBuild)},
 		"main is broken the same way":   {pull: onMain(buildStep(portError), buildStep(), buildStep(portError)), verdicts: are("preexisting BuildFailure"), says: are("start a new build"), lacks: are("file one")},
-		"a mended break brought back":   {pull: onMain(buildStep(portError), buildStep(portError), buildStep()), verdicts: are(openBuild)},
+		"a fixed break brought back":    {pull: onMain(buildStep(portError), buildStep(portError), buildStep()), verdicts: are(openBuild)},
 		"the same crash on main":        {pull: crashOnMain(nativeCrash, 134), verdicts: are("preexisting Crash"), says: are("1 of the 1 main run that ran this work item")},
 		"another crash of the item":     {pull: crashOnMain("Stack overflow.\n   at A.Parser.Descend()\n", 134), verdicts: are("unexplained Crash")},
 		"Actions: same error on main":   {pull: pull{runs: workflows(workflow("fix", actionsJob("test", goRed))), otherRuns: workflows(workflow("main", actionsJob("test", goGreen)), workflow("main", actionsJob("test", goRed)))}, verdicts: are(oldTest), says: are("1 of the 2")},

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/hlx-ci/hlx/classify"
-	"github.com/hlx-ci/hlx/internal/httpx"
 	"github.com/hlx-ci/hlx/internal/logtext"
 )
 
@@ -31,9 +30,6 @@ func (r *repository) failureAnnotations(ctx context.Context, job wireJob) ([]wir
 		lifetime = forGood
 	}
 	all, err := list(ctx, r, fmt.Sprintf("/check-runs/%d/annotations", check), nil, maxAnnotations, job.Status, lifetime, func(page []wireAnnotation) []wireAnnotation { return page })
-	if httpx.StatusCode(err) == 404 {
-		return nil, nil
-	}
 	return slices.DeleteFunc(all, func(a wireAnnotation) bool { return a.Level != "failure" && !a.endsJob() }), err
 }
 

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -42,9 +43,10 @@ type examined struct {
 	WholeLog, RoughSteps bool
 	OmittedFindings      int
 
-	log      *stepsLog // nil if it was not read
-	logErr   error
-	stepsErr error // of telling several failed steps apart
+	log    *stepsLog // nil if it was not read
+	logErr error
+	// passedOver is an error that leaves no gap, but keeps the reading out of the cache.
+	passedOver error
 
 	annotations []wireAnnotation
 	asked       bool
@@ -64,7 +66,7 @@ func (r *jobReader) examine(ctx context.Context, job wireJob) *examined {
 	name := fmt.Sprintf("%s job %x %s", strings.ToLower(r.Repo), sha256.Sum256(fmt.Append(nil, job)), r.known.Fingerprint())
 	e, _ := httpx.Derived(ctx, r.api, name, forGood, func() (*examined, error) {
 		e := r.read(ctx, job)
-		return e, cmp.Or(e.logErr, e.askErr, e.stepsErr)
+		return e, cmp.Or(e.logErr, e.askErr, e.passedOver)
 	})
 	return e
 }
@@ -106,7 +108,7 @@ func (r *jobReader) read(ctx context.Context, job wireJob) *examined {
 		return e
 	}
 	if e.weigh(r.known, interrupted); e.log != nil {
-		e.StepOf, e.stepsErr = r.stepsOf(ctx, job, e.log, e.Findings)
+		e.passedOver = cmp.Or(r.tellStepsApart(ctx, job, e), e.log.wideErr, e.passedOver)
 		e.WholeLog = e.log.split == nil
 		e.RoughSteps = !e.WholeLog && e.log.split.approximate
 		e.OmittedFindings = e.log.OmittedFindings
@@ -122,6 +124,9 @@ func (r *jobReader) annotate(ctx context.Context, job wireJob, e *examined) {
 	default:
 		e.annotations, e.askErr = r.failureAnnotations(ctx, job)
 		r.isLimit(e.askErr)
+		if httpx.StatusCode(e.askErr) == http.StatusNotFound { // it has none, or none yet
+			e.passedOver, e.askErr = e.askErr, nil
+		}
 	}
 	e.asked = true
 }

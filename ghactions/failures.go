@@ -89,6 +89,9 @@ type FailedJob struct {
 	Findings    []classify.Finding `json:"findings"` // empty if nothing says why
 	// StepOf names the step of a finding, by its signature, where several steps failed.
 	StepOf map[string]string `json:"step_of,omitempty"`
+	// StepFindings is what the output of each failed step shows on its own, by the step's
+	// number. It has the first five, where several failed and could be told apart.
+	StepFindings map[int][]classify.Finding `json:"step_findings,omitempty"`
 	// Excerpt is the lines of its failed steps that best explain them, in about
 	// 4 kB. Their numbers count only the lines of those steps.
 	Excerpt []classify.Line `json:"excerpt,omitempty"`

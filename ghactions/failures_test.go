@@ -128,3 +128,28 @@ func TestMovedRepositoryObeysTheAllowlist(t *testing.T) {
 		}
 	}
 }
+
+func TestEveryStepOfEveryAttemptIsListed(t *testing.T) {
+	again := job("test", failsDial, fake.ActionsStep{Name: "Pack", Conclusion: "skipped"})
+	again.Attempt = 2
+	passes := fake.ActionsStep{Name: "Test"}
+	s := serve(t, withJobs(job("test", passes), job("lint", passes), again))
+	failures := expect.Must(s.Failures(t.Context(), repo, runID, nil))
+	outline := func(job ghactions.JobResult) string {
+		own := job.Steps[1 : len(job.Steps)-2] // without the runner's steps
+		steps := each(own, func(step ghactions.Step) string { return step.Name + " " + string(step.Conclusion) })
+		return fmt.Sprintf("%s %d (%s)", job.Name, job.Attempt, steps)
+	}
+	expect.Has(t, each(failures.AllJobs, outline), "lint 1 (Test success)", "test 2 (Test failure, Pack skipped)")
+	expect.Equal(t, each(failures.ReplacedJobs, outline), "test 1 (Test success)")
+	//lint:ignore SA1019 Released programs may still read these.
+	expect.Equal(t, []bool{failures.PassedSteps["lint"]["Test"], failures.Jobs[0].PassedBefore}, []bool{true, true})
+}
+
+func TestDiffHasEachFilesPatch(t *testing.T) {
+	s := serve(t, fake.Repo{Name: repo, Pulls: []fake.Pull{{Number: 42, Files: []string{"dial.go"}}}})
+	diff := expect.Must(s.Diff(t.Context(), repo, 42))
+	expect.Equal(t, diff.Results, []ghactions.FileDiff{{Path: "dial.go", Patch: "@@ -1 +1,3 @@"}})
+	expect.Equal(t, expect.Must(s.ChangedFiles(t.Context(), repo, 42)).Results, []string{"dial.go"})
+	expect.Equal(t, expect.Must(s.PullRequest(t.Context(), repo, 42)).BaseSHA, fake.BaseSHA)
+}

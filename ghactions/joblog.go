@@ -22,7 +22,8 @@ type stepsLog struct {
 	// split is nil if the steps were not found, and the whole log was weighed.
 	split *splitter
 	// errors holds the lines that the runner marks so, of every step, by its number.
-	errors map[int][]string
+	errors  map[int][]string
+	wideErr error // of a second, wider reading
 }
 
 // classifySteps leaves the other steps out, since one that may fail prints errors too.
@@ -42,7 +43,9 @@ func (r *jobReader) classifySteps(ctx context.Context, job wireJob, steps []wire
 	case split.lost || split.missesError() || log.TotalLines == 0:
 		return read(nil)
 	case split.disputed && !slices.ContainsFunc(log.Findings, isProven):
-		if wide, err := read(newSplitter(job.Steps, wanted, widely)); err == nil && slices.ContainsFunc(wide.Findings, isProven) {
+		wide, err := read(newSplitter(job.Steps, wanted, widely))
+		log.wideErr = err
+		if err == nil && slices.ContainsFunc(wide.Findings, isProven) {
 			log, wide.split.approximate = wide, true
 		}
 	}
@@ -100,28 +103,27 @@ func (l *stepsLog) endings() (annotations []wireAnnotation) {
 	return annotations
 }
 
-// stepsOf names the step of each finding, by signature, where several steps have failed.
-func (r *jobReader) stepsOf(ctx context.Context, job wireJob, log *stepsLog, findings []classify.Finding) (map[string]string, error) {
-	if log.split == nil || len(log.steps) < 2 {
-		return nil, nil
+// tellStepsApart reads each failed step on its own, where there are several.
+func (r *jobReader) tellStepsApart(ctx context.Context, job wireJob, e *examined) error {
+	if e.log.split == nil || len(e.log.steps) < 2 {
+		return nil
 	}
-	stepOf := map[string]string{}
-	for _, step := range log.steps[:min(len(log.steps), maxStepsToldApart)] {
-		if len(stepOf) == len(findings) {
-			break
-		}
-		alone, err := r.classifyLog(ctx, job, newSplitter(job.Steps, numbered(step.Number), log.split.method).belongs)
+	e.StepOf, e.StepFindings = map[string]string{}, map[int][]classify.Finding{}
+	for _, step := range e.log.steps[:min(len(e.log.steps), maxStepsToldApart)] {
+		alone, err := r.classifyLog(ctx, job, newSplitter(job.Steps, numbered(step.Number), e.log.split.method).belongs)
 		if err != nil {
-			return stepOf, err
+			return err
 		}
-		for _, f := range findings {
-			if stepOf[f.Signature] == "" && (slices.ContainsFunc(alone.Findings, func(own classify.Finding) bool { return own.Signature == f.Signature }) ||
-				(len(f.Evidence) > 0 && log.printed(step, f.Evidence[0]))) {
-				stepOf[f.Signature] = shown(step.Name)
+		e.StepFindings[step.Number] = alone.Findings
+		for _, f := range e.Findings {
+			shows := slices.ContainsFunc(alone.Findings, func(own classify.Finding) bool { return own.Signature == f.Signature })
+			printed := len(f.Evidence) > 0 && e.log.printed(step, f.Evidence[0])
+			if e.StepOf[f.Signature] == "" && (shows || printed) {
+				e.StepOf[f.Signature] = shown(step.Name)
 			}
 		}
 	}
-	return stepOf, nil
+	return nil
 }
 
 func (r *jobReader) classifyLog(ctx context.Context, job wireJob, keep func(line []byte) bool) (*classify.Result, error) {

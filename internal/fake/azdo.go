@@ -37,6 +37,7 @@ type Leg struct {
 	Errors  []string
 	Steps   []Step
 	Earlier []Step // of the attempts before
+	Closing bool   // it starts once the others have ended, and takes five seconds
 }
 
 // Step is a task.

@@ -57,6 +57,13 @@ func outcomeJSON(result string) string {
 	return fmt.Sprintf(`"state":"completed","result":%q,"startTime":"2026-03-04T10:00:00.1Z","finishTime":"2026-03-04T10:42:00.9Z"`, result)
 }
 
+func (l Leg) outcomeJSON() string {
+	if l.Closing {
+		return fmt.Sprintf(`"state":"completed","result":%q,"startTime":"2026-03-04T10:43:00Z","finishTime":"2026-03-04T10:43:05Z"`, l.result())
+	}
+	return outcomeJSON(l.result())
+}
+
 // issuesJSON keeps ten of each kind, as the service does.
 func issuesJSON(errors, warnings []string) string {
 	var issues []string
@@ -90,7 +97,7 @@ func (a *AzDO) serveTimeline(w http.ResponseWriter, _ *http.Request, b Build) {
 		records = append(records,
 			fmt.Sprintf(`{"id":%q,"parentId":%q,"type":"Phase","name":%s,"order":%d,%s,"log":null}`, phase, stage, quote(leg.Name), i+1, outcomeJSON(leg.result())),
 			fmt.Sprintf(`{"id":%q,"parentId":%q,"type":"Job","name":%s,"identifier":%s,"attempt":%d,"previousAttempts":[%s],"workerName":"Pool 17",%s,%s,"log":{"id":%d}}`,
-				id, phase, quote(leg.Name), quote("Build."+leg.phase()+".__default"), attempt, strings.Join(previous, ","), outcomeJSON(leg.result()), issuesJSON(leg.Errors, nil), LogID(i, -1)))
+				id, phase, quote(leg.Name), quote("Build."+leg.phase()+".__default"), attempt, strings.Join(previous, ","), leg.outcomeJSON(), issuesJSON(leg.Errors, nil), LogID(i, -1)))
 		for k, s := range leg.Steps {
 			log := "null"
 			if s.hasLog() {

@@ -8,6 +8,9 @@ import (
 	"strings"
 )
 
+// BaseSHA is where the base branch of every pull request stands.
+const BaseSHA = "0a1b2c3d4e5f60718293a4b5c6d7e8f901234567"
+
 // Pull is a pull request, and what reports on its head.
 type Pull struct {
 	Number    int
@@ -102,7 +105,7 @@ func pullJSON(repo Repo, p Pull) string {
 	if p.Conflicts {
 		mergeable = "false"
 	}
-	return fmt.Sprintf(`{"number":%d,"title":"Retry failed dials","html_url":"https://github.com/%s/pull/%[1]d",%[3]s,"mergeable":%s,"base":{"ref":%q},`+
+	return fmt.Sprintf(`{"number":%d,"title":"Retry failed dials","html_url":"https://github.com/%s/pull/%[1]d",%[3]s,"mergeable":%s,"base":{"ref":%q,"sha":"`+BaseSHA+`"},`+
 		`"merge_commit_sha":"9a8b7c6d5e4f30219a8b7c6d5e4f30219a8b7c6d","head":{"ref":"fix","sha":%q},"body":%s}`, p.Number, repo.Name, state, mergeable, cmp.Or(p.Base, "main"), HeadSHA, quoteOrNull(p.Body))
 }
 

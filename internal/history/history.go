@@ -21,7 +21,7 @@ const (
 	budget, maxCauses                    = 180, 100
 	locationsOnBranch, locationsOnCommit = 2, 20 // in which one cause is looked for
 	maxHistories                         = 4     // of one cause in one run
-	maxSameCommit, maxOtherReports       = 3, 6
+	maxSameCommit, maxOtherReports       = 2, 6
 )
 
 // A Pipeline is the other runs of a pipeline, as seen from one run of a change.

@@ -138,8 +138,8 @@ func (f facts) isPreexisting() bool {
 
 // isBareTimeLimit is true of a step that ran out of time with no word of where. Any hang looks like that.
 func (f facts) isBareTimeLimit() bool {
-	inStep := slices.ContainsFunc(f.cause.Occurrences, func(o Occurrence) bool { return o.At.Kind == ci.Step })
-	return f.failure.Category == classify.Timeout && isVague(f.failure) && inStep
+	inStep := func(o Occurrence) bool { return isTimeLimit(f.failure, o.At) }
+	return isVague(f.failure) && slices.ContainsFunc(f.cause.Occurrences, inStep)
 }
 
 // passedIn wants a pass in each location: a job that always fails is not excused by one that sometimes does.

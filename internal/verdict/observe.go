@@ -69,12 +69,15 @@ func Observe(other *ci.Run, f classify.Finding, at ci.Location) Observation {
 }
 
 func observeJobs(other *ci.Run, f classify.Finding, at ci.Location) Observation {
-	seen := observeParts(lists.Keep(other.Jobs, func(job *ci.Job) bool { return job.Key == at.Job || at.Anywhere }), f, at)
+	jobs := lists.Keep(other.Jobs, func(job *ci.Job) bool { return job.Key == at.Job || at.Anywhere })
+	seen := observeParts(jobs, f, at)
 	if len(seen) == 0 && len(other.Gaps) > 0 {
 		return Observation{Run: other, Outcome: Unread}
 	}
 	merged := Merge(other, seen...)
-	merged.Proof = merged.Outcome.Passed() && !at.Ambiguous
+	// A job's time limit falls in whichever step is running, so only a job that passed shows that it can be met.
+	mayHaveMoved := isTimeLimit(f, at) && slices.ContainsFunc(jobs, func(job *ci.Job) bool { return job.Result != ci.Passed })
+	merged.Proof = merged.Outcome.Passed() && !at.Ambiguous && !mayHaveMoved
 	return merged
 }
 
@@ -131,6 +134,10 @@ func observeReport(r ci.Report, f classify.Finding, at ci.Location) Observation 
 		return Observation{Outcome: InferredPass, Proof: isOwn && r.Result == ci.Passed && r.Total >= at.Report.Total}
 	}
 	return Observation{}
+}
+
+func isTimeLimit(f classify.Finding, at ci.Location) bool {
+	return f.Category == classify.Timeout && at.Kind == ci.Step
 }
 
 var comparedValue = regexp.MustCompile(`(?im)^\W*(?:expected|actual|but was):\s*(-?\d{1,3})\s*$`)

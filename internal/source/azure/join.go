@@ -123,7 +123,6 @@ func (j *joiner) addHelixJob(job *helixJob) {
 	j.run.Jobs = append(j.run.Jobs, described)
 	j.run.Add(helixjob.JobErrors(job.senderName()+" / Helix job "+job.ID, job.Job))
 	items := slices.Clone(read.Items)
-	described.Parts = lists.Map(read.Passed, func(name string) *ci.Part { return &ci.Part{Kind: ci.WorkItem, Key: name, Result: ci.Passed} })
 	// These exited with 0 despite their failed tests.
 	for _, result := range j.build.tests.Results {
 		name := result.HelixWorkItem
@@ -132,8 +131,11 @@ func (j *joiner) addHelixJob(job *helixJob) {
 			items = append(items, helix.FailedItem{Item: helix.Item{Name: name, ConsoleLogURL: job.ConsoleURL(name)}})
 		}
 	}
-	for _, item := range items {
-		described.Parts = append(described.Parts, j.describeItem(job, item))
+	described.Parts = lists.Map(items, func(item helix.FailedItem) *ci.Part { return j.describeItem(job, item) })
+	for _, name := range read.Passed {
+		if !j.explainedItems[helix.Ref{Job: job.ID, WorkItem: name}] {
+			described.Parts = append(described.Parts, &ci.Part{Kind: ci.WorkItem, Key: name, Result: ci.Passed})
+		}
 	}
 	if len(items)+len(job.Errors) > 0 {
 		described.Result = ci.Failed

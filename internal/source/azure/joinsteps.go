@@ -25,8 +25,6 @@ var (
 	// The job monitor's word of the other jobs, and of its own trouble.
 	jobsEcho = regexp.MustCompile(`(?i)non-monitor pipeline jobs failed`)
 	noJobs   = regexp.MustCompile(`(?i)no Helix jobs were`)
-	// What a step says that needed an earlier one's output.
-	missingInput = regexp.MustCompile(`(?i)not found|does not exist|no such file|no (?:\w+ ){0,3}files? |cannot find|could not find`)
 )
 
 func says(f classify.Finding, pattern *regexp.Regexp) bool {
@@ -84,7 +82,7 @@ func (j *joiner) addFailures(job *azdo.Record, steps []*step, parts map[*azdo.Re
 			ending = []classify.Finding{f}
 		}
 	}
-	explained := false
+	explained, proven := false, false // by an earlier step
 	for i, s := range steps {
 		interrupted := s.Result != "failed"
 		findings := slices.DeleteFunc(slices.Clone(s.Findings), func(f classify.Finding) bool {
@@ -98,9 +96,10 @@ func (j *joiner) addFailures(job *azdo.Record, steps []*step, parts map[*azdo.Re
 			case interrupted:
 				return f.Guessed
 			}
-			lacksInput := (len(f.Evidence) == 0 && !s.logRead) || says(f, missingInput)
-			follows := (explained && lacksInput) || (len(ending) > 0 && s.Record == job)
-			return j.echoes(s, job, f) || (f.Guessed && follows)
+			isBlank := explained && len(f.Evidence) == 0 && !s.logRead
+			follows := isBlank || (len(ending) > 0 && s.Record == job)
+			isAftermath := (f.Guessed && follows) || (proven && ci.LacksInput(f))
+			return j.echoes(s, job, f) || isAftermath
 		})
 		if i == len(steps)-1 {
 			findings = append(ending, findings...)
@@ -126,6 +125,8 @@ func (j *joiner) addFailures(job *azdo.Record, steps []*step, parts map[*azdo.Re
 			j.noteTests(part)
 			j.blame(job)
 		}
+		onlyEchoes := !interrupted && len(findings) == 0
+		proven = proven || onlyEchoes || slices.ContainsFunc(findings, isProven)
 		explained = explained || len(findings) > 0 || !interrupted
 	}
 	if !explained {

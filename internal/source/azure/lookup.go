@@ -68,10 +68,11 @@ func (b *build) lookUpSteps(ctx context.Context, lookups []ci.Lookup) {
 	}
 	records, err := b.records(ctx)
 	b.takeTimeline(ctx, records, err)
-	b.readLogs(ctx, slices.DeleteFunc(slices.Clone(b.steps), func(s *step) bool {
-		return s.Result != "failed" || !slices.ContainsFunc(lookups, func(l ci.Lookup) bool {
+	b.readLogs(ctx, lists.Keep(b.steps, func(s *step) bool {
+		return slices.ContainsFunc(lookups, func(l ci.Lookup) bool {
 			inIssues := slices.ContainsFunc(s.Findings, func(f classify.Finding) bool { return f.Signature == l.Signature })
-			return l.At.Job == b.timeline.jobOf(s.Record).Name && l.At.Part == b.timeline.keys[s.Record] && !inIssues
+			isThere := l.At.Job == b.timeline.jobOf(s.Record).Name && l.At.Part == b.timeline.keys[s.Record]
+			return isThere && !inIssues && (s.Result == "failed" || l.Test != "") // a test can fail before its step is canceled
 		})
 	}))
 }

@@ -74,11 +74,11 @@ var exitCodeLine = regexp.MustCompile(`^(?:Process completed|The process '.*' fa
 
 // findingsOf never lets a failed job go without a word. Where nothing says why, it has one finding with no signature.
 func findingsOf(job ghactions.FailedJob) []classify.Finding {
-	unexplained := classify.Finding{Category: classify.Unknown, Guessed: true}
-	if job.Unread && len(job.Findings) == 1 && slices.ContainsFunc(job.Findings[0].Evidence, exitCodeLine.MatchString) {
-		unexplained.Evidence = job.Findings[0].Evidence
-	} else if len(job.Findings) > 0 {
-		return slices.Clone(job.Findings)
+	findings, unexplained := withEachStepsGuess(job), classify.Finding{Category: classify.Unknown, Guessed: true}
+	if job.Unread && len(findings) == 1 && slices.ContainsFunc(findings[0].Evidence, exitCodeLine.MatchString) {
+		unexplained.Evidence = findings[0].Evidence
+	} else if len(findings) > 0 {
+		return findings
 	}
 	if job.Conclusion == "timed_out" {
 		unexplained.Category = classify.Timeout
@@ -86,45 +86,70 @@ func findingsOf(job ghactions.FailedJob) []classify.Finding {
 	return []classify.Finding{unexplained}
 }
 
-// stepOf returns the name of the step in which a finding occurred, or "" if no step failed.
-func (j *failedJob) stepOf(f classify.Finding) string {
-	if len(j.read.FailedSteps) == 0 {
-		return ""
+// withEachStepsGuess takes the guesses from each failed step alone, where there are several.
+// In the whole log, one step's proven failure displaces another's guess, and a guess may span two steps.
+func withEachStepsGuess(job ghactions.FailedJob) []classify.Finding {
+	findings := lists.Keep(job.Findings, func(f classify.Finding) bool { return !f.Guessed || len(job.StepFindings) < 2 })
+	afterProof := false
+	for _, step := range job.FailedSteps {
+		for _, f := range job.StepFindings[step.Number] {
+			if isAftermath := afterProof && ci.LacksInput(f); f.Guessed && !isAftermath && indexOf(findings, f) < 0 {
+				findings = append(findings, f)
+			}
+			afterProof = afterProof || !f.Guessed
+		}
 	}
-	return cmp.Or(j.read.StepOf[f.Signature], j.read.FailedSteps[0].Name)
+	return findings
 }
 
-// partOf returns the failed step of that name. With no name, it returns the step that was stopped, or the job itself.
-func (j *failedJob) partOf(name string) *ci.Part {
-	i := slices.IndexFunc(j.steps, func(s ghactions.Step) bool {
-		if name == "" {
-			return ResultOf(s.Conclusion) == ci.Cancelled
-		}
-		return s.Name == name && ResultOf(s.Conclusion) == ci.Failed
-	})
+func indexOf(findings []classify.Finding, f classify.Finding) int {
+	return slices.IndexFunc(findings, func(other classify.Finding) bool { return other.Signature == f.Signature })
+}
+
+// stepsOf returns the failed steps in which a finding occurred, or one with no name if none failed.
+func (j *failedJob) stepsOf(f classify.Finding) []ghactions.Step {
+	failed := j.read.FailedSteps
+	if showing := lists.Keep(failed, func(s ghactions.Step) bool { return indexOf(j.read.StepFindings[s.Number], f) >= 0 }); len(showing) > 0 {
+		return showing
+	}
+	named := lists.Keep(failed, func(s ghactions.Step) bool { return s.Name == j.read.StepOf[f.Signature] })
+	return slices.Concat(named, failed, []ghactions.Step{{}})[:1]
+}
+
+// partOf takes a step with no name for the one that was stopped, or else for the job itself.
+func (j *failedJob) partOf(step ghactions.Step) *ci.Part {
+	i := slices.IndexFunc(j.steps, func(s ghactions.Step) bool { return s == step || (step.Name == "" && s.Conclusion == "cancelled") })
 	if i < 0 {
 		i = len(j.steps)
 	}
 	part := j.job.Parts[i]
-	part.Name, part.URL = strings.TrimSuffix(j.read.Name+" / "+name, " / "), j.read.URL
+	part.Name, part.URL = strings.TrimSuffix(j.read.Name+" / "+step.Name, " / "), j.read.URL
 	return part
 }
 
-// addFailures gives each finding to its step. The excerpt goes with the first.
+// addFailures gives each finding to its steps. The excerpt goes with the first.
 func (j *failedJob) addFailures() {
 	for _, part := range j.job.Parts {
 		part.LogUnread = part.LogUnread && j.read.Unread
 	}
 	for i, f := range j.findings {
-		step := j.stepOf(f)
-		failure := ci.StepFailure(cmp.Or(step, j.read.Name), f)
-		if f.Signature == "" {
-			failure = ci.Declare(f.Category, j.titleWithoutReason(step), "See the gaps, or open the job's page.", f.Evidence...)
+		steps := j.stepsOf(f)
+		for _, step := range steps {
+			own := j.read.StepFindings[step.Number]
+			if len(steps) > 1 {
+				f = own[indexOf(own, f)] // with its own count
+			}
+			failure := ci.StepFailure(cmp.Or(step.Name, j.read.Name), f)
+			if f.Signature == "" {
+				failure = ci.Declare(f.Category, j.titleWithoutReason(step.Name), "See the gaps, or open the job's page.", f.Evidence...)
+			}
+			part := j.partOf(step)
+			part.Failures = append(part.Failures, failure)
+			// Unless the step's own output shows it, it may be another failed step's.
+			part.Ambiguous = part.Ambiguous || (len(j.read.FailedSteps) > 1 && indexOf(own, f) < 0)
 		}
-		part := j.partOf(step)
-		part.Failures = append(part.Failures, failure)
 		if i == 0 {
-			part.Excerpt = j.read.Excerpt
+			j.partOf(steps[0]).Excerpt = j.read.Excerpt
 		}
 	}
 }
@@ -191,7 +216,7 @@ type failedReport struct {
 	findings  []classify.Finding
 	uploaders []*failedJob // that may have uploaded it
 	job       *failedJob   // nil if it is not known
-	step      string
+	step      ghactions.Step
 }
 
 // matchReports finds the job of each report that adds a failure, and takes
@@ -221,7 +246,7 @@ func matchReports(run *ci.Run, read []ghactions.Report, jobs []*failedJob, known
 			reports = append(reports, &failedReport{read: read[i], findings: surplus.Findings, uploaders: uploaders})
 		}
 	}
-	steps := map[*failedJob]string{}
+	steps := map[*failedJob]ghactions.Step{}
 	for _, r := range reports {
 		r.job = owners[r.read.ArtifactID]
 		for i, job := range slices.Concat(r.uploaders, jobs) {
@@ -229,7 +254,7 @@ func matchReports(run *ci.Run, read []ghactions.Report, jobs []*failedJob, known
 			replaces := func(f classify.Finding) bool { return r.names(f) || (uploaded && r.replaces(f, job)) }
 			if first := slices.IndexFunc(job.findings, replaces); first >= 0 && (r.job == nil || r.job == job) {
 				r.job = job
-				steps[job] = job.stepOf(job.findings[first])
+				steps[job] = job.stepsOf(job.findings[first])[0]
 				job.findings = slices.DeleteFunc(job.findings, replaces)
 				if uploaded {
 					owners[r.read.ArtifactID] = job
@@ -244,9 +269,9 @@ func matchReports(run *ci.Run, read []ghactions.Report, jobs []*failedJob, known
 }
 
 // testStep returns the step whose log names a test, or else the first that failed.
-func (j *failedJob) testStep() string {
+func (j *failedJob) testStep() ghactions.Step {
 	tests := lists.Keep(j.read.Findings, func(f classify.Finding) bool { return f.Test != "" })
-	return j.stepOf(append(tests, classify.Finding{})[0])
+	return j.stepsOf(append(tests, classify.Finding{})[0])[0]
 }
 
 // names is true of a finding that gives only a test file, if the report has failures in that file.
@@ -271,7 +296,7 @@ func (r *failedReport) replaces(f classify.Finding, job *failedJob) bool {
 		return false
 	}
 	isOnlyAccount := ci.IsSilent(f) && !job.read.Unread && len(r.uploaders) == 1
-	return isOnlyAccount || runsTests.MatchString(cmp.Or(job.stepOf(f), job.read.Name))
+	return isOnlyAccount || runsTests.MatchString(cmp.Or(job.stepsOf(f)[0].Name, job.read.Name))
 }
 
 // addTo puts a report of no known job in the likeliest one, since history needs a job to look in.
@@ -285,7 +310,7 @@ func (r *failedReport) addTo(run *ci.Run, jobs []*failedJob) {
 	job := cmp.Or(r.job, slices.Concat(r.uploaders, jobs)[0])
 	step := job.partOf(cmp.Or(r.step, job.testStep()))
 	part.Key = step.Key
-	part.Ambiguous = r.job == nil && cmp.Or(len(r.uploaders), len(jobs)) > 1
+	part.Ambiguous = len(job.read.FailedSteps) > 1 || (r.job == nil && cmp.Or(len(r.uploaders), len(jobs)) > 1)
 	if r.job != nil {
 		part.Name, part.URL = step.Name, step.URL
 	}
