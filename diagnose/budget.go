@@ -17,12 +17,10 @@ type detail struct{ lines, lineBytes, places int }
 // From the fullest to the least that still shows why.
 var details = []detail{{40, 400, 10}, {12, 300, 5}, {8, 240, 3}, {5, 200, 2}, {3, 160, 1}, {2, 160, 1}, {1, 120, 1}}
 
-// No cause takes fewer bytes, which bounds how many are worth trying.
-const minCauseBytes = 150
-
 // fit returns the fullest form of d within the budget. It gives up, in this
 // order: context, evidence and places, causes, gaps, and the wording of the summary.
 func fit(d *Diagnosis, budget int) *Diagnosis {
+	const minCauseBytes = 150 // which bounds how many causes are worth trying
 	candidates := min(len(d.Causes), budget/minCauseBytes)
 	form := form{full: d, gaps: 10, gapBytes: 400, textBytes: 600}
 	fits := func() bool { return form.build().size() <= budget }

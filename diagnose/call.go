@@ -87,8 +87,6 @@ func (c *call) pipelinesOf(ctx context.Context, r *reading) (pipelines []history
 	return pipelines
 }
 
-const knownLabel = "Known Build Error"
-
 // knownIssues reads each repository's issues once, however many runs ask.
 type knownIssues struct {
 	host  ci.Host
@@ -110,7 +108,7 @@ func (k *knownIssues) rulesFor(ctx context.Context) func(*ci.Run) *classify.Know
 }
 
 func (k *knownIssues) read(ctx context.Context, repo string) (rules []*classify.KnownRule) {
-	issues, err := k.host.Issues(ctx, repo, knownLabel)
+	issues, err := k.host.Issues(ctx, repo, knownIssueLabel)
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if err != nil {

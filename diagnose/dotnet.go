@@ -22,6 +22,7 @@ import (
 // What is particular to .NET's own builds. The sources and the judge get it as data.
 
 const (
+	knownIssueLabel  = "Known Build Error"
 	dotnetPublicOrg  = "dnceng-public"
 	dotnetSharedRepo = "dotnet/dnceng" // its known issues apply to every build of .NET's organizations
 )

@@ -42,7 +42,9 @@ func (c *call) judge(ctx context.Context, r *reading) (d *Diagnosis, branch stri
 		evidence.Histories = histories[cause]
 		v := verdict.Judge(cause, evidence)
 		d.Causes = append(d.Causes, describeCause(cause, v, verdict.MatchIssues(cause, evidence.Issues)))
-		branch = cmp.Or(branch, v.Branch)
+		if v.Attribution == verdict.Preexisting {
+			branch = cmp.Or(branch, evidence.Histories[0].Branch)
+		}
 	}
 	slices.SortStableFunc(d.Causes, func(a, b Cause) int {
 		return slices.Index(attributions, a.Attribution) - slices.Index(attributions, b.Attribution)

@@ -33,13 +33,10 @@ type Query struct {
 
 // Want says how much of a run to read. Its zero value asks for every failure.
 type Want struct {
-	Only []Lookup
-	// Pipeline asks for what List needs, even of a run in which nothing failed.
-	Pipeline bool
-	// Known gives the rules to match against the run's logs.
-	Known func(*Run) *classify.KnownRules
-	// Meanwhile is given a run that has failed, and runs while its logs are read.
-	Meanwhile func(*Run)
+	Only      []Lookup
+	Pipeline  bool                            // also read what List needs of a run in which nothing failed
+	Known     func(*Run) *classify.KnownRules // to match against its logs
+	Meanwhile func(*Run)                      // is given a run that has failed, while its logs are read
 }
 
 // Rules returns the known issues' rules for a run, if any are wanted.

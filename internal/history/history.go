@@ -26,10 +26,11 @@ const (
 
 // A Pipeline is the other runs of a pipeline, as seen from one run of a change.
 type Pipeline struct {
-	Source ci.Source
-	Run    *ci.Run
-	Host   ci.Host
-	Change ci.Change
+	Source    ci.Source
+	Run       *ci.Run
+	Host      ci.Host
+	Change    ci.Change
+	histories []*verdict.History // that Collect fills from it
 }
 
 // listBranch is the one place that says which branch a run is compared with.
@@ -63,8 +64,8 @@ func (p Pipeline) OnBranch(ctx context.Context, most int, lookups []ci.Lookup) (
 	return Table{branch, p.read(ctx, lists.First(runs, most), lookups), gaps}, err
 }
 
-// onCommit reads the run's earlier attempts, and up to so many other runs that built the same code.
-func (p Pipeline) onCommit(ctx context.Context, most int, lookups []ci.Lookup) (Table, error) {
+// onCommit reads the run's earlier attempts, and a few other runs that built the same code.
+func (p Pipeline) onCommit(ctx context.Context, lookups []ci.Lookup) (Table, error) {
 	_, runs, err := p.Source.List(ctx, ci.Query{Like: p.Run, SameCommit: true})
 	if len(runs) > 0 && p.Run.BuildsMerge {
 		// If the branch moved between two runs, they merged the commit with different code.
@@ -75,7 +76,7 @@ func (p Pipeline) onCommit(ctx context.Context, most int, lookups []ci.Lookup) (
 		}
 		runs = lists.Keep(runs, func(other *ci.Run) bool { return branchErr == nil && baseOf(other) == baseOf(p.Run) })
 	}
-	return Table{Runs: p.read(ctx, slices.Concat(p.Run.Attempts, lists.First(runs, most)), lookups)}, err
+	return Table{Runs: p.read(ctx, slices.Concat(p.Run.Attempts, lists.First(runs, maxSameCommit)), lookups)}, err
 }
 
 // InReports returns a test's outcome in each of some reports of the run itself.
@@ -124,17 +125,11 @@ func (t Table) Of(f classify.Finding, locations ...ci.Location) verdict.Series {
 	})
 }
 
-// A search is the histories to fill from one pipeline.
-type search struct {
-	pipeline  Pipeline
-	histories []*verdict.History
-}
-
 // Collect returns the histories of as many of the first causes as the budget allows, and what could not be read.
 func Collect(ctx context.Context, pipelines []Pipeline, causes []*verdict.Cause) (map[*verdict.Cause][]*verdict.History, []string) {
-	searches := lists.Map(pipelines, func(p Pipeline) *search { return &search{pipeline: p} })
 	var gaps []string
 	collected := map[*verdict.Cause][]*verdict.History{}
+	var searched []Pipeline
 	cost := 0 // of one run of each pipeline
 	for i, c := range causes {
 		if i == maxCauses || cost > budget/3 {
@@ -142,34 +137,30 @@ func Collect(ctx context.Context, pipelines []Pipeline, causes []*verdict.Cause)
 			break
 		}
 		collected[c] = c.Histories()
-		cost = 0
-		for _, s := range searches {
-			cost += s.add(collected[c])
+		for k, p := range pipelines {
+			own := lists.Keep(collected[c], func(h *verdict.History) bool { return h.Run == p.Run })
+			pipelines[k].histories = append(p.histories, lists.First(own, maxHistories)...)
+		}
+		searched, cost = lists.Keep(pipelines, func(p Pipeline) bool { return len(p.histories) > 0 }), 0
+		for _, p := range searched {
+			cost += p.Source.Cost(p.lookups(locationsOnBranch))
 		}
 	}
-	searches = slices.DeleteFunc(searches, func(s *search) bool { return len(s.histories) == 0 })
 	depth := min(max(budget/max(cost, 1), 1), MaxRuns)
-	outcomes, _ := parallel.Map(ctx, searches, len(searches)+1, nil, func(s *search) ([]string, error) { return s.run(ctx, depth), nil })
+	outcomes, _ := parallel.Map(ctx, searched, len(searched)+1, nil, func(p Pipeline) ([]string, error) { return p.fill(ctx, depth), nil })
 	return collected, append(gaps, slices.Concat(parallel.Values(outcomes)...)...)
 }
 
-// add takes the histories that are of its pipeline, and returns the requests that one run of the branch now takes.
-func (s *search) add(histories []*verdict.History) (cost int) {
-	own := lists.Keep(histories, func(h *verdict.History) bool { return h.Run == s.pipeline.Run })
-	s.histories = append(s.histories, lists.First(own, maxHistories)...)
-	return s.pipeline.Source.Cost(s.lookups(locationsOnBranch))
-}
-
-func (s *search) lookups(locations int) (lookups []ci.Lookup) {
-	for _, h := range s.histories {
+func (p Pipeline) lookups(locations int) (lookups []ci.Lookup) {
+	for _, h := range p.histories {
 		lookups = append(lookups, Lookups(h.Failure, lists.First(h.Locations, locations))...)
 	}
 	return lookups
 }
 
-func (s *search) run(ctx context.Context, depth int) (gaps []string) {
+func (p Pipeline) fill(ctx context.Context, depth int) (gaps []string) {
 	// A pass in a report that jobs share proves nothing, unless the job's own part passed too.
-	proofs := s.lookups(locationsOnCommit)
+	proofs := p.lookups(locationsOnCommit)
 	for _, lookup := range proofs {
 		if lookup.At.Report.Shared {
 			lookup.At.Report = ci.ReportRef{}
@@ -179,14 +170,14 @@ func (s *search) run(ctx context.Context, depth int) (gaps []string) {
 	var onBranch, onCommit Table
 	var branchErr, commitErr error
 	_ = parallel.Do(ctx,
-		func() { onBranch, branchErr = s.pipeline.OnBranch(ctx, depth, s.lookups(locationsOnBranch)) },
-		func() { onCommit, commitErr = s.pipeline.onCommit(ctx, maxSameCommit, proofs) },
-		func() { s.readOtherReports(ctx) })
+		func() { onBranch, branchErr = p.OnBranch(ctx, depth, p.lookups(locationsOnBranch)) },
+		func() { onCommit, commitErr = p.onCommit(ctx, proofs) },
+		func() { p.readOtherReports(ctx) })
 	if err := cmp.Or(branchErr, commitErr); err != nil {
 		gaps = append(gaps, fmt.Sprintf("Other runs could not be listed: %v.", err))
 	}
 	isLost := func(o verdict.Observation) bool { return o.Outcome == verdict.Unread && len(o.Run.Gaps) > 0 }
-	for _, h := range s.histories {
+	for _, h := range p.histories {
 		h.Branch = onBranch.Branch
 		h.OnBranch = onBranch.Of(h.Failure, lists.First(h.Locations, locationsOnBranch)...)
 		ofOne := func(at ci.Location) verdict.Series { return onCommit.Of(h.Failure, at) }
@@ -199,8 +190,8 @@ func (s *search) run(ctx context.Context, depth int) (gaps []string) {
 }
 
 // readOtherReports looks, in the run's other reports, for a test that seems to fail in every job.
-func (s *search) readOtherReports(ctx context.Context) {
-	for _, h := range s.histories {
+func (p Pipeline) readOtherReports(ctx context.Context) {
+	for _, h := range p.histories {
 		if !slices.ContainsFunc(h.Locations, h.HasReport) || !h.FailsInEveryJob() {
 			continue
 		}
@@ -209,7 +200,7 @@ func (s *search) readOtherReports(ctx context.Context) {
 		})
 		h.OtherReports = verdict.Series{{Outcome: verdict.Unread}}
 		if len(others) <= maxOtherReports {
-			h.OtherReports = s.pipeline.InReports(ctx, h.Failure, others)
+			h.OtherReports = p.InReports(ctx, h.Failure, others)
 		}
 	}
 }

@@ -61,8 +61,10 @@ type failedPart struct {
 
 func failedParts(run *ci.Run) (found []failedPart) {
 	for _, job := range run.Jobs {
+		steps := lists.Keep(job.Parts, func(part *ci.Part) bool { return part.Kind == ci.Step && part.Key != "" && part.Result == ci.Failed })
 		for _, part := range lists.Keep(job.Parts, func(part *ci.Part) bool { return len(part.Failures) > 0 }) {
 			at := ci.Location{Kind: part.Kind, Job: job.Key, Part: part.Key, Report: part.Report, Ambiguous: job.Ambiguous || part.Ambiguous}
+			at.Ambiguous = at.Ambiguous || (part.Kind == ci.Reported && len(steps) > 1) // a report does not say which step wrote it
 			found = append(found, failedPart{part, at})
 		}
 	}

@@ -46,28 +46,15 @@ func (s Series) Streaks(isFailure func(Outcome) bool) (starts []int, ongoing boo
 
 func isSameError(o Outcome) bool { return o == SameError }
 
-// passesSinceFailure counts the runs after the branch's latest such failure, and before this
-// run, that passed. A run that could not be read may be one of them.
-func (h *History) passesSinceFailure() (passes int) {
-	for _, o := range h.OnBranch {
-		if o.Outcome == SameError {
-			break
-		}
-		if mayBePass(o.Outcome) && o.Run.ID < h.Run.ID {
-			passes++
-		}
-	}
-	return passes
-}
-
-// wasFixed is true if the branch had fixed the failure before this run, so that the change may have brought it back.
+// wasFixed is true if the branch, which has had the failure, had fixed it before this run. The change may then have
+// brought it back. A run that could not be read may be one that passed.
 func (h *History) wasFixed() bool {
-	if h.Failure.Category == classify.BuildFailure {
-		return h.passesSinceFailure() >= 1
-	}
+	since := h.OnBranch[:slices.IndexFunc(h.OnBranch, func(o Observation) bool { return o.Outcome == SameError })]
+	passes := lists.Keep(since, func(o Observation) bool { return mayBePass(o.Outcome) && o.Run.ID < h.Run.ID })
 	streaks, _ := h.OnBranch.Streaks(isSameError)
-	isSteady := h.Failure.Test != "" && h.inSeveralJobs() && len(streaks) == 1
-	return isSteady && h.passesSinceFailure() >= 3
+	isSteadyTest := h.Failure.Test != "" && h.inSeveralJobs() && len(streaks) == 1
+	isFixedBuild := h.Failure.Category == classify.BuildFailure && len(passes) >= 1
+	return isFixedBuild || (isSteadyTest && len(passes) >= 3)
 }
 
 func (h *History) inSeveralJobs() bool {
@@ -76,12 +63,10 @@ func (h *History) inSeveralJobs() bool {
 
 // passedIn names, for each location that has one, a run of the same code in which it passed there.
 func (h *History) passedIn() (runs []string) {
+	// Test results that could not be read may deny a pass that is only inferred.
+	isProof := func(o Observation) bool { return o.Proof && (o.Outcome != InferredPass || !h.Run.ReportsUnread) }
 	for _, series := range h.OnCommit {
-		i := slices.IndexFunc(series, func(o Observation) bool {
-			// Test results that could not be read may deny a pass that is only inferred.
-			return o.Proof && (o.Outcome != InferredPass || !h.Run.ReportsUnread)
-		})
-		if i >= 0 {
+		if i := slices.IndexFunc(series, isProof); i >= 0 {
 			runs = append(runs, series[i].Run.Name)
 		}
 	}

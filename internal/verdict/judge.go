@@ -43,10 +43,7 @@ type Manifest struct{ Error, File *regexp.Regexp }
 type Verdict struct {
 	Attribution   Attribution
 	Because, Next string
-	Branch        string // on which a preexisting cause fails
 }
-
-func verdict(a Attribution, because, next string) Verdict { return Verdict{a, because, next, ""} }
 
 // Wrongly clearing a change is the worst mistake here. So each rule needs evidence of its
 // own, and whatever is missing or in doubt leaves a cause unexplained.
@@ -57,16 +54,20 @@ var rules = []func(facts) (v Verdict, holds bool){
 // Judge returns the verdict of the first rule that holds.
 func Judge(c *Cause, e Evidence) Verdict {
 	f := facts{cause: c, failure: c.Failure.Finding, evidence: e, onBranch: tallyOf(e.Histories)}
-	f.changedFile = changedFile(f.failure.File, e.Change.Files)
+	for _, file := range e.Change.Files {
+		if len(file.Path) > len(f.changedFile) && names.IsPathOf(f.failure.File, file.Path) {
+			f.changedFile = file.Path
+		}
+	}
 	for _, rule := range rules {
 		if v, holds := rule(f); holds {
 			return v
 		}
 	}
 	if f.mayBePackages() {
-		return verdict(Unexplained, "This change may alter which packages are restored.", "Check that the versions it asks for exist.")
+		return Verdict{Unexplained, "This change may alter which packages are restored.", "Check that the versions it asks for exist."}
 	}
-	return verdict(Unexplained, cmp.Or(c.Failure.Because, f.describeBranch()), c.nextStep())
+	return Verdict{Unexplained, cmp.Or(c.Failure.Because, f.describeBranch()), c.nextStep()}
 }
 
 // facts is what the rules share.
@@ -75,13 +76,13 @@ type facts struct {
 	failure     classify.Finding
 	evidence    Evidence
 	onBranch    tally
-	changedFile string // that the error is in
+	changedFile string // the longest that the error may be in
 }
 
 func inChangedFile(f facts) (Verdict, bool) {
 	excused := f.isPreexisting() || f.passedIn() != "" || f.cause.outsideFault() != ""
 	because := "The error is in " + f.changedFile + ", which this change edits."
-	return verdict(ThisChange, because, f.cause.nextStep()), f.changedFile != "" && !excused
+	return Verdict{ThisChange, because, f.cause.nextStep()}, f.changedFile != "" && !excused
 }
 
 func matchesKnownIssue(f facts) (Verdict, bool) {
@@ -89,7 +90,7 @@ func matchesKnownIssue(f facts) (Verdict, bool) {
 	if len(matches) == 0 || matches[0].Doubt != "" {
 		return Verdict{}, false
 	}
-	v := verdict(Known, "It matches the known issue "+matches[0].ID+".", "Nothing to fix here. Run it again if it must be green.")
+	v := Verdict{Known, "It matches the known issue " + matches[0].ID + ".", "Nothing to fix here. Run it again if it must be green."}
 	if f.isPreexisting() {
 		v.Because += " " + f.describeBranch()
 	}
@@ -97,7 +98,7 @@ func matchesKnownIssue(f facts) (Verdict, bool) {
 }
 
 func failsOnBranch(f facts) (Verdict, bool) {
-	v := Verdict{Preexisting, f.describeBranch(), "Not caused by this change. ", f.onBranch.branch}
+	v := Verdict{Preexisting, f.describeBranch(), "Not caused by this change. "}
 	switch {
 	case f.onBranch.stopped:
 		v.Because += " The latest passed."
@@ -112,12 +113,12 @@ func failsOnBranch(f facts) (Verdict, bool) {
 
 func passedOnCommit(f facts) (Verdict, bool) {
 	const next = "Run it again. This change may still be what made it flaky; if not, file a known issue."
-	return verdict(Flaky, "It passed on the same commit and job in "+f.passedIn()+".", next), f.passedIn() != ""
+	return Verdict{Flaky, "It passed on the same commit and job in " + f.passedIn() + ".", next}, f.passedIn() != ""
 }
 
 func failedOutside(f facts) (Verdict, bool) {
 	because := f.cause.outsideFault()
-	return verdict(Infrastructure, because, f.cause.nextStep()), because != "" && !f.mayBeOwn()
+	return Verdict{Infrastructure, because, f.cause.nextStep()}, because != "" && !f.mayBeOwn()
 }
 
 func failsInEveryJob(f facts) (Verdict, bool) {
@@ -127,7 +128,7 @@ func failsInEveryJob(f facts) (Verdict, bool) {
 	}
 	because := fmt.Sprintf("It fails in every job that ran it, and passed in %s.", english.Count(t.passes, t.branch+" run"))
 	holds := !slices.ContainsFunc(f.evidence.Histories, func(h *History) bool { return !h.FailsInEveryJob() })
-	return verdict(ThisChange, because, f.cause.nextStep()), holds
+	return Verdict{ThisChange, because, f.cause.nextStep()}, holds
 }
 
 // isPreexisting wants a vague failure to be on the branch in each of its places.
@@ -224,16 +225,6 @@ func (c *Cause) nextStep() string {
 		return "Run the test locally."
 	}
 	return "Read the stack, and look for a dump among the uploads."
-}
-
-// changedFile returns the longest changed path that an error's position is in.
-func changedFile(position string, changed []ci.File) (found string) {
-	for _, file := range changed {
-		if len(file.Path) > len(found) && names.IsPathOf(position, file.Path) {
-			found = file.Path
-		}
-	}
-	return found
 }
 
 // Status is the verdict on a whole run. Missing evidence never reads as passed.

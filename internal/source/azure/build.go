@@ -115,9 +115,7 @@ func (b *build) takeTimeline(ctx context.Context, records []azdo.Record, err err
 	}
 }
 
-func (b *build) name() string {
-	return strings.TrimSpace(fmt.Sprintf("%s build %d", b.info.DefinitionName, b.info.ID))
-}
+func (b *build) name() string { return strings.TrimSpace(b.run.Pipeline + " " + b.run.Name) }
 
 // summarizeSuccess trusts the build. Its failed tests are read only to remark on them.
 func (b *build) summarizeSuccess(ctx context.Context) *ci.Run {

@@ -112,17 +112,17 @@ func (b *build) findHelixJobs(ctx context.Context) {
 	if len(b.listed) == 0 && b.mentionsHelix() {
 		b.readSenders(ctx)
 	}
-	for _, job := range b.listed {
-		b.addHelixJob(job)
-	}
+	b.addHelixJobs(b.listed...)
 	b.fetchUnlisted(ctx)
 	b.findSenders()
 }
 
-func (b *build) addHelixJob(job helix.Job) {
-	if b.helixByID[job.ID] == nil {
-		b.helixByID[job.ID] = &helixJob{Job: job}
-		b.helixJobs = append(b.helixJobs, b.helixByID[job.ID])
+func (b *build) addHelixJobs(jobs ...helix.Job) {
+	for _, job := range jobs {
+		if b.helixByID[job.ID] == nil {
+			b.helixByID[job.ID] = &helixJob{Job: job}
+			b.helixJobs = append(b.helixJobs, b.helixByID[job.ID])
+		}
 	}
 }
 
@@ -157,7 +157,7 @@ func (b *build) fetchUnlisted(ctx context.Context) {
 		if outcome.Err != nil {
 			gaps = append(gaps, fmt.Sprintf("Helix job %s could not be read: %v.", ids[i], outcome.Err))
 		} else if outcome.Value != nil {
-			b.addHelixJob(*outcome.Value)
+			b.addHelixJobs(*outcome.Value)
 		}
 	}
 	b.gap(english.FewGaps(gaps)...)
@@ -215,13 +215,11 @@ func (b *build) suspects() []helix.Ref {
 	return slices.DeleteFunc(refs, func(ref helix.Ref) bool { return ref.WorkItem == "" || explained[ref] })
 }
 
-func itemOfResult(result azdo.TestResult) helix.Ref {
-	return helix.Ref{Job: result.HelixJobID, WorkItem: result.HelixWorkItem}
+func itemOfResult(r azdo.TestResult) helix.Ref {
+	return helix.Ref{Job: r.HelixJobID, WorkItem: r.HelixWorkItem}
 }
 
-func testName(result azdo.TestResult) string {
-	return cmp.Or(result.AutomatedTestName, result.TestCaseTitle)
-}
+func testName(r azdo.TestResult) string { return cmp.Or(r.AutomatedTestName, r.TestCaseTitle) }
 
 // A HelixJob is one job of a build, in the terms of diagnose.HelixJob.
 type HelixJob struct {
@@ -248,9 +246,8 @@ func (s *Source) HelixJobs(ctx context.Context, target string) (run *ci.Run, job
 			senders[m.Job] = b.timeline.jobOf(s.Record).Name
 		}
 	}
-	for _, id := range b.mentionedJobs() {
-		b.addHelixJob(helix.Job{ID: id}) // a job that Helix no longer has is still worth naming
-	}
+	// A job that Helix no longer has is still worth naming.
+	b.addHelixJobs(lists.Map(b.mentionedJobs(), func(id string) helix.Job { return helix.Job{ID: id} })...)
 	for _, job := range b.helixJobs {
 		read := cmp.Or(job.failures, &helix.Failures{})
 		items := lists.Map(read.Items, func(item helix.FailedItem) string { return item.Name })

@@ -17,8 +17,6 @@ import (
 	"github.com/hlx-ci/hlx/internal/report"
 )
 
-// A location is read where its failure is best recorded: in test results, or else on Helix, or else in the timeline.
-
 const maxCandidates = 3 // test runs, Helix jobs or timelines that are read for one location
 
 func inReport(l ci.Lookup) bool { return l.Test != "" && (l.At.Report.Key != "" || l.At.Anywhere) }
@@ -38,7 +36,8 @@ func (s *Source) Cost(lookups []ci.Lookup) int {
 	return len(names.Distinct(requests))
 }
 
-// lookUp reads only what the lookups need, and describes that as it would a whole build.
+// lookUp reads only what the lookups need, and describes that as it would a whole build. A location
+// is read where its failure is best recorded: in test results, or else on Helix, or else in the timeline.
 func (b *build) lookUp(ctx context.Context, lookups []ci.Lookup) *ci.Run {
 	b.run.Reports = b.lookUpReports(ctx, lists.Keep(lookups, inReport))
 	settled := map[string]bool{} // tests
@@ -114,16 +113,14 @@ func (b *build) lookUpItems(ctx context.Context, lookups []ci.Lookup) {
 		key := helixKey(job)
 		taken[key]++
 		for _, l := range lists.Keep(lookups, func(l ci.Lookup) bool { return l.At.Job == key && taken[key] <= maxCandidates }) {
-			b.addHelixJob(job)
+			b.addHelixJobs(job)
 			opts.Only = append(opts.Only, l.At.Part)
 			if l.Test != "" { // an item can exit with 0 despite its failed tests
 				opts.Suspects = append(opts.Suspects, helix.Ref{Job: job.ID, WorkItem: l.At.Part})
 			}
 		}
 	}
-	if err := b.readHelixJobs(ctx, opts); err != nil {
-		b.gap(fmt.Sprintf("The Helix jobs could not be read: %v.", err))
-	}
+	_ = b.readHelixJobs(ctx, opts) // this can fail only with the context, which the caller checks
 }
 
 // reportKey is the same for one job's test run in every build, unless its name varies.

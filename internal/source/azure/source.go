@@ -90,11 +90,10 @@ func (s *Source) List(ctx context.Context, q ci.Query) (branch string, runs []*c
 		return "", nil, err
 	}
 	ref := q.Branch
-	if q.SameCommit || ref == q.Like.Branch && ref != "" {
-		ref = b.info.SourceBranch
-	}
-	if ref == "" {
+	if ref == "" && !q.SameCommit {
 		return "", nil, nil
+	} else if q.SameCommit || ref == q.Like.Branch {
+		ref = b.info.SourceBranch
 	}
 	siblings, err := s.siblings.Get([2]string{q.Like.URL, ref}, func() ([]*azdo.Snapshot, error) { return b.snapshot.Siblings(ctx, ref) })
 	for _, other := range siblings {

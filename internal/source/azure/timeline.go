@@ -91,9 +91,7 @@ func (t *timeline) deepestFailures() map[*azdo.Record]bool {
 	return deepest
 }
 
-func succeeded(r *azdo.Record) bool {
-	return r.Result == "succeeded" || r.Result == "succeededWithIssues"
-}
+func succeeded(r *azdo.Record) bool { return strings.HasPrefix(r.Result, "succeeded") } // with issues or not
 
 // senderOf returns the job that sent a Helix job, or nil, and whether it has since been run again.
 func (t *timeline) senderOf(sent helix.Job) (job *azdo.Record, retried bool) {

@@ -20,13 +20,7 @@ import (
 func describeWhole(repo string, read *ghactions.Failures, known *classify.KnownRules) *ci.Run {
 	run := describe(repo, read.Run)
 	run.URL, run.Gaps = read.URL, read.Gaps
-	for _, job := range read.AllJobs {
-		described := describeJob(job)
-		described.Ambiguous = slices.ContainsFunc(read.AllJobs, func(other ghactions.JobResult) bool {
-			return other.Name == job.Name && other.ID != job.ID
-		})
-		run.Jobs = append(run.Jobs, described)
-	}
+	run.Jobs = lists.Map(read.AllJobs, describeJob)
 	attempts := map[int]*ci.Run{}
 	for _, job := range read.ReplacedJobs {
 		if attempts[job.Attempt] == nil {
@@ -37,8 +31,9 @@ func describeWhole(repo string, read *ghactions.Failures, known *classify.KnownR
 	}
 	var failed []*failedJob
 	for _, job := range read.Jobs {
-		i := slices.IndexFunc(read.AllJobs, func(listed ghactions.JobResult) bool { return listed.ID == job.ID })
+		i := slices.IndexFunc(run.Jobs, func(listed *ci.Job) bool { return listed.ID == job.ID })
 		run.Jobs[i].Started, run.Jobs[i].Ended = job.StartedAt, job.CompletedAt
+		run.Jobs[i].Ambiguous = len(lists.Keep(run.Jobs, func(other *ci.Job) bool { return other.Key == job.Name })) > 1
 		failed = append(failed, &failedJob{read: job, steps: read.AllJobs[i].Steps, job: run.Jobs[i], findings: findingsOf(job)})
 	}
 	reports := matchReports(run, read.Reports, failed, known)
@@ -109,7 +104,8 @@ func indexOf(findings []classify.Finding, f classify.Finding) int {
 // stepsOf returns the failed steps in which a finding occurred, or one with no name if none failed.
 func (j *failedJob) stepsOf(f classify.Finding) []ghactions.Step {
 	failed := j.read.FailedSteps
-	if showing := lists.Keep(failed, func(s ghactions.Step) bool { return indexOf(j.read.StepFindings[s.Number], f) >= 0 }); len(showing) > 0 {
+	showing := lists.Keep(failed, func(s ghactions.Step) bool { return indexOf(j.read.StepFindings[s.Number], f) >= 0 })
+	if len(showing) > 0 {
 		return showing
 	}
 	named := lists.Keep(failed, func(s ghactions.Step) bool { return s.Name == j.read.StepOf[f.Signature] })
@@ -310,7 +306,7 @@ func (r *failedReport) addTo(run *ci.Run, jobs []*failedJob) {
 	job := cmp.Or(r.job, slices.Concat(r.uploaders, jobs)[0])
 	step := job.partOf(cmp.Or(r.step, job.testStep()))
 	part.Key = step.Key
-	part.Ambiguous = len(job.read.FailedSteps) > 1 || (r.job == nil && cmp.Or(len(r.uploaders), len(jobs)) > 1)
+	part.Ambiguous = r.job == nil && cmp.Or(len(r.uploaders), len(jobs)) > 1
 	if r.job != nil {
 		part.Name, part.URL = step.Name, step.URL
 	}

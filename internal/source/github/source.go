@@ -95,9 +95,7 @@ func jobsOf(lookups []ci.Lookup) []string {
 	return names.Distinct(lists.Map(lookups, func(l ci.Lookup) string { return l.At.Job }))
 }
 
-func (s *Source) Cost(lookups []ci.Lookup) int {
-	return 2*min(len(lookups), 1) + 2*len(jobsOf(lookups))
-}
+func (s *Source) Cost(lookups []ci.Lookup) int { return 2 + 2*len(jobsOf(lookups)) }
 
 func (s *Source) Read(ctx context.Context, run *ci.Run, want ci.Want) (*ci.Run, error) {
 	if run.IsAttempt {
