@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -65,16 +66,21 @@ func (c *call) read(ctx context.Context, target string, forHistory bool) (*readi
 		} else if err != nil {
 			return nil, err
 		}
-		want := ci.Want{Known: c.known.rulesFor(ctx), Pipeline: forHistory}
-		if !c.opts.NoHistory && !forHistory {
-			want.Meanwhile = func(run *ci.Run) {
-				history.Pipeline{Source: source, Run: run, Change: c.host.Change(ctx, run)}.Prefetch(ctx)
-			}
-		}
-		run, err = source.Read(ctx, run, want)
+		run, err = source.Read(ctx, run, c.want(ctx, source, nil, forHistory))
 		return &reading{whole: run, runs: []*sourced{{source: source, run: run}}}, err
 	}
 	return nil, ci.ErrNotMine
+}
+
+// want asks for every failure of a run, and starts on its history meanwhile. commit is nil for a run that is the target.
+func (c *call) want(ctx context.Context, source ci.Source, commit *ci.Run, forHistory bool) ci.Want {
+	want := ci.Want{Known: c.known.rulesFor(ctx), Pipeline: forHistory}
+	if !c.opts.NoHistory && !forHistory {
+		want.Meanwhile = func(run *ci.Run) {
+			history.Pipeline{Source: source, Run: run, Change: c.host.Change(ctx, cmp.Or(commit, run))}.Prefetch(ctx)
+		}
+	}
+	return want
 }
 
 // pipelinesOf returns the runs that have a history, each with the target's change.

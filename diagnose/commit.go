@@ -44,7 +44,7 @@ func (c *call) readCommit(ctx context.Context, target string, greenToo bool) (*r
 	}
 	return r, parallel.Do(ctx, func() {
 		_, _ = parallel.Map(ctx, read, runsAtOnce, nil, func(s *sourced) (*ci.Run, error) {
-			run, err := s.source.Read(ctx, s.run, ci.Want{Known: c.known.rulesFor(ctx)})
+			run, err := s.source.Read(ctx, s.run, c.want(ctx, s.source, commit, greenToo))
 			s.run, s.err = cmp.Or(run, s.run), err
 			return run, err
 		})

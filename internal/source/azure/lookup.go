@@ -39,7 +39,10 @@ func (s *Source) Cost(lookups []ci.Lookup) int {
 // lookUp reads only what the lookups need, and describes that as it would a whole build. A location
 // is read where its failure is best recorded: in test results, or else on Helix, or else in the timeline.
 func (b *build) lookUp(ctx context.Context, lookups []ci.Lookup) *ci.Run {
-	b.run.Reports = b.lookUpReports(ctx, lists.Keep(lookups, inReport))
+	onHelix := slices.ContainsFunc(lookups, func(l ci.Lookup) bool { return l.At.Kind == ci.WorkItem && !inReport(l) })
+	_ = parallel.Do(ctx,
+		func() { b.run.Reports = b.lookUpReports(ctx, lists.Keep(lookups, inReport)) },
+		func() { b.listHelixJobs(ctx, onHelix && b.latest == nil) })
 	settled := map[string]bool{} // tests
 	for _, l := range lookups {
 		settled[l.Test] = settled[l.Test] || slices.ContainsFunc(b.run.Reports, func(r ci.Report) bool {
@@ -71,7 +74,8 @@ func (b *build) lookUpSteps(ctx context.Context, lookups []ci.Lookup) {
 		return slices.ContainsFunc(lookups, func(l ci.Lookup) bool {
 			inIssues := slices.ContainsFunc(s.Findings, func(f classify.Finding) bool { return f.Signature == l.Signature })
 			isThere := l.At.Job == b.timeline.jobOf(s.Record).Name && l.At.Part == b.timeline.keys[s.Record]
-			return isThere && !inIssues && (s.Result == "failed" || l.Test != "") // a test can fail before its step is canceled
+			mayHoldIt := s.Result == "failed" || (l.Test != "" && b.run.Result != ci.Cancelled) // a test can fail before a time limit
+			return isThere && !inIssues && mayHoldIt
 		})
 	}))
 }
