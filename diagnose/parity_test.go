@@ -208,6 +208,13 @@ func TestBothServicesGiveOneVerdictAndOneReason(t *testing.T) {
 		"a later step fails for want of its output": {
 			story{here: oneJob("Test", goFailure, "Upload", "Path does not exist: out\n"), onBranch: []storyRun{dial}}, are(oldDial),
 		},
+		"it lacks an input, as the branch did only because its build failed": {
+			story{
+				here:     oneJob("Build", stepPasses, "Upload", "Path does not exist: out\n"),
+				onBranch: []storyRun{oneJob("Build", compileError, "Upload", "Path does not exist: out\n")},
+			},
+			are("unexplained: It failed in 1 of the 1 main run that ran this step, but with another error."),
+		},
 		"its step passed on the commit, and a later one failed there": {
 			story{here: dial, sameCommit: []storyRun{oneJob("Test", stepPasses, "Pack", compileError)}}, are(flakyThere),
 		},

@@ -143,6 +143,15 @@ func TestGroupPutsEachPartsMainFailureFirst(t *testing.T) {
 	expect.Equal(t, causes[3].Places, []Place{{}, {Name: "second / "}})
 }
 
+func TestAReportBelongsToAStepOnlyIfNoOtherFailed(t *testing.T) {
+	isAmbiguous := func(steps ...*ci.Part) bool {
+		reported := &ci.Part{Kind: ci.Reported, Key: "Test", Failures: ci.Failures(adds)}
+		return Group(onLinux(append(steps, reported)...))[0].Occurrences[0].At.Ambiguous
+	}
+	expect.Equal(t, isAmbiguous(step(ci.Failed), keyed("Race", step(ci.Passed))), false)
+	expect.Equal(t, isAmbiguous(step(ci.Failed), keyed("Race", step(ci.Failed))), true)
+}
+
 func TestStreaks(t *testing.T) {
 	for strip, want := range map[string][]int{"": nil, "pp": nil, "f": {0}, "ff?fp": {3}, "pfpff": {1, 4}} {
 		series := Series(lists.Map([]rune(strip), func(mark rune) Observation {

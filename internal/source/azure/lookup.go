@@ -78,6 +78,13 @@ func (b *build) lookUpSteps(ctx context.Context, lookups []ci.Lookup) {
 			return isThere && !inIssues && mayHoldIt
 		})
 	}))
+	// Whether a step failed only for want of an earlier one's output shows in that one's log.
+	b.readLogs(ctx, lists.Keep(b.steps, func(s *step) bool {
+		return !s.logRead && s.Result == "failed" && slices.ContainsFunc(b.steps, func(other *step) bool {
+			inJob := other != s && b.timeline.jobOf(other.Record) == b.timeline.jobOf(s.Record)
+			return inJob && slices.ContainsFunc(other.Findings, ci.LacksInput)
+		})
+	}))
 }
 
 // records returns, for earlier attempts, the attempt before the last of each job that failed.
