@@ -184,10 +184,10 @@ func linkedIssues(text string) []string {
 
 // A FileDiff is what a pull request does to one file.
 type FileDiff struct {
-	Path string
+	Path string `json:"path"`
 	// Patch is the hunks of a unified diff, as they were written: not masked, and not
 	// safe to show. It is empty for a file that is binary, very large or only renamed.
-	Patch string
+	Patch string `json:"patch,omitempty"`
 }
 
 // Diff lists the files that a pull request changes, up to 2,999.
