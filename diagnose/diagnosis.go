@@ -34,7 +34,7 @@ const (
 type Cause struct {
 	Title    string            `json:"title"`
 	Category classify.Category `json:"category"`
-	// Signature is equal for the same failure on another leg, machine or day.
+	// Signature is equal for the same failure in another job or run.
 	Signature string `json:"signature"`
 	// Count is how often it occurred.
 	Count       int         `json:"count"`

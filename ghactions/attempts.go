@@ -37,7 +37,7 @@ func (r *run) addUnrepeated(ctx context.Context) {
 // isCopy knows a job that a later attempt lists again under a new id, without having run it.
 func isCopy(a, b wireJob) bool { return a.wireProgress == b.wireProgress }
 
-// isPartOf knows the legs of a matrix and the jobs of a called workflow, which
+// isPartOf knows the jobs of a matrix and those of a called workflow, which
 // are listed as one job when skipped. That one's name keeps its expressions.
 func isPartOf(part, whole wireJob) bool {
 	if stem, _, ok := strings.Cut(whole.Name, "${{"); ok {

@@ -145,7 +145,7 @@ func (c *Client) findItem(ctx context.Context, job, workItem string) (item, Ref,
 	if errors.Is(err, ErrUnauthorized) || errors.Is(err, ErrRateLimited) || (err != nil && !errors.Is(err, ErrNotFound) && httpx.StatusCode(err) == 0) {
 		return item{}, ref, err
 	}
-	// The job's list can settle a verdict, mend the spelling or say what is wrong.
+	// The job's list can settle a verdict, fix the spelling or say what is wrong.
 	listed, err := c.loadJob(ctx, ref.Job)
 	if err != nil {
 		return item{}, ref, err

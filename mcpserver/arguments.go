@@ -55,7 +55,7 @@ func (t *tailLines) UnmarshalJSON(data []byte) error {
 }
 
 // decodeArguments stands in for go-sdk's validation, whose messages do not say
-// how to mend a call, and which refuses 123 for an id and "5" for a count.
+// how to fix a call, and which refuses 123 for an id and "5" for a count.
 func decodeArguments[In any](data json.RawMessage, schema *jsonschema.Schema) (in In, err error) {
 	given := map[string]json.RawMessage{}
 	if len(data) > 0 && json.Unmarshal(data, &given) != nil {

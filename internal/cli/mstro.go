@@ -44,7 +44,7 @@ Has a commit been built, and where did that build go?
   $ build BUILD
 Where does code flow with the VMR stand?
   $ codeflow-statuses --branch main
-The cause is mended. Flow now, and see how it ended:
+The cause is fixed. Flow now, and see how it ended:
   $ trigger-subscription GUID BUILD
   $ subscription-outcomes GUID --no-cache
 
