@@ -142,7 +142,6 @@ func TestEveryStepOfEveryAttemptIsListed(t *testing.T) {
 	}
 	expect.Has(t, each(failures.AllJobs, outline), "lint 1 (Test success)", "test 2 (Test failure, Pack skipped)")
 	expect.Equal(t, each(failures.ReplacedJobs, outline), "test 1 (Test success)")
-	//lint:ignore SA1019 Released programs may still read these.
 	expect.Equal(t, []bool{failures.PassedSteps["lint"]["Test"], failures.Jobs[0].PassedBefore}, []bool{true, true})
 }
 
