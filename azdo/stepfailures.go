@@ -1,6 +1,7 @@
 package azdo
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"io"
@@ -103,7 +104,11 @@ func (s *Snapshot) failuresInLog(ctx context.Context, id int, known *classify.Kn
 // classifyOwn leaves out the lines that relay Helix's failures, so that what it finds is the step's own.
 func classifyOwn(ctx context.Context, log io.Reader, known *classify.KnownRules) (*StepFailures, error) {
 	var mentions []HelixMention
+	lines, preamble := 0, 0
 	own := logtext.Filter(ctx, log, func(line []byte) bool {
+		if lines++; preamble == 0 && bytes.Contains(line, []byte("= Starting Command Output =")) {
+			preamble = lines
+		}
 		m, ok := parseMention(line)
 		if ok && len(mentions) < maxMentions {
 			mentions = append(mentions, m)
@@ -115,5 +120,20 @@ func classifyOwn(ctx context.Context, log io.Reader, known *classify.KnownRules)
 	if err != nil {
 		return nil, err
 	}
+	dropPreamble(result, preamble)
 	return &StepFailures{Findings: result.Findings, OmittedFindings: result.OmittedFindings, Excerpt: result.Lines, Mentions: mentions}, nil
+}
+
+// dropPreamble takes the log's first lines from the evidence of an unclassified failure. The agent
+// prints them before a script runs, so they are the same whatever went wrong. The excerpt keeps them.
+func dropPreamble(result *classify.Result, lines int) {
+	inPreamble := map[string]bool{} // a text that recurs later is output too
+	for _, l := range result.Lines {
+		inPreamble[strings.TrimSpace(l.Line)] = l.LineNumber < lines
+	}
+	for i, f := range result.Findings {
+		if f.Category == classify.Unknown {
+			result.Findings[i].Evidence = slices.DeleteFunc(f.Evidence, func(line string) bool { return inPreamble[strings.TrimSpace(line)] })
+		}
+	}
 }

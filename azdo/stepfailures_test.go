@@ -1,6 +1,8 @@
 package azdo_test
 
 import (
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/hlx-ci/hlx/azdo"
@@ -36,4 +38,17 @@ func TestStepFailuresKeepsHelixsFailuresApartFromItsOwn(t *testing.T) {
 	refusing := expect.Must(s.connect(azdo.Options{DisableFileSearch: true}).Snapshot(t.Context(), build))
 	_, err := refusing.StepFailures(t.Context(), step, nil)
 	expect.Error(t, err, azdo.ErrSearchDisabled)
+}
+
+func TestTheAgentsPreambleIsNoEvidence(t *testing.T) {
+	const preamble = "Generating script.\nScript contents:\n./check.sh\n========= Starting Command Output =========\n"
+	for output, want := range map[string]string{"": "", "two links are dead\n": "two links are dead", "./check.sh\n": "./check.sh"} {
+		step := fake.Step{Name: "Check", Output: preamble + output, Errors: []string{"Bash exited with code '1'."}}
+		s := serve(t, fake.Build{ID: id, Result: "failed", Legs: []fake.Leg{{Name: "linux", Steps: []fake.Step{step}}}})
+		snapshot := expect.Must(s.Snapshot(t.Context(), build))
+		records := expect.Must(snapshot.Records(t.Context()))
+		failures := expect.Must(snapshot.StepFailures(t.Context(), records[len(records)-1], nil))
+		expect.Equal(t, strings.Join(slices.Compact(failures.Findings[0].Evidence), "\n"), want)
+		expect.Has(t, expect.JSON(failures.Excerpt), "./check.sh")
+	}
 }

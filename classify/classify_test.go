@@ -308,16 +308,3 @@ func TestRunError(t *testing.T) {
 		}
 	}
 }
-
-func TestAnAgentsPreambleIsNoOutputOfTheScript(t *testing.T) {
-	const preamble = "##[section]Starting: Check\nGenerating script.\nScript contents:\n./check.sh\n" +
-		"========================== Starting Command Output ===========================\n"
-	const exit = "##[error]Bash exited with code '1'.\n"
-	silent, said := read(t, preamble+exit, nil).Findings[0], read(t, preamble+"two links are dead\n"+exit, nil).Findings[0]
-	if silent.Title != "Exit code 1, with no output that says why" || len(silent.Evidence) > 0 {
-		t.Errorf("with no output: %+v", silent)
-	}
-	if diff := cmp.Diff([]string{"two links are dead"}, said.Evidence); diff != "" {
-		t.Error(diff)
-	}
-}

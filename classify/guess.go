@@ -207,7 +207,7 @@ func (j judge) lastWords() *event {
 		e.finding.Title = "Failed"
 	}
 
-	output := lastMeaningful(afterPreamble(e.before), shownLines)
+	output := lastMeaningful(e.before, shownLines)
 	e.finding.Evidence, e.before = evidence(output), nil
 	if len(output) == 0 {
 		e.finding.Title += ", with no output that says why"

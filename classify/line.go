@@ -2,7 +2,6 @@ package classify
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/hlx-ci/hlx/internal/logtext"
@@ -83,13 +82,6 @@ var routine = lazyRegexp(`^(?:Console log: '|\['.*' (?:END OF )?WORK ITEM LOG|\+
 	`Exit Code: ?-?\d+$|----- (?:start|end) |ulimit -c|(?:pushd|popd)\b|(?:[A-Z]:\\|/)[^\s:]*(?: /\S*)?$|[A-Z]:\\\S*>|` +
 	`Done\. Your build|npm (?:ERR!|error)(?:$| errno| Exit status| Failed at| This is probably| A complete log| .*debug[-\d]*\.log$| \S+@\S+ \S+: )|` +
 	`FAIL$|info Visit |[A-Z]\w+ (?:more|about .*):$|https?://\S+$|\S+: recipe for target|make(?:\[\d+\])?: (?:Entering|Leaving)|=+ Starting Command Output)`)
-
-var preambleEnd = lazyRegexp(`^=+ Starting Command Output =+$`)
-
-// afterPreamble leaves out what an Azure Pipelines agent prints before a script's own output, such as the script.
-func afterPreamble(lines []Line) []Line {
-	return lines[slices.IndexFunc(lines, func(l Line) bool { return preambleEnd().MatchString(l.words()) })+1:]
-}
 
 // isMarkup reports whether a line says nothing to a reader.
 func (l Line) isMarkup() bool {

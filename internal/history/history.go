@@ -127,6 +127,9 @@ func (t Table) Of(f classify.Finding, locations ...ci.Location) verdict.Series {
 
 // Collect returns the histories of as many of the first causes as the budget allows, and what could not be read.
 func Collect(ctx context.Context, pipelines []Pipeline, causes []*verdict.Cause) (map[*verdict.Cause][]*verdict.History, []string) {
+	if len(pipelines) == 0 {
+		return nil, nil
+	}
 	var gaps []string
 	collected := map[*verdict.Cause][]*verdict.History{}
 	var searched []Pipeline

@@ -69,6 +69,12 @@ func TestCollectTakesFewerRunsAndThenFewerCauses(t *testing.T) {
 	}
 }
 
+func TestFilesHaveNoHistoryToMiss(t *testing.T) {
+	_, p := failingIn(maxCauses + 1)
+	histories, gaps := Collect(t.Context(), nil, verdict.Group(p.Run))
+	expect.Equal(t, len(histories)+len(gaps), 0)
+}
+
 func TestLaterRunsCountOnlyWhileTheChangeIsNotOnTheBranch(t *testing.T) {
 	for name, c := range map[string]struct {
 		change func(*service, *Pipeline)
