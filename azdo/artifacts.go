@@ -10,6 +10,7 @@ import (
 	"github.com/hlx-ci/hlx/cache"
 	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/httpx"
+	"github.com/hlx-ci/hlx/internal/lists"
 	"github.com/hlx-ci/hlx/internal/names"
 )
 
@@ -57,7 +58,7 @@ func (c *Client) Artifacts(ctx context.Context, build string, opts *ArtifactsOpt
 		return nil, err
 	}
 	matches := names.Pattern(opts.Pattern)
-	kept := slices.DeleteFunc(slices.Clone(all), func(w wireArtifact) bool { return !matches(w.Name) })
+	kept := lists.Keep(all, func(w wireArtifact) bool { return matches(w.Name) })
 	list := listOf(ctx, kept, top, "artifacts", func(w wireArtifact) Artifact {
 		r := w.Resource
 		return Artifact{int(w.ID), shown(w.Name), int64(r.Properties.ArtifactSize), Resource{shown(r.Type), shown(r.Data), link(r.DownloadURL), link(r.URL)}}

@@ -11,6 +11,7 @@ import (
 	"github.com/hlx-ci/hlx/classify"
 	"github.com/hlx-ci/hlx/internal/httpx"
 	"github.com/hlx-ci/hlx/internal/logtext"
+	"github.com/hlx-ci/hlx/internal/report"
 )
 
 // StepFailuresOptions adjusts [Snapshot.StepFailures].
@@ -45,7 +46,7 @@ func (s *Snapshot) StepFailures(ctx context.Context, r Record, opts *StepFailure
 			return nil, err
 		}
 		// The log knows more, unless it is cut off before what the issues tell.
-		if !hasProof(logged.Findings) && (len(logged.Findings) == 0 || hasProof(failures.Findings)) {
+		if !report.HasProof(logged.Findings) && (len(logged.Findings) == 0 || report.HasProof(failures.Findings)) {
 			logged.Findings = failures.Findings
 		}
 		logged.Mentions = append(failures.Mentions, logged.Mentions...)
@@ -60,10 +61,6 @@ func (s *Snapshot) StepFailures(ctx context.Context, r Record, opts *StepFailure
 		}
 	}
 	return failures, nil
-}
-
-func hasProof(findings []classify.Finding) bool {
-	return slices.ContainsFunc(findings, func(f classify.Finding) bool { return !f.Guessed })
 }
 
 // failuresInIssues reads a failed record's errors as the lines that they are in its log.

@@ -26,7 +26,7 @@ func BenchmarkSubscriptionHealth(b *testing.B) {
 			b.ReportMetric(float64(b.Elapsed())/float64(b.N)/float64(latency), "serial-requests")
 			b.ReportMetric(float64(len(s.maestro.Requests()))/float64(b.N), "maestro-requests")
 			b.ReportMetric(float64(len(s.github.Requests()))/float64(b.N), "github-requests")
-			b.ReportMetric(float64(len(flowview.Health(health, brief).Markdown())), "bytes")
+			b.ReportMetric(float64(len(flowview.Health(health, brief, "compact").Markdown())), "bytes")
 			b.ReportMetric(float64(health.StaleCount), "stale")
 		})
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/hlx-ci/hlx/classify"
 	"github.com/hlx-ci/hlx/internal/english"
 	"github.com/hlx-ci/hlx/internal/httpx"
+	"github.com/hlx-ci/hlx/internal/report"
 )
 
 // jobReader reads the jobs of one run.
@@ -53,8 +54,6 @@ type examined struct {
 	askErr      error
 }
 
-func isProven(f classify.Finding) bool { return !f.Guessed }
-
 func (w wireProgress) cancelled() bool { return w.Conclusion == "cancelled" }
 
 // examine reads a finished job only once. A reading that missed something is not kept.
@@ -86,7 +85,7 @@ func (r *jobReader) read(ctx context.Context, job wireJob) *examined {
 		return e
 	}
 	r.readLog(ctx, job, failed, e)
-	if e.log == nil || len(failed) == 0 || !slices.ContainsFunc(e.log.Findings, isProven) || slices.ContainsFunc(failed, e.log.wasInterrupted) {
+	if e.log == nil || len(failed) == 0 || !report.HasProof(e.log.Findings) || slices.ContainsFunc(failed, e.log.wasInterrupted) {
 		r.annotate(ctx, job, e)
 	}
 
@@ -193,7 +192,7 @@ func (e *examined) weigh(known *classify.KnownRules, interrupted bool) {
 	switch {
 	case len(ending) > 0:
 		e.Findings = append(ending, logged...)
-	case len(logged) == 0, !slices.ContainsFunc(logged, isProven) && slices.ContainsFunc(e.annotations, wireAnnotation.explains):
+	case len(logged) == 0, !report.HasProof(logged) && slices.ContainsFunc(e.annotations, wireAnnotation.explains):
 		annotated := findingsOf(e.annotations, known)
 		logged = slices.DeleteFunc(logged, func(guess classify.Finding) bool {
 			return (guess.Category == classify.Unknown && len(e.FailedSteps) < 2) || slices.ContainsFunc(annotated, func(f classify.Finding) bool {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hlx-ci/hlx/classify"
 	"github.com/hlx-ci/hlx/internal/parallel"
+	"github.com/hlx-ci/hlx/internal/report"
 )
 
 const (
@@ -165,7 +166,7 @@ func (c *Client) Failures(ctx context.Context, repo string, id int64, opts *Fail
 		func() {
 			outcomes, _ = parallel.Map(ctx, read, requestsAtOnce, opts.Progress, func(job wireJob) (*examined, error) { return reader.examine(ctx, job), nil })
 			// An artifact does not say which job it is from, so for one job it is only a last resort.
-			if failures.Job != nil && len(outcomes) > 0 && outcomes[0].Err == nil && !slices.ContainsFunc(outcomes[0].Value.Findings, isProven) {
+			if failures.Job != nil && len(outcomes) > 0 && outcomes[0].Err == nil && !report.HasProof(outcomes[0].Value.Findings) {
 				readReports()
 			}
 		},

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hlx-ci/hlx/classify"
 	"github.com/hlx-ci/hlx/internal/logtext"
+	"github.com/hlx-ci/hlx/internal/report"
 )
 
 // Each takes one more reading of the log.
@@ -42,10 +43,10 @@ func (r *jobReader) classifySteps(ctx context.Context, job wireJob, steps []wire
 	case err != nil:
 	case split.lost || split.missesError() || log.TotalLines == 0:
 		return read(nil)
-	case split.disputed && !slices.ContainsFunc(log.Findings, isProven):
+	case split.disputed && !report.HasProof(log.Findings):
 		wide, err := read(newSplitter(job.Steps, wanted, widely))
 		log.wideErr = err
-		if err == nil && slices.ContainsFunc(wide.Findings, isProven) {
+		if err == nil && report.HasProof(wide.Findings) {
 			log, wide.split.approximate = wide, true
 		}
 	}

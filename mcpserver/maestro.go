@@ -131,7 +131,7 @@ func addSubscriptionTools(r registry, client *maestro.Client, diagnoser *diagnos
 		if err != nil {
 			return nil, err
 		}
-		return pageResult(health, flowview.Health(health, in.Compact))
+		return pageResult(health, flowview.Health(health, in.Compact, "compact"))
 	})
 
 	addPageTool(r, tool{name: "maestro_subscription_history", title: "History of a subscription", description: "The last 30 steps that Maestro began. For results, see maestro_subscription_outcomes."},

@@ -99,7 +99,7 @@ func (p *program) subscriptionCommands() []*cli.Command {
 				countFlag("500"),
 			},
 		}, p.subscriptionHealth, func(c call, v *view, h *diagnose.FlowHealth) error {
-			v.page(flowview.HealthNaming(h, c.Bool("compact"), "--compact"))
+			v.page(flowview.Health(h, c.Bool("compact"), "--compact"))
 			return nil
 		}),
 

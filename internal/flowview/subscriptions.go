@@ -56,10 +56,8 @@ func Subscription(s *maestro.SubscriptionHealth) *Page {
 }
 
 // Health groups the rows by branch and channel. Compact rows take one line each.
-func Health(h *diagnose.FlowHealth, compact bool) *Page { return HealthNaming(h, compact, "compact") }
-
-// HealthNaming is [Health] for a front end that has its own name for the option compact.
-func HealthNaming(h *diagnose.FlowHealth, compact bool, option string) *Page {
+// option is the front end's own name for compact.
+func Health(h *diagnose.FlowHealth, compact bool, option string) *Page {
 	p := &Page{}
 	if h.Total > 0 {
 		p.add(paragraph(fmt.Sprintf("%s, %d stale.", english.Count(h.Total, "subscription"), h.StaleCount)))

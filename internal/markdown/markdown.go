@@ -32,7 +32,7 @@ func Fenced(lines []string) string {
 
 // Code returns a code span.
 func Code(text string) string {
-	text = oneLine(text)
+	text = logtext.OneLine(text)
 	delimiter := backticks(text, 1)
 	if len(delimiter) > 1 || text == "" {
 		text = " " + text + " "
@@ -42,14 +42,12 @@ func Code(text string) string {
 
 // Escape makes one line of plain text. It uses code spans, since a backslash stops neither a link nor a mention.
 func Escape(text string) string {
-	return activeWord.ReplaceAllStringFunc(oneLine(text), func(word string) string {
+	return activeWord.ReplaceAllStringFunc(logtext.OneLine(text), func(word string) string {
 		// The sentence's own punctuation must not be copied with a URL.
 		bare := strings.TrimRight(word, ".,?")
 		return Code(bare) + word[len(bare):]
 	})
 }
-
-func oneLine(text string) string { return strings.ReplaceAll(logtext.Clean(text), "\n", " ") }
 
 var linkEscapes = strings.NewReplacer("(", "%28", ")", "%29", " ", "%20", "<", "%3C", "`", "%60")
 

@@ -118,6 +118,11 @@ func SameTest(logged, reported string) bool {
 	return len(short) > 0 && len(short) <= len(long) && slices.Equal(short, long[len(long)-len(short):])
 }
 
+// HasProof is true if one of the findings is more than a guess.
+func HasProof(findings []classify.Finding) bool {
+	return slices.ContainsFunc(findings, func(f classify.Finding) bool { return !f.Guessed })
+}
+
 // SameName is [SameTest] for two names of which either may be the shorter.
 func SameName(a, b string) bool { return SameTest(a, b) || SameTest(b, a) }
 

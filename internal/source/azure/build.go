@@ -18,6 +18,7 @@ import (
 	"github.com/hlx-ci/hlx/internal/logtext"
 	"github.com/hlx-ci/hlx/internal/names"
 	"github.com/hlx-ci/hlx/internal/parallel"
+	"github.com/hlx-ci/hlx/internal/report"
 )
 
 // build gathers what the services know of one build. What cannot be read costs only itself, and leaves a gap.
@@ -189,8 +190,6 @@ type step struct {
 	testRun int // that holds the tests which its log shows
 }
 
-func isProven(f classify.Finding) bool { return !f.Guessed }
-
 func (b *build) readStep(ctx context.Context, s *step, withLog bool) error {
 	read, err := b.snapshot.StepFailures(ctx, *s.Record, &azdo.StepFailuresOptions{Known: b.known(), IssuesOnly: !withLog})
 	if err != nil {
@@ -213,7 +212,7 @@ func (s *step) onlyRelays() bool {
 	const maxIssues = 10 // that a record keeps
 	relays := s.Result == "failed" && slices.ContainsFunc(s.Mentions, func(m azdo.HelixMention) bool { return m.Failed })
 	hasAllErrors := len(s.Errors()) < maxIssues && s.ErrorCount <= len(s.Errors()) && !isMonitor(s.Record)
-	return relays && hasAllErrors && !slices.ContainsFunc(s.Findings, isProven)
+	return relays && hasAllErrors && !report.HasProof(s.Findings)
 }
 
 func isMonitor(r *azdo.Record) bool {

@@ -78,7 +78,7 @@ func (j *joiner) addFailures(job *azdo.Record, steps []*step, parts map[*azdo.Re
 	var ending []classify.Finding
 	for _, message := range job.Errors() {
 		f := report.RunError(j.build.known(), "##[error]"+message)
-		if isProven(f) && (says(f, agentTimeout) || f.Category == classify.InfrastructureError) {
+		if !f.Guessed && (says(f, agentTimeout) || f.Category == classify.InfrastructureError) {
 			ending = []classify.Finding{f}
 		}
 	}
@@ -126,7 +126,7 @@ func (j *joiner) addFailures(job *azdo.Record, steps []*step, parts map[*azdo.Re
 			j.blame(job)
 		}
 		onlyEchoes := !interrupted && len(findings) == 0
-		proven = proven || onlyEchoes || slices.ContainsFunc(findings, isProven)
+		proven = proven || onlyEchoes || report.HasProof(findings)
 		explained = explained || len(findings) > 0 || !interrupted
 	}
 	if !explained {
@@ -161,7 +161,7 @@ func (j *joiner) claimTests(s *step, job *azdo.Record) {
 // echoes reports whether a step's finding only repeats failures that Helix or the test results tell better.
 func (j *joiner) echoes(s *step, job *azdo.Record, f classify.Finding) bool {
 	onHelix := slices.ContainsFunc(j.helixJobsOf(job, s), func(sent *helixJob) bool { return j.failedOnHelix[sent.ID] })
-	isOwn := isProven(f) || f.Category == classify.Timeout || f.Category == classify.InfrastructureError
+	isOwn := !f.Guessed || f.Category == classify.Timeout || f.Category == classify.InfrastructureError
 	switch {
 	case f.Category == classify.TestFailure && f.Test != "":
 		return onHelix && j.toldOnHelix[f.Signature] // some steps print the failed tests of the work that they sent
