@@ -75,6 +75,8 @@ type Result struct {
 	Findings []Finding `json:"findings,omitempty"`
 	// OmittedFindings counts the rest. It stops growing at about 20,000 a step.
 	OmittedFindings int `json:"omittedFindings,omitempty"`
+	// Failures are all the distinct failures, of which Findings are the first.
+	Failures []Finding `json:"-"`
 }
 
 // A Line is a line of a log, without its timestamp. Numbers start at 1.
@@ -137,6 +139,9 @@ func Log(ctx context.Context, r io.Reader, opts *Options) (*Result, error) {
 	}
 	for _, c := range causes[:min(len(causes), maxFindings)] {
 		result.Findings = append(result.Findings, c.finding)
+	}
+	for _, c := range causes {
+		result.Failures = append(result.Failures, c.finding)
 	}
 	if len(causes) > 0 {
 		first := causes[0].finding

@@ -168,3 +168,17 @@ func AfterPassing(reports []*trx.Report, findings []classify.Finding) []classify
 	main.Evidence = append(main.Evidence, fmt.Sprintf("(The test report shows %s passed and none failed: the process failed afterwards.)", english.Count(passed, "test")))
 	return findings
 }
+
+// An Index holds the failures that reports tell, so that each of many logs can be checked against them quickly.
+type Index struct{ reported []classify.Finding }
+
+// Add takes the failures of one more report.
+func (x *Index) Add(findings ...classify.Finding) { x.reported = append(x.reported, findings...) }
+
+// Beyond returns those of a log's failures that add something to the reports'. A nil index holds nothing.
+func (x *Index) Beyond(fromLog []classify.Finding) []classify.Finding {
+	if x == nil {
+		return fromLog
+	}
+	return Beyond(x.reported, fromLog)
+}
