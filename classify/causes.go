@@ -2,41 +2,77 @@ package classify
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
-	"strings"
 )
 
-// causes returns the log's independent failures, most important first, and how
-// many more there were.
-func (o *outline) causes(exit *Exit) (causes []*event, omitted int) {
+// causes returns the log's independent failures, most important first.
+func (o *outline) causes(exit *Exit) (causes []*event) {
 	steps := o.failed
 	if len(steps) == 0 {
 		steps = []*step{o.last}
 	}
-	var guesses []*event
-	moreGuesses := 0
+	var guesses, unnamed []*event
+	omitted := o.moreFailed
 	for i, s := range steps {
 		j := judge{step: s, xharness: o.xharness}
 		if i == len(steps)-1 {
 			j.exit = exit
 		}
-		if found := j.causes(); len(found) > 0 {
-			causes = append(causes, found...)
-		} else if guesses == nil {
-			guesses, moreGuesses = j.guesses()
+		found := j.causes()
+		if causes = append(causes, found...); len(found) == 0 && guesses == nil {
+			guesses = j.guesses()
 		}
-		omitted += s.omittedFailures()
+		if n := j.shortfall(found); n > 0 {
+			unnamed = append(unnamed, unnamedTests(n, s.totals.lines))
+		}
+		omitted += s.failures.omitted + s.complaints.omitted
 	}
 	// Steps that fail after the first for no clear reason mostly fail because of it.
 	if len(guesses) > 0 && (len(causes) == 0 || guesses[0].start() < causes[0].start()) {
-		causes, omitted = append(causes, guesses...), omitted+moreGuesses
+		causes = append(causes, guesses...)
 	}
 	// A script can swallow its tests' exit code and leave the failing to a later step.
 	if o.passed != nil && (len(causes) == 0 || causes[0].finding.Category == Unknown) {
-		tests := slices.DeleteFunc(foldReports(o.passed.failures), func(e *event) bool { return !e.isTest() })
+		tests := slices.DeleteFunc(fold(o.passed.failures.events), func(e *event) bool { return !e.isTest() })
 		causes = append(tests, causes...)
 	}
-	return distinct(causes), omitted + o.moreFailed
+	causes = distinct(causes)
+	omitted += max(len(causes)-maxFailures, 0)
+	return withUnnamed(causes[:min(len(causes), maxFailures)], unnamed, omitted)
+}
+
+// withUnnamed adds one failure for all that are known only by their number.
+func withUnnamed(causes, unnamed []*event, omitted int) []*event {
+	count, summaries := 0, []Line(nil)
+	for _, e := range unnamed {
+		count, summaries = count+e.finding.Count, append(summaries, e.block...)
+	}
+	if count > 0 {
+		// The summary says more than the last words before it.
+		causes = slices.DeleteFunc(causes, func(e *event) bool { return e.rule == &exitRule && e.finding.Guessed })
+		causes = append(causes, unnamedTests(count, summaries))
+	}
+	if omitted > 0 {
+		title := fmt.Sprintf("%d more failures, past the limit of %d a log", omitted, maxFailures)
+		past := Finding{Category: Unknown, Signature: signature("omitted"), Title: title, Count: omitted, Unnamed: true}
+		causes = append(causes, &event{rule: &exitRule, block: []Line{{LineNumber: 1}}, finding: past})
+	}
+	return causes
+}
+
+// shortfall returns how many more tests the runner counts as failed than were found.
+func (j judge) shortfall(found []*event) int {
+	named := 0
+	for _, e := range found {
+		if e.isTest() || e.finding.Test != "" {
+			named++
+		}
+	}
+	if j.failures.omitted > 0 {
+		return 0
+	}
+	return j.totals.shortfall(named)
 }
 
 func distinct(causes []*event) []*event {
@@ -46,19 +82,6 @@ func distinct(causes []*event) []*event {
 		seen[e.finding.Signature] = true
 		return repeated
 	})
-}
-
-// omittedFailures counts tests by the one rule that saw most, since several may report each.
-func (s *step) omittedFailures() int {
-	tests, others := 0, 0
-	for r, n := range s.omitted {
-		if r.category == TestFailure {
-			tests = max(tests, n)
-		} else {
-			others += n
-		}
-	}
-	return tests + others
 }
 
 // A judge decides what made one step fail.
@@ -81,16 +104,18 @@ func (j judge) hasFailed() bool {
 
 func (j judge) causes() []*event {
 	var causes, deaths []*event
-	for _, e := range foldReports(j.failures) {
+	for _, e := range fold(j.failures.events) {
 		switch {
 		case e.outlived && (e.rule.exit == exitKilled || !j.hasFailed()):
 		case e.rule.aftermath:
 			deaths = append(deaths, e)
 		default:
-			causes = append(causes, j.withOutput(e))
+			causes = append(causes, e)
 		}
 	}
-	causes = foldPanics(causes)
+	if len(causes) > 0 {
+		causes = append(causes, j.countedComplaints()...)
+	}
 	for _, death := range j.deaths(deaths) {
 		if !slices.ContainsFunc(causes, func(cause *event) bool { return explains(cause, death) }) {
 			causes = append(causes, j.distinguish(death))
@@ -98,41 +123,20 @@ func (j judge) causes() []*event {
 	}
 	slices.SortStableFunc(causes, func(a, b *event) int { return cmp.Compare(rank(a), rank(b)) })
 	for _, e := range causes {
-		if c := e.finding.Category; j.running != nil && e.finding.Test == "" && (c == Crash || c == AssertionFailure) {
-			e.finding.Test, _ = j.culprit(e)
+		if c := e.finding.Category; j.running != nil && e.finding.Test == "" && !e.rule.aftermath && e.code == 0 && (c == Crash || c == AssertionFailure) {
+			name, _ := j.culprit(e)
+			e.rename(name)
 		}
 		j.notePassedTests(e)
 	}
 	return causes
 }
 
-// withOutput completes a failed test from what it printed outside its report:
-// a Rust panic or a Ginkgo failure with its name, or the data race just above it.
-func (j judge) withOutput(test *event) *event {
-	if !test.isTest() {
-		return test
-	}
-	for _, c := range j.clues {
-		switch {
-		case test.silent && c.fields["thread"] != "" && c.fields["thread"] == test.finding.Test,
-			c.rule.category == TestFailure && len(c.block) > 1 && c.block[1].words() == test.finding.Test:
-			e := *test
-			e.block = slices.Concat(test.block[:1], c.block)
-			e.finding, _ = describe(&e)
-			e.complete()
-			return &e
-		case test.finding.File == "" && c.rule.category == TestFailure && last(c.block).LineNumber == test.start()-2:
-			test.finding.File, test.finding.Line = positionOf(c)
-		}
-	}
-	return test
-}
-
 // rank puts first what cut the run short, since that hides an unknown amount.
 // Failed tests precede build errors, which in a log with both are mostly their output.
 func rank(e *event) int {
 	order := []Category{AssertionFailure, Crash, Timeout, InfrastructureError, TestFailure, BuildFailure, Unknown}
-	if e.outlived || e.survived || e.retried {
+	if e.outlived || e.survived {
 		return len(order)
 	}
 	return slices.Index(order, e.finding.Category)
@@ -149,54 +153,4 @@ func (j judge) notePassedTests(e *event) {
 	if j.passSummary != nil && e.start() > j.passSummary.LineNumber && e.finding.Category != BuildFailure && j.testsPassedLast() {
 		e.finding.Title = titleOf("tests passed, process failed afterwards: " + e.finding.Title)
 	}
-}
-
-// foldPanics joins a failed test that says nothing to the crash on the next line, as Go prints them.
-func foldPanics(events []*event) []*event {
-	var folded []*event
-	for _, e := range events {
-		if n := len(folded) - 1; n >= 0 && e.finding.Category == Crash && folded[n].isTest() && folded[n].start() == e.start()-1 {
-			e.finding.Test, folded = folded[n].finding.Test, folded[:n]
-		}
-		folded = append(folded, e)
-	}
-	return folded
-}
-
-// foldReports keeps one report of each failed test: the one that says most.
-// Runners announce a failure, detail it and list it again, each in another form.
-func foldReports(events []*event) []*event {
-	return slices.DeleteFunc(slices.Clone(events), func(e *event) bool {
-		return e.isTest() && slices.ContainsFunc(events, func(other *event) bool {
-			return other != e && other.isTest() && supersedes(other, e)
-		})
-	})
-}
-
-func supersedes(a, b *event) bool {
-	if b.finding.Test == "" {
-		return a.finding.Test != "" && (b.fields["file"] == "" || a.start() > b.start())
-	}
-	said := func(e *event) int {
-		if e.silent {
-			return 0
-		}
-		return len(e.finding.Evidence)
-	}
-	if a.rule == b.rule {
-		// A Go test fails with its subtests.
-		isPart := a.finding.Test == b.finding.Test || strings.HasPrefix(a.finding.Test, b.finding.Test+"/")
-		return isPart && said(b) == 0
-	}
-	return sameTest(a.finding.Test, b.finding.Test) && cmp.Or(said(a)-said(b), b.start()-a.start()) > 0
-}
-
-// sameTest reports whether one name is the other with more qualification.
-func sameTest(a, b string) bool {
-	a, b = strings.ReplaceAll(withoutArguments(a), "::", "."), strings.ReplaceAll(withoutArguments(b), "::", ".")
-	if len(a) < len(b) {
-		a, b = b, a
-	}
-	prefix, ok := strings.CutSuffix(a, b)
-	return ok && b != "" && (prefix == "" || strings.ContainsAny(prefix[len(prefix)-1:], ". /"))
 }

@@ -17,6 +17,7 @@ package classify
 import (
 	"context"
 	"io"
+	"slices"
 
 	"github.com/hlx-ci/hlx/internal/logtext"
 )
@@ -72,10 +73,12 @@ type Result struct {
 	Lines []Line `json:"lines"`
 
 	// Findings are the distinct failures, most important first and at most 20.
+	// The cases of one test that fail alike are one finding, under the name of the first.
 	Findings []Finding `json:"findings,omitempty"`
-	// OmittedFindings counts the rest. It stops growing at about 20,000 a step.
+	// OmittedFindings counts the rest.
 	OmittedFindings int `json:"omittedFindings,omitempty"`
-	// Failures are all the distinct failures, of which Findings are the first.
+	// Failures are all the failures in the same order, with each case of a test apart.
+	// Past 100,000, the last is Unnamed and counts the rest.
 	Failures []Finding `json:"-"`
 }
 
@@ -91,14 +94,20 @@ type Finding struct {
 	Signature string   `json:"signature"`      // ten hexadecimal digits
 	Title     string   `json:"title"`          // one short line; for a failed test, its name
 	Test      string   `json:"test,omitempty"` // the full name of the test that failed, hung or crashed
-	File      string   `json:"file,omitempty"` // the source position, where one is given
+	File      string   `json:"file,omitempty"` // the innermost position in the repository, from its root if that is known
 	Line      int      `json:"line,omitempty"`
 	// Count is how many test cases or source positions share the signature.
 	Count int `json:"count"`
 	// Guessed is true when no line proves a failure, and this is only the likeliest
 	// explanation near the end. Better evidence from elsewhere should replace it.
 	Guessed bool `json:"guessed,omitempty"`
-	// Evidence is at most eight lines in reading order. To shorten it, cut from the end.
+	// Unnamed is true when only a count shows these failures, as when a runner's summary
+	// has more failed tests than its log names. Count is then how many are missing.
+	Unnamed bool `json:"unnamed,omitempty"`
+	// Message is the whole error without its stack, cut at 2,000 bytes. Result.Findings leave it out.
+	Message string `json:"message,omitempty"`
+	// Evidence is at most eight lines in reading order, indented as they were
+	// relative to each other. To shorten it, cut from the end.
 	Evidence []string `json:"evidence,omitempty"`
 	// Known are the known issues' rules that match.
 	Known []KnownMatch `json:"known,omitempty"`
@@ -125,24 +134,22 @@ func Log(ctx context.Context, r io.Reader, opts *Options) (*Result, error) {
 		}
 	}
 	log := s.finish()
-	causes, omitted := log.causes(o.Exit)
+	causes := log.causes(o.Exit)
 	if known != nil {
 		known.credit(causes)
 	}
 
 	result := &Result{
-		Category:        Unknown,
-		Title:           "No failure found in the log",
-		TotalLines:      log.totalLines,
-		Lines:           excerpt(log, causes, o.Budget),
-		OmittedFindings: omitted + max(len(causes)-maxFindings, 0),
+		Category:   Unknown,
+		Title:      "No failure found in the log",
+		TotalLines: log.totalLines,
+		Lines:      excerpt(log, causes, o.Budget),
 	}
-	for _, c := range causes[:min(len(causes), maxFindings)] {
-		result.Findings = append(result.Findings, c.finding)
-	}
+	result.Failures = slices.Grow(result.Failures, len(causes))
 	for _, c := range causes {
 		result.Failures = append(result.Failures, c.finding)
 	}
+	result.Findings, result.OmittedFindings = shortList(result.Failures)
 	if len(causes) > 0 {
 		first := causes[0].finding
 		result.Category, result.Signature, result.Title = first.Category, first.Signature, first.Title
@@ -150,4 +157,31 @@ func Log(ctx context.Context, r io.Reader, opts *Options) (*Result, error) {
 		result.Title = "The log is empty"
 	}
 	return result, nil
+}
+
+// shortList folds the cases of a test that have one error, and returns the first findings.
+func shortList(failures []Finding) (findings []Finding, omitted int) {
+	type alike struct{ method, message string }
+	index := map[alike]int{}
+	for _, f := range failures {
+		method := withoutArguments(f.Test)
+		at, seen := 0, false
+		if method != f.Test {
+			key := alike{method, logtext.Stable(f.Message)}
+			if at, seen = index[key]; !seen {
+				index[key] = len(findings)
+			}
+		}
+		switch {
+		case seen && at < maxFindings:
+			findings[at].Count += f.Count
+		case seen:
+		case len(findings) == maxFindings:
+			omitted++
+		default:
+			f.Message = ""
+			findings = append(findings, f)
+		}
+	}
+	return findings, omitted
 }

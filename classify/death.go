@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/hlx-ci/hlx/internal/logtext"
 )
 
 // exitRule stands behind the event for an exit code that only the caller knows.
@@ -104,7 +106,7 @@ func (j judge) distinguish(death *event) *event {
 	switch test, lines := j.culprit(&e); {
 	case f.Category == InfrastructureError:
 	case test != "":
-		f.Test, subject, identity, telling = test, test, withoutArguments(test), lines
+		f.Test, subject, identity, telling = test, test, test, lines
 	case j.backtrace != nil && len(topFrames(j.backtrace.block)) > 0:
 		frames := topFrames(j.backtrace.block)
 		subject, identity, telling = frames[0], strings.Join(frames, " "), j.backtrace.block
@@ -112,9 +114,9 @@ func (j judge) distinguish(death *event) *event {
 		subject = strings.TrimSuffix(baseName(j.suite.fields["name"]), ".dll")
 		identity = subject
 	case j.name != "":
-		identity = normalize(j.name, foldNames)
+		identity = logtext.Stable(j.name)
 	case len(output) > 0:
-		identity = normalize(output[len(output)-1].words(), foldNames)
+		identity = logtext.Stable(last(output).words())
 	}
 	if subject != "" {
 		f.Title = titleOf(f.Title + " in " + subject)
@@ -150,11 +152,14 @@ func (j judge) culprit(death *event) (string, []Line) {
 			return cmp.Or(groups(listedTest(), name)["test"], name), e.block
 		}
 	}
+	if death.during != "" {
+		return death.during, nil
+	}
 	for _, l := range slices.Backward(death.before[max(len(death.before)-contextBefore, 0):]) {
-		if testEnded().MatchString(l.words()) {
+		if testEnding().MatchString(l.words()) {
 			break
 		}
-		if name := groups(testBegan(), l.words())["test"]; name != "" {
+		if name := groups(testBeginning(), l.words())["test"]; name != "" {
 			return name, []Line{l}
 		}
 	}

@@ -8,70 +8,97 @@ import (
 	"github.com/hlx-ci/hlx/internal/logtext"
 )
 
-const (
-	maxTitleBytes    = 160
-	maxTestNameBytes = 1000
-	maxEvidenceLines = 8
-	maxEvidenceBytes = 300
-)
+const maxTitleBytes = 160
 
-// describe gives an event its category, title and signature. It also says where the failure occurred.
-func describe(e *event) (f Finding, at place) {
-	message, _ := messageOf(e)
-	f = Finding{Category: refine(e.rule.category, e.inner), Count: 1}
+// describe makes the event's finding from its block.
+func (e *event) describe() {
+	if !e.isTest() && e.rule.category != BuildFailure {
+		e.block = ownThread(e.block, crashedTest(e))
+	}
+	e.message, e.messageAt = messageOf(e)
+	e.finding = Finding{Category: refine(e.rule.category, e.inner), Count: 1, Evidence: evidenceOf(e)}
+	file, line := positionOf(e)
+	e.finding.File, e.finding.Line, e.absolute = logtext.Cut(fromRoot(file), maxEvidenceBytes), line, isAbsolute(file)
+
+	whole := e.message
+	if e.messageAt > 0 || e.rule.below || e.isTest() || e.rule.category == Crash {
+		whole = withRest(e.message, e.block[e.messageAt:])
+	}
+	e.finding.Message = logtext.Cut(whole, maxMessageBytes)
 	if e.isTest() {
-		name := testName(e)
-		f.Test, f.Title = logtext.Cut(name, maxTestNameBytes), titleOf(name)
-		f.Signature = testSignature(cmp.Or(name, e.fields["file"], e.block[0].words()), message)
-		if e.rule.byFile {
-			f.Signature = signature(f.Signature, testFile(e))
-		}
-		f.Title = cmp.Or(f.Title, titleOf(e.fields["file"]), titleOf(message), titleOf(e.block[0].words()))
-		return f, place{test: name}
+		e.describeTest(whole)
+	} else {
+		e.describeOther(whole)
 	}
+}
 
-	file, line := e.fields["file"], 0
-	if file != "" || e.rule.category == BuildFailure && e.rule.extent != nil {
-		file, line = positionOf(e)
+// withRest returns the whole error, given its first line's words and the lines from that one on.
+func withRest(message string, lines []Line) string {
+	if message == "" {
+		return ""
 	}
-	at, file = placeAt(file, line), baseName(file)
-	f.Test = logtext.Cut(e.fields["test"], maxTestNameBytes)
-	switch e.rule.category {
+	if message != lines[0].words() {
+		lines = slices.Concat([]Line{{Line: message}}, lines[1:])
+	}
+	return wholeError(lines)
+}
+
+func (e *event) describeTest(whole string) {
+	f := &e.finding
+	e.errorSignature = signatureOfError(whole, failedAssertion(e.block, e.messageAt))
+	name := testName(e)
+	f.Title = cmp.Or(titleOf(name), titleOf(e.fields["file"]), titleOf(e.scope), titleOf(e.message), titleOf(e.block[0].words()))
+	if e.rule.naming == byFile {
+		// The outermost frame is the test's own.
+		file, _ := firstPosition(e.block[1:])
+		e.scope = fromRoot(file)
+	} else if e.rule.joiner == gotestsumJoiner {
+		e.scope = e.fields["scope"]
+		f.File = inGoPackage("module/"+e.scope, f.File)
+	}
+	if name == "" && (e.fields["file"] != "" || e.scope == "") {
+		f.Signature = signature(e.errorSignature, cmp.Or(e.scope, e.block[0].words()))
+		return
+	}
+	e.rename(inScope(e, name))
+}
+
+func (e *event) describeOther(whole string) {
+	f, r := &e.finding, e.rule
+	switch said := logtext.Stable(whole); r.category {
 	case BuildFailure:
-		f.Signature = signature("build", file, normalize(message, keepNames))
-	case Crash:
-		f.Signature = signature("crash", e.rule.title, normalize(message, foldNames), strings.Join(topFrames(e.block[1:]), " "))
+		e.errorSignature = signature("build", projectOf(e.source), stablePath(f.File), said)
 	case AssertionFailure:
-		f.Signature = signature("assert", normalize(message, keepNames), assertionSite(e))
+		e.errorSignature = signature("assert", said, assertionSite(e))
 	default:
-		f.Signature = signature("other", e.rule.title, normalize(message, foldNames), strings.Join(topFrames(e.block[1:]), " "))
+		e.errorSignature = signature("other", r.title, said, strings.Join(topFrames(e.block[1:]), " "))
 	}
-	switch {
-	case e.rule.title != "" && message != "":
-		f.Title = titleOf(e.rule.title + ": " + message)
-	case e.rule.title != "":
-		f.Title = e.rule.title
-	case file != "" && e.rule.category == BuildFailure && !strings.Contains(message, file+":"):
-		f.Title = titleOf(file + ": " + message)
+	name := e.fields["test"]
+	if r.role <= proof && !r.aftermath && (r.category == Crash || r.category == AssertionFailure || r.category == Timeout) {
+		name = crashedTest(e)
+	}
+	e.rename(name)
+
+	switch file := baseName(f.File); {
+	case r.category == Timeout && r.naming == byPackage && name != "":
+		f.Title = titleOf(r.title + " in " + name)
+	case r.title != "" && e.message != "":
+		f.Title = titleOf(r.title + ": " + e.message)
+	case r.title != "":
+		f.Title = r.title
+	case file != "" && r.category == BuildFailure && !strings.Contains(e.message, file+":") && (e.fields["file"] != "" || r.extent != nil):
+		f.Title = titleOf(file + ": " + e.message)
 	default:
-		f.Title = cmp.Or(titleOf(message), titleOf(e.block[0].Line))
+		f.Title = cmp.Or(titleOf(e.message), titleOf(e.block[0].Line))
 	}
-	return f, at
 }
 
-// complete adds what only a failure that is kept needs.
-func (e *event) complete() {
-	e.finding.Evidence = evidenceOf(e)
-	e.finding.File, e.finding.Line = positionOf(e)
-	message, _ := messageOf(e)
-	e.silent = message == ""
-	e.block = slices.Clone(condense(e))
-}
-
-// testFile names the file of the outermost frame, which is the test's own.
-func testFile(e *event) string {
-	file, _ := firstPosition(e.block[1:])
-	return baseName(file)
+// projectOf returns the package of a monorepo that a source's name gives. Its paths start in its own folder.
+func projectOf(source string) string {
+	if !strings.HasSuffix(source, ":") {
+		return ""
+	}
+	return source[:strings.IndexAny(source, ": ")]
 }
 
 // assertionSite names a managed assert's method, or a native one's file. Only
@@ -80,8 +107,7 @@ func assertionSite(e *event) string {
 	if frames := topFrames(e.block[1:]); e.rule.below && len(frames) > 0 {
 		return frames[0]
 	}
-	file, _ := positionOf(e)
-	return baseName(file)
+	return baseName(e.finding.File)
 }
 
 // refine lets what a block quotes correct the category of its header.
@@ -102,94 +128,4 @@ func refine(category Category, inner []*rule) Category {
 
 func titleOf(text string) string {
 	return logtext.Cut(strings.Join(strings.Fields(text), " "), maxTitleBytes)
-}
-
-func testName(e *event) string {
-	name := strings.TrimSpace(e.fields["test"])
-	if suite := e.fields["suite"]; suite != "" {
-		if strings.HasSuffix(suite, "."+name) {
-			return suite
-		}
-		return suite + "." + name
-	}
-	if name := e.fields["name"]; name != "" {
-		for _, l := range e.block[1:bodyStart(e)] {
-			name += " " + l.words()
-		}
-		return strings.TrimSuffix(name, ":")
-	}
-	// A file that fails to load stands for its tests.
-	if name == "" && slices.ContainsFunc(e.block, func(l Line) bool { return l.words() == jestLoadFailure }) {
-		return e.fields["file"]
-	}
-	return qualify(name, e.block[1:])
-}
-
-// qualify completes a bare method name, as MSTest and NUnit print it, from the stack.
-func qualify(name string, trace []Line) string {
-	method := withoutArguments(name)
-	if method == "" || strings.ContainsAny(method, ". ") {
-		return name
-	}
-	for _, l := range trace {
-		if frame, ok := strings.CutPrefix(l.words(), "at "); ok {
-			if class, _, ok := strings.Cut(frame, "."+method+"("); ok && !strings.Contains(class, " ") {
-				return class + "." + name
-			}
-		}
-	}
-	return name
-}
-
-// condense orders a block for a reader with little room: the header, the error
-// and what surrounds it, then the rest from the top.
-func condense(e *event) []Line {
-	const lead, follow, keptLines = 4, 8, 48
-	block := e.block
-	if _, at := messageOf(e); at > lead {
-		end := min(at+follow, len(block))
-		block = slices.Concat(block[:1], block[at:end], block[at-lead:at], block[1:at-lead], block[end:])
-	}
-	return block[:min(len(block), keptLines)]
-}
-
-func evidenceOf(e *event) []string {
-	const lead = 4
-	block := e.block
-	_, at := messageOf(e)
-	switch {
-	case e.isTest() && at > lead && isFrame(block[at-2].Line) && at > bodyStart(e)+1:
-		block = slices.Concat(block[at:at+1], block[at-2:at])
-	case e.isTest() && at > lead:
-		block = block[at:]
-	case e.isTest() && at == 0 && len(printedEarly(e)) > 0:
-		block = printedEarly(e)
-	case e.isTest() && at > 0:
-		// The title already names the test.
-		block = block[bodyStart(e):]
-	case at > lead:
-		// Of a traceback, the exception and the innermost frame.
-		from := at - 1
-		for from > 1 && !isFrame(block[from].Line) {
-			from--
-		}
-		block = slices.Concat(block[at:at+1], block[from:at])
-	}
-	return evidence(slices.Concat(e.heading, block))
-}
-
-var emptyLabel = lazyRegexp(`^(?:Error Message:|Stack Trace:|\w+\.go:\d+:|from \S.* \(.*\|\w+\)|\[gw\d+\] \w+ -- .*|stack backtrace:|Error Trace:.*|\|)$`)
-
-func evidence(lines []Line) []string {
-	var shown []string
-	for _, l := range lines {
-		text := l.words()
-		if len(shown) == maxEvidenceLines {
-			break
-		}
-		if text = logtext.Cut(text, maxEvidenceBytes); !l.isMarkup() && !emptyLabel().MatchString(text) && !slices.Contains(shown, text) {
-			shown = append(shown, text)
-		}
-	}
-	return shown
 }

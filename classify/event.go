@@ -15,18 +15,35 @@ type event struct {
 	before  []Line
 	after   []Line
 	inner   []*rule // rules that matched inside the block
+	source  string  // the program that printed it, where several run at once
+	during  string  // the test that was running
+	scope   string  // the file, crate, class or Go package of its test
+	attempt int     // how often its test had been run again
+	wrapper *event  // the failed test of CTest's that printed it
+
+	message   string // the line that states the error
+	messageAt int    // its index in the block
+	// errorSignature stands for the whole error. With the test's name, it makes the finding's signature.
+	errorSignature string
+	finding        Finding
+	code           int // the exit code from which the finding was made, if any
+	addedAt        int // the line on which its step took it
+	lastAt         int // the line on which it was last repeated
+
 	// outlived is set when something succeeded afterwards, which casts doubt on the event.
 	outlived bool
 	// survived is set when a test run went on to its summary afterwards.
 	survived bool
-	// retried is set when the runner lists the test as having passed on another try.
+	// retried is set when the runner says that the test passed on another try.
 	retried bool
 	// wrapped is set when the next exception was raised from this one.
 	wrapped bool
-	places  []place // where a failure with this signature was reported
-	silent  bool    // it does not say what went wrong
-	code    int     // the exit code from which the finding was made, if any
-	finding Finding
+	// unnamed is set while a later line may still complete the test's name.
+	unnamed bool
+	// explained is set when other failures say the same more exactly, as subtests do.
+	explained bool
+	// absolute is set when the finding's file was printed as an absolute path.
+	absolute bool
 }
 
 // isAnnotated reports whether the runner marked the line as an error.
@@ -44,6 +61,8 @@ func (e *event) takeHeading(line []Line) {
 }
 
 func (e *event) start() int { return e.block[0].LineNumber }
+
+func (e *event) isSilent() bool { return e.message == "" }
 
 func (e *event) isTest() bool {
 	return e.rule.role == listItem || e.rule.role == verdict && e.rule.category == TestFailure && e.rule.title == ""

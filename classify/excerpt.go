@@ -3,7 +3,6 @@ package classify
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/hlx-ci/hlx/internal/logtext"
 )
@@ -27,7 +26,8 @@ const (
 
 const (
 	// After maxAlike lines that differ only in their numbers, the rest are filler.
-	maxAlike = 12
+	maxAlike       = 12
+	maxCausesShown = 100
 	// Filler waits as if it were fillerWait times its size, and delays the lines
 	// behind it by only fillerDelay times its size.
 	fillerWait  = 8.0
@@ -48,13 +48,13 @@ type selection struct {
 
 // excerpt chooses the lines that best explain the causes.
 func excerpt(log *outline, causes []*event, budget int) []Line {
-	s := selection{maxLineBytes: min(max(budget/8, 200), budget-1)}
+	s := selection{maxLineBytes: min(max(budget/8, 200), budget-1, maxKeptBytes)}
 	if len(causes) == 0 {
 		return s.tail(log.last.ending, budget)
 	}
 
 	var headings []Line
-	for i, e := range causes {
+	for i, e := range causes[:min(len(causes), maxCausesShown)] {
 		share := shareFirstCause / float64((i+1)*(i+1))
 		s.addEvent(share, e)
 		headings = append(headings, e.block[:min(len(e.block), 2)]...)
@@ -66,7 +66,7 @@ func excerpt(log *outline, causes []*event, budget int) []Line {
 		ending = shareEndingAfterProof
 	}
 	weight := 1.0
-	for _, step := range log.failed {
+	for _, step := range log.failed[:min(len(log.failed), stepsShown)] {
 		s.addStep(weight, ending, step)
 		weight *= laterStepFactor
 	}
@@ -74,8 +74,8 @@ func excerpt(log *outline, causes []*event, budget int) []Line {
 		s.addStep(1, ending, log.last)
 	}
 	for _, other := range []*step{log.last, log.passed} {
-		if other != nil && len(other.failures) > 0 {
-			s.addEvent(shareElsewhere, other.failures[0])
+		if other != nil && len(other.failures.events) > 0 {
+			s.addEvent(shareElsewhere, other.failures.events[0])
 		}
 	}
 	s.add(shareCleanUp, backward(log.last.ending))
@@ -98,7 +98,7 @@ func (s *selection) tail(lines []Line, budget int) []Line {
 }
 
 func (s *selection) addEvent(share float64, e *event) {
-	s.add(share, slices.Concat(e.heading, e.block, printedEarly(e)))
+	s.add(share, slices.Concat(e.heading, e.block))
 	s.add(share*contextFactor, e.after)
 	s.add(share*contextFactor, backward(e.before[max(len(e.before)-contextBefore, 0):]))
 }
@@ -119,7 +119,8 @@ func (s *selection) addStep(weight, ending float64, step *step) {
 	}
 	for _, e := range slices.Backward(slices.Concat(step.clues, step.echoes)) {
 		if !e.outlived {
-			clues = append(clues, condense(e)...)
+			_, at := messageOf(e)
+			clues = append(clues, condense(e.block, at)...)
 		}
 	}
 	s.add(weight*shareHints, hints)
@@ -151,7 +152,7 @@ func (s *selection) add(share float64, lines []Line) {
 			continue
 		}
 		seen[l.words()] = true
-		shape := withoutDigits(l.words())
+		shape := logtext.WithoutDigits(l.words())
 		alike[shape]++
 		l.Line = logtext.Cut(l.Line, s.maxLineBytes)
 		size := float64(len(l.Line) + 1)
@@ -164,15 +165,6 @@ func (s *selection) add(share float64, lines []Line) {
 		s.offers = append(s.offers, offer{l, (spent + size/4) / share})
 		spent += size
 	}
-}
-
-func withoutDigits(text string) string {
-	return strings.Map(func(r rune) rune {
-		if '0' <= r && r <= '9' {
-			return -1
-		}
-		return r
-	}, text)
 }
 
 func (s *selection) take(budget int) []Line {

@@ -3,6 +3,8 @@ package classify
 import (
 	"slices"
 	"strings"
+
+	"github.com/hlx-ci/hlx/internal/logtext"
 )
 
 var (
@@ -32,7 +34,7 @@ func topFrames(lines []Line) []string {
 			continue
 		}
 		// Compilers number closures and state machines, and the numbers shift.
-		name = withoutDigits(name)
+		name = logtext.WithoutDigits(name)
 		if !slices.Contains(names, name) {
 			names = append(names, name)
 		}

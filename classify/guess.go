@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/hlx-ci/hlx/internal/logtext"
 )
 
 // How close to the end of the output a line must be to take the blame.
@@ -13,49 +15,45 @@ const (
 	nearLines     = 60
 )
 
-// guesses explains a step that has no verdict or proof, and counts further failures
-// that were not kept. It returns nil if the step did not fail.
-func (j judge) guesses() (all []*event, omitted int) {
+// guesses explains a step that has no verdict or proof. It returns nil if the step did not fail.
+func (j judge) guesses() (all []*event) {
 	best := j.guess()
 	if best == nil {
-		return nil, 0
+		return nil
 	}
-	if best.finding.Category != BuildFailure || best.fields["file"] == "" || !slices.Contains(j.clues, best) {
-		all = []*event{best}
-	} else {
-		all, omitted = j.complaintsLike(best), j.droppedClues[best.rule]
+	all = []*event{best}
+	if best.finding.Category == BuildFailure && best.fields["file"] != "" && slices.Contains(j.clues, best) {
+		all = j.complaintsThat(func(e *event) bool { return !e.outlived || e.start() == best.start() })
+		if len(all) == 0 {
+			all = []*event{best}
+		}
 	}
 	// An annotation that lost to the step's last words is still the runner's word.
 	if a := j.annotation; a != nil && a != best && a.rule != best.rule && !j.isNear(a, adjacentLines) {
 		a.describeGuess()
 		all = append(all, a)
 	}
-	return all, omitted
-}
-
-// complaintsLike returns all of a linter's complaints, each a failure of its own.
-func (j judge) complaintsLike(best *event) (all []*event) {
-	for _, e := range j.clues {
-		if e.rule != best.rule || e.outlived && e != best {
-			continue
-		}
-		if e != best {
-			e.describeGuess()
-		}
-		at := placeAt(e.finding.File, e.finding.Line)
-		if i := slices.IndexFunc(all, func(known *event) bool { return known.finding.Signature == e.finding.Signature }); i < 0 {
-			e.addPlace(at)
-			all = append(all, e)
-		} else if all[i].addPlace(at) {
-			all[i].finding.Count++
-		}
-	}
 	return all
 }
 
+// complaintsThat returns some of the linters' complaints, each a failure of its own.
+func (j judge) complaintsThat(wanted func(*event) bool) []*event {
+	return withoutSecondPaths(slices.DeleteFunc(slices.Clone(j.complaints.events), func(e *event) bool { return !wanted(e) }))
+}
+
+// countedComplaints returns the complaints of a linter that went on to say that it had found errors.
+func (j judge) countedComplaints() []*event {
+	countedAt := 0
+	for _, e := range j.echoes {
+		if e.rule.category == BuildFailure && !e.outlived {
+			countedAt = e.start()
+		}
+	}
+	return j.complaintsThat(func(e *event) bool { return e.start() < countedAt && !e.outlived })
+}
+
 func (e *event) describeGuess() {
-	e.finding, _ = describe(e)
-	e.complete()
+	e.describe()
 	if len(e.block) == 1 {
 		following := slices.DeleteFunc(slices.Clone(e.after[:min(len(e.after), 3)]), func(l Line) bool { return !l.isMeaningful() })
 		e.finding.Evidence = evidence(slices.Concat(e.heading, e.block, following))
@@ -92,6 +90,7 @@ func (j judge) guess() *event {
 		e = j.lastWords()
 	} else {
 		e.describeGuess()
+		e.block = condense(e.block, e.messageAt)
 	}
 	// Once tests have reported failures, the errors around them are their output.
 	if category := j.echoedCategory(); category == TestFailure || e.finding.Category == Unknown {
@@ -159,7 +158,7 @@ func (j judge) bestClue(reach int) *event {
 	from, to := j.window(reach)
 	var near []*event
 	for _, e := range j.clues {
-		if !e.outlived && !e.wrapped && (!e.rule.needsFailure || j.hasFailed()) && last(e.block).LineNumber >= from && e.start() <= to {
+		if !e.outlived && !e.wrapped && (!e.rule.needsFailure || j.hasFailed()) && (last(e.block).LineNumber >= from || e.rule.closing) && e.start() <= to {
 			near = append(near, e)
 		}
 	}
@@ -215,9 +214,10 @@ func (j judge) lastWords() *event {
 	}
 	var said []string
 	for _, l := range output[max(len(output)-signedLines, 0):] {
-		said = append(said, normalize(l.words(), foldNames))
+		said = append(said, l.words())
 	}
-	e.finding.Signature = signature("unknown", strings.Join(said, "\n"))
+	e.finding.Message = logtext.Cut(strings.Join(said, "\n"), maxMessageBytes)
+	e.finding.Signature = signature("unknown", logtext.Stable(e.finding.Message))
 	if !j.testsPassedLast() || output[len(output)-1].LineNumber > j.passSummary.LineNumber {
 		e.finding.Title = titleOf(e.finding.Title + " after: " + output[len(output)-1].words())
 	}

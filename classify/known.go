@@ -220,6 +220,10 @@ func (s *knownScan) credit(causes []*event) {
 			for n, l := range e.block {
 				own[n] = l.Line
 			}
+			if len(e.block) == 1 {
+				// Of a log's later failures, only the error is kept.
+				own = append(own, strings.Split(e.finding.Message, "\n")...)
+			}
 			// The log has matched all of the rule, and its last line may be this failure's.
 			line, ok := rule.inLines(own)
 			if !ok && slices.ContainsFunc(e.block, func(l Line) bool { return l.LineNumber == s.numbers[i] }) {

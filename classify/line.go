@@ -18,7 +18,7 @@ const (
 	errorAnnotation = "##[error]"
 )
 
-// keep makes a trimmed line safe to show and small enough to hold on to.
+// keep makes a trimmed line safe to show.
 func keep(number int, text []byte) Line {
 	return keepCleaned(number, logtext.Clean(string(text)))
 }
@@ -26,7 +26,16 @@ func keep(number int, text []byte) Line {
 func keepCleaned(number int, text string) Line {
 	// Travis CI appends its marker to output that lacks a final newline.
 	text, _, _ = strings.Cut(text, "travis_time:")
-	return Line{number, logtext.Cut(text, maxKeptBytes)}
+	return Line{number, text}
+}
+
+// shortened cuts lines that are to be held on to.
+func shortened(lines []Line) []Line {
+	short := make([]Line, len(lines))
+	for i, l := range lines {
+		short[i] = Line{l.LineNumber, logtext.Cut(l.Line, maxKeptBytes)}
+	}
+	return short
 }
 
 // words returns a kept line's content without its indentation.
@@ -57,11 +66,15 @@ func (h *history) detach() {
 	}
 }
 
-// nearest returns the last line before the current one that matches, if it is close.
-func (h *history) nearest(re *regexp.Regexp, from int) []Line {
+func (h *history) oldest() int { return max(h.count-historyLines+1, 1) }
+
+func (h *history) at(number int) printed { return unwrap(h.ring[number%historyLines]) }
+
+// nearest returns a source's last line before the current one that matches, if it is close.
+func (h *history) nearest(re *regexp.Regexp, source string, from int) []Line {
 	const reach = 100
 	for n := h.count - 1; n >= max(from, h.count-reach, 1); n-- {
-		if re.Match(content(trimLine(h.ring[n%historyLines]))) {
+		if p := h.at(n); p.source == source && re.Match(content(p.text)) {
 			return h.lines(n, n)
 		}
 	}
@@ -71,8 +84,19 @@ func (h *history) nearest(re *regexp.Regexp, from int) []Line {
 // lines returns those of the numbered lines, ends included, that are still held.
 func (h *history) lines(from, to int) []Line {
 	var lines []Line
-	for n := max(from, h.count-historyLines+1, 1); n <= to; n++ {
-		lines = append(lines, keep(n, trimLine(h.ring[n%historyLines])))
+	for n := max(from, h.oldest()); n <= to; n++ {
+		l := keep(n, h.at(n).text)
+		lines = append(lines, Line{n, logtext.Cut(l.Line, maxKeptBytes)})
+	}
+	return lines
+}
+
+// printedBy returns what one source has printed between a line and the current one.
+func (h *history) printedBy(source string, after int) (lines []Line) {
+	for n := max(after+1, h.oldest()); n < h.count; n++ {
+		if p := h.at(n); p.source == source {
+			lines = append(lines, keep(n, p.text))
+		}
 	}
 	return lines
 }

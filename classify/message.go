@@ -32,28 +32,21 @@ func detailOf(e *event) map[string]string {
 	return found
 }
 
-// bodyStart returns the index of the first line after the heading, which Mocha spreads over several.
+// bodyStart returns the index of the first line after the heading. Mocha spreads that
+// over several, each indented further, and ends the last with a colon.
 func bodyStart(e *event) int {
-	if name := e.fields["name"]; name != "" && !strings.HasSuffix(name, ":") {
-		heading := e.block[1:min(len(e.block), 8)]
-		if end := slices.IndexFunc(heading, func(l Line) bool { return l.words() == "" || strings.HasSuffix(l.Line, ":") }); end >= 0 && continuesTitle(heading[:end+1]) {
-			return end + 2
-		}
-	}
-	return 1
-}
-
-// continuesTitle tells Mocha's nested titles, each indented further, from the start of an error.
-func continuesTitle(lines []Line) bool {
-	depth := 0
-	for _, l := range lines {
+	start, depth := 1, e.depth()+len("1) ")
+	for i := 1; i < len(e.block) && e.fields["name"] != ""; i++ {
+		l := e.block[i]
 		indent := indentOf(content(l.Line))
 		if indent <= depth || label().MatchString(l.words()) {
-			return false
+			break
 		}
-		depth = indent
+		if depth = indent; strings.HasSuffix(l.Line, ":") {
+			start = i + 1
+		}
 	}
-	return true
+	return start
 }
 
 func statedMessage(e *event) (string, int) {
@@ -73,46 +66,17 @@ func statedMessage(e *event) (string, int) {
 	if i := errorLine(e.block[from:]); i >= 0 {
 		return e.block[from+i].words(), from + i
 	}
-	early := printedEarly(e)
-	if i := errorLine(early); i >= 0 {
-		return early[i].words(), 0
-	}
 	if !e.isTest() && e.rule.title == "" {
 		return e.block[0].words(), 0
 	}
 	return "", 0
 }
 
-var (
-	testBegan = lazyRegexp(`^(?:=== (?:RUN|NAME|CONT) +|Running test: |\[STRT\] |\[ RUN +\] )(?P<test>\S.*)`)
-	testEnded = lazyRegexp(`^(?:--- (?:PASS|FAIL|SKIP)|=== PAUSE|(?:Passed|Failed) test: |\[ *(?:PASS|FAIL|SKIP|OK|FAILED|SKIPPED) *\])`)
-)
-
-// printedEarly returns a test's output where, as with go test -v, it precedes the result.
-func printedEarly(e *event) []Line {
-	if !e.rule.above {
-		return nil
-	}
-	end := len(e.before)
-	for i, l := range slices.Backward(e.before) {
-		text := l.words()
-		if begins := testBegan().MatchString(text); begins && strings.HasSuffix(text, " "+e.fields["test"]) && i+1 < end {
-			return e.before[i+1 : end]
-		} else if begins || testEnded().MatchString(text) {
-			end = i
-		}
-	}
-	return nil
-}
-
-const (
-	pythonTraceback = "Traceback (most recent call last)"
-	jestLoadFailure = "● Test suite failed to run"
-)
+const pythonTraceback = "Traceback (most recent call last)"
 
 // A label introduces an error and says nothing itself.
-var label = lazyRegexp(`^(?:(?:Error Message|Error|Message|Failure|Failures|Output):$|Failure/Error: |\S+:\d+: Failure$|(?:duration_ms|type|location|failureType|operator): |error: \|-$|Error Trace:|from \S.* \(.*\|\w+\)$|` +
-	`Test method \S+ threw exception:$|\S+:\d+:$|thread '.* panicked at \S+:$|\[gw\d+\] |--- (?:PASS|SKIP): |rspec \./\S+$|` + jestLoadFailure + `)`)
+var label = lazyRegexp(`^(?:(?:Error|Message|Failure|Failures|Output):$|Failure/Error: |\S+:\d+: Failure$|(?:duration_ms|type|location|failureType|operator): |error: \|-$|Error Trace:|from \S.* \(.*\|\w+\)$|` +
+	`Test method \S+ threw exception:$|\S+:\d+:$|thread '.* panicked at \S+:$|\[gw\d+\] |--- (?:PASS|SKIP): |=== (?:RUN|PAUSE|CONT|NAME) |rspec \./\S+$)`)
 
 var (
 	goLogLine   = lazyRegexp(`^\w+\.go:\d+:`)
@@ -132,6 +96,8 @@ func errorStart(body []Line) int {
 			}
 		case start > 0:
 		case strings.HasPrefix(text, "[FAILED] "), strings.HasPrefix(text, "thread '") && strings.Contains(text, " panicked at "), strings.HasPrefix(text, "Error: ") && isTestifyTrace(body[:i]):
+			return i
+		case strings.HasSuffix(text, ": Failure") && label().MatchString(text):
 			return i
 		case strings.Contains(text, ".go:") && goLogLine().MatchString(text) && goComplaint().MatchString(text):
 			// t.Log and t.Error look alike.
@@ -186,9 +152,9 @@ func errorLine(body []Line) int {
 				}
 			}
 			return -1
-		case text == "Stack Trace:" || hasAnyPrefix(text, "at ", "/") && isFrame(text):
+		case banners()[text] == laterBanner || hasAnyPrefix(text, "at ", "/") && isFrame(text):
 			return -1
-		case !l.isMarkup() && !label().MatchString(text):
+		case !l.isMarkup() && !isBanner(text) && !label().MatchString(text):
 			return i
 		}
 	}

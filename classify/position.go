@@ -2,42 +2,80 @@ package classify
 
 import (
 	"cmp"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/hlx-ci/hlx/internal/logtext"
 )
 
 var (
 	spelledPosition = lazyRegexp(` in (?P<file>\S.*):line (?P<line>\d+)|File "(?P<file>[^"]+)", line (?P<line>\d+)|` +
 		`File: (?P<file>\S+?)(?:,? Line: |:)(?P<line>\d+)|(?: in| at|\bon) (?P<file>\S+\.\w+) (?:on )?line (?P<line>\d+)`)
-	libraryPath = lazyRegexp(`(?i)node_modules|(?:site|dist)-packages|/lib/(?:python|ruby)|/gems/|/vendor/|xunit|System\.Private\.CoreLib|` +
-		`/src/(?:runtime|testing)/\w+\.go|^testing\.go$|/rustc/|\bAssert\w*\.java|^//[^/]|^<|^internal/.*\.js$|\.(?:com|org|net|io)$`)
+	// requiredFrom is GCC's pointer from an error in a template to the code that uses it.
+	requiredFrom  = lazyRegexp(`^\S.*:\d+:\d+: +required from here$`)
 	libraryFrames = []string{"java.", "javax.", "jdk.", "sun.", "kotlin.", "scala.", "org.junit.", "junit.", "org.testng.", "org.assertj.", "org.hamcrest.", "org.mockito."}
 )
 
+// positionOf returns the innermost position that is in the repository.
 func positionOf(e *event) (file string, line int) {
 	var detail map[string]string
 	if e.fields["line"] == "" {
 		detail = detailOf(e)
 	}
-	if file = strings.TrimSpace(cmp.Or(e.fields["file"], detail["file"])); file != "" {
-		line, _ = strconv.Atoi(cmp.Or(e.fields["line"], detail["line"]))
-		return logtext.Cut(file, maxEvidenceBytes), line
+	if file = strings.TrimSpace(cmp.Or(e.fields["file"], detail["file"])); file == "" {
+		return innermostPosition(e.block, e.messageAt)
 	}
-	block := slices.Concat(e.block, printedEarly(e))
-	// Python prints the innermost frame last.
-	if slices.ContainsFunc(block[:min(len(block), 4)], func(l Line) bool { return strings.Contains(l.Line, pythonTraceback) }) {
-		slices.Reverse(block)
-	} else if e.isTest() {
-		// What a Go test logged before its error has a position too.
-		if message, _ := messageOf(e); goLogLine().MatchString(message) {
-			block = slices.Insert(block, 0, Line{Line: message})
+	if e.rule.category == BuildFailure && isLibrary(file) {
+		notes := slices.DeleteFunc(slices.Clone(e.block), func(l Line) bool { return !strings.HasSuffix(l.Line, "requested here") })
+		if file, line := firstPosition(slices.Concat(e.heading, notes)); file != "" {
+			return file, line
 		}
 	}
+	line, _ = strconv.Atoi(cmp.Or(e.fields["line"], detail["line"]))
+	return file, line
+}
+
+// innermostPosition searches an error and its stack. The error is stated on the given line.
+func innermostPosition(block []Line, errorAt int) (file string, line int) {
+	message := block[errorAt].words()
+	switch {
+	case isPytestError(message):
+		for _, l := range slices.Backward(block) {
+			if file, line = pytestPosition(l.words()); file != "" && !isLibrary(file) {
+				return file, line
+			}
+		}
+	case slices.ContainsFunc(block[:min(len(block), 4)], func(l Line) bool { return strings.Contains(l.Line, pythonTraceback) }):
+		// Python prints the innermost frame last.
+		block = backward(block)
+	case strings.Contains(message, ".go:") && goLogLine().MatchString(message):
+		// What a Go test logged before its error has a position too.
+		block = block[errorAt:]
+	}
 	return firstPosition(block)
+}
+
+// pytestPosition reads a line that is a frame of pytest's, and not source or a value.
+func pytestPosition(text string) (file string, line int) {
+	if file, line = positionIn(text); !strings.HasPrefix(text, file) && !(isPytestError(text) && strings.Contains(text, `File "`)) {
+		return "", 0
+	}
+	return strings.ReplaceAll(file, `\`, "/"), line
+}
+
+// ownThread drops the stacks that a dump of all threads has before that of the crash or the test.
+func ownThread(block []Line, test string) []Line {
+	test, _, _ = strings.Cut(test, "/")
+	first, latest := 0, 0
+	for i, l := range block {
+		text := l.words()
+		if i > 0 && hasAnyPrefix(text, "goroutine ", "Thread 0x", "Current thread ") {
+			first, latest = cmp.Or(first, i), i
+		}
+		if latest > 0 && (strings.HasPrefix(text, "Current thread ") || test != "" && containsAny(text, "."+test+"(", "."+test+".func")) {
+			return slices.Concat(block[:first], block[latest:])
+		}
+	}
+	return block
 }
 
 // firstPosition returns the first source position that is not in a library.
@@ -47,7 +85,7 @@ func firstPosition(lines []Line) (file string, line int) {
 		if frame, ok := strings.CutPrefix(text, "at "); ok && hasAnyPrefix(strings.TrimPrefix(frame, "app//"), libraryFrames...) {
 			continue
 		}
-		if file, line = positionIn(text); file != "" && !libraryPath().MatchString(file) {
+		if file, line = positionIn(text); file != "" && !isLibrary(file) {
 			return strings.TrimPrefix(file, "//"), line
 		}
 	}
@@ -60,6 +98,11 @@ func positionIn(text string) (file string, line int) {
 			line, _ = strconv.Atoi(at["line"])
 			return at["file"], line
 		}
+	}
+	if _, isFrame := cutFrameWord(text); isFrame && !strings.HasPrefix(text, "at ") {
+		at := groups(translatedPosition(), text)
+		line, _ = strconv.Atoi(at["line"])
+		return at["file"], line
 	}
 	// Most lines have none, and a pattern that can start anywhere takes long to say so.
 	for end := range len(text) {
@@ -94,41 +137,4 @@ func sourceFileEnding(text string) string {
 		start -= len("C:")
 	}
 	return text[start:]
-}
-
-// A place is one occurrence of a failure: a test's case, or a source position.
-type place struct {
-	test, file string
-	line       int
-}
-
-func placeAt(file string, line int) place {
-	file = path.Clean(strings.ReplaceAll(file, `\`, "/"))
-	for strings.HasPrefix(file, "../") {
-		file = file[len("../"):]
-	}
-	return place{file: strings.TrimPrefix(file, "/"), line: line}
-}
-
-func (p place) String() string { return p.test + p.file + ":" + strconv.Itoa(p.line) }
-
-// addPlace reports whether a place is new. Tools print one error with paths from different folders.
-func (e *event) addPlace(p place) bool {
-	const maxPlaces = 64
-	if p.file == "" {
-		return true
-	}
-	endsWith := func(long, short string) bool {
-		folder, ok := strings.CutSuffix(long, short)
-		return ok && (strings.HasSuffix(folder, "/") || strings.HasSuffix(folder, " "))
-	}
-	if slices.ContainsFunc(e.places, func(q place) bool {
-		return p.line == q.line && (p.file == q.file || endsWith(p.file, q.file) || endsWith(q.file, p.file))
-	}) {
-		return false
-	}
-	if len(e.places) < maxPlaces {
-		e.places = append(e.places, place{file: strings.Clone(p.file), line: p.line})
-	}
-	return true
 }

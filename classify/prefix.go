@@ -4,26 +4,40 @@ import (
 	"bytes"
 	"encoding/json"
 	"strings"
+
+	"github.com/hlx-ci/hlx/internal/logtext"
 )
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
-// trimLine drops what differs between two copies of a line: its timestamp and trailing space.
-func trimLine(raw []byte) []byte {
-	raw = withoutTime(raw)
-	if bytes.HasPrefix(raw, []byte(`{"Time":"`)) {
-		raw = goTestOutput(raw)
+// A printed line is what a program wrote, without what was put around it.
+type printed struct {
+	text   []byte
+	source string // which of several programs that run at once wrote it
+	test   string // the test that wrote it, where the log says so
+}
+
+// unwrap drops what differs between two copies of a line: its timestamp and trailing space.
+func unwrap(raw []byte) (p printed) {
+	if p.text = withoutTime(raw); isGoEvent(p.text) {
+		p = goTestOutput(p.text)
 	}
-	if len(raw) > maxReadBytes {
+	if len(p.text) > maxReadBytes {
 		// Ending at a space keeps a secret whole, so that it can be masked.
 		const longestWord = 256
-		raw = raw[:maxReadBytes]
-		if i := bytes.LastIndexByte(raw[maxReadBytes-longestWord:], ' '); i >= 0 {
-			raw = raw[:maxReadBytes-longestWord+i]
+		p.text = p.text[:maxReadBytes]
+		if i := bytes.LastIndexByte(p.text[maxReadBytes-longestWord:], ' '); i >= 0 {
+			p.text = p.text[:maxReadBytes-longestWord+i]
 		}
 	}
-	return bytes.TrimRight(raw, " \t")
+	if p.text = bytes.TrimRight(p.text, " \t"); p.source == "" {
+		source, _ := cutPrefix(p.text)
+		p.source = string(source)
+	}
+	return p
 }
+
+func trimLine(raw []byte) []byte { return unwrap(raw).text }
 
 func withoutTime(raw []byte) []byte {
 	rest, ok := cutTime(raw)
@@ -61,36 +75,92 @@ func cutTime(raw []byte) (rest []byte, ok bool) {
 	return raw, false
 }
 
+func isGoEvent(raw []byte) bool {
+	return len(raw) > 0 && raw[0] == '{' &&
+		(bytes.HasPrefix(raw, []byte(`{"Time":`)) || bytes.HasPrefix(raw, []byte(`{"ImportPath":`)) || bytes.HasPrefix(raw, []byte(`{"Action":`)))
+}
+
+// silentSource has the events of `go test -json` that print nothing, so that they part no block.
+const silentSource = "-"
+
 // goTestOutput returns what an event of `go test -json` printed. Any other line stays as it is.
-func goTestOutput(raw []byte) []byte {
-	var event struct{ Action, Package, Output string }
-	if len(raw) > maxReadBytes || json.Unmarshal(raw, &event) != nil || event.Action == "" || event.Package == "" {
-		return raw
+func goTestOutput(raw []byte) printed {
+	var event struct{ Action, Package, ImportPath, Test, Output string }
+	if json.Unmarshal(raw, &event) != nil || event.Action == "" || event.Package+event.ImportPath == "" {
+		return printed{text: raw}
 	}
-	return []byte(strings.ReplaceAll(event.Output, "\n", " "))
+	if event.Output == "" {
+		return printed{source: silentSource}
+	}
+	return printed{[]byte(strings.ReplaceAll(event.Output, "\n", " ")), logtext.OneLine(event.Package), logtext.OneLine(event.Test)}
 }
 
 // relayPrefixes are what tools put before the output of the tools that they run.
 var relayPrefixes = []string{
-	errorAnnotation,
 	"[9:9:9] info:", "[9:9:9] dbug:", "[9:9:9] fail:", "[9:9:9] crit:", "[9:9:9] warn:", // XHarness
 	"[xUnit.net 9:9:9.9]",
-	"#9 9.9", // BuildKit
 	"9:9:9.9", "[9:9:9]",
-	"9: ", // CTest
 }
 
 // content returns a trimmed line without the prefix of a tool that relayed it.
 func content[T string | []byte](text T) T {
+	_, rest := cutPrefix(text)
+	return rest
+}
+
+// cutPrefix also returns the part of the prefix that names the line's source, if any.
+func cutPrefix[T string | []byte](text T) (source, rest T) {
 	if len(text) == 0 || text[0] != '[' && text[0] != '#' && !isDigit(text[0]) {
-		return withoutSource(text)
+		return cutSource(text)
+	}
+	if rest, ok := cutShape(text, errorAnnotation); ok {
+		return cutSource(afterSpace(rest))
 	}
 	for _, shape := range relayPrefixes {
 		if rest, ok := cutShape(text, shape); ok {
-			return withoutSource(afterSpace(rest))
+			return cutSource(afterSpace(rest))
 		}
 	}
-	return text
+	// BuildKit numbers its steps, and CTest its tests.
+	if rest, ok := cutShape(text, "#9 9.9"); ok {
+		afterNumber, _ := cutShape(text, "#9")
+		return text[:len(text)-len(afterNumber)], content(afterSpace(rest))
+	}
+	if rest, ok := cutShape(text, "9:"); ok && (len(rest) == 0 || rest[0] == ' ') {
+		return text[:len(text)-len(rest)-1], afterSpace(rest)
+	}
+	return cutTag(text)
+}
+
+// cutTag cuts the name in brackets that concurrently and npm-run-all give each command.
+func cutTag[T string | []byte](text T) (source, rest T) {
+	end, digits := 1, 0
+	for ; end < len(text) && (isWordByte(text[end]) || strings.IndexByte(":./@", text[end]) >= 0); end++ {
+		if isDigit(text[end]) {
+			digits++
+		}
+	}
+	name := text[1:end]
+	for end < len(text) && text[end] == ' ' {
+		end++
+	}
+	isTag := text[0] == '[' && len(name) > 0 && end < len(text) && text[end] == ']' && (end+1 == len(text) || text[end+1] == ' ')
+	if !isTag || name[0] == '-' || isDigit(name[0]) && digits != len(name) || isOwnTag(string(name)) {
+		return text[:0], text
+	}
+	return name, afterSpace(text[end+1:])
+}
+
+// isOwnTag recognises a word in brackets with which a tool starts its own lines.
+func isOwnTag(name string) bool {
+	switch name {
+	case "info", "warn", "warning", "error", "debug", "success", "notice", "createdump",
+		"INFO", "WARN", "WARNING", "ERROR", "DEBUG", "FATAL", "BUG", "OK", "Fail", "Warning",
+		"FAIL", "FAILED", "PANICKED", "PASS", "SKIP", "STRT", "IGNORED":
+		return true
+	}
+	_, isWorker := cutShape(name, "gw9") // of pytest-xdist
+	return isWorker
 }
 
 func afterSpace[T string | []byte](text T) T {
@@ -100,19 +170,19 @@ func afterSpace[T string | []byte](text T) T {
 	return text
 }
 
-// withoutSource cuts the name of one of several things that run at once: Compose's
+// cutSource cuts the name of one of several things that run at once: Compose's
 // "db-1  |", Turborepo's "web:test:" or pnpm's "packages/web test:".
-func withoutSource[T string | []byte](text T) T {
+func cutSource[T string | []byte](text T) (source, rest T) {
 	at, inFolder := 0, false
 	for ; at < len(text) && (isWordByte(text[at]) || text[at] == '/' || text[at] == '@' || text[at] == '.'); at++ {
 		inFolder = inFolder || text[at] == '/'
 	}
 	if at < 3 || at+1 >= len(text) {
-		return text
+		return text[:0], text
 	}
 	if text[at] == ':' || text[at] == ' ' && inFolder {
 		if rest, ok := cutScript(text[at+1:]); ok {
-			return afterSpace(rest)
+			return text[:len(text)-len(rest)], afterSpace(rest)
 		}
 	}
 	if isDigit(text[at-1]) && (text[at-2] == '-' || text[at-2] == '_') && !inFolder {
@@ -120,10 +190,10 @@ func withoutSource[T string | []byte](text T) T {
 			at++
 		}
 		if text[at] == '|' && text[at-1] == ' ' {
-			return afterSpace(text[at+1:])
+			return text[:at], afterSpace(text[at+1:])
 		}
 	}
-	return text
+	return text[:0], text
 }
 
 func isWordByte(c byte) bool {

@@ -31,26 +31,37 @@ const (
 	filler
 	// A harmless line is kept from the rules that follow.
 	harmless
+	// A quote is output of tests that the runner repeats. Nothing in it is a failure.
+	quote
+	// A testOutput line is kept for the running test, in case it fails.
+	testOutput
 
+	testBegan   // the runner announces a test
+	testPassed  // and says that it has passed or was skipped
+	scopeBegan  // names the file, crate or class of the tests that follow
+	packageDone // names the Go package of the tests before it
 	listStarted // the list of failed tests follows
 	testsStarted
 	testsPassed
 	succeeded
 	flakyTests    // lists the tests that failed and then passed
+	passedOnRetry // names one such test
+	rerunsDone    // says how often the failed tests were run
 	slowTest      // names a test that may be hanging
 	runningTest   // names the test that was running when the process ended
 	nativeStack   // a debugger's backtrace
 	usesXHarness  // exit codes have XHarness's meanings
 	stepStarted   // the runner begins a step, so the one before is over
 	scriptStarted // the same, if the runner goes on to echo the step's script
+	attemptFailed // the step's command is about to be run again
 	stepEnded
 )
 
 // A rule recognises one kind of line.
 //
 // The pattern sees a line without its timestamp, its runner's prefix or trailing
-// space. It may name the groups test, suite, name, file, line, message, exit, elapsed, thread and xharness.
-// A heading with the group benign cancels the rule.
+// space. It may name the groups test, suite, arguments, name, scope, project, number, attempt, file,
+// line, message, exit, elapsed, thread and xharness. A heading with the group benign cancels the rule.
 type rule struct {
 	role     role
 	category Category
@@ -60,21 +71,37 @@ type rule struct {
 
 	extent    extent // which of the following lines belong to it; none if nil
 	needsBody bool   // it is nothing without such lines
-	unless    string // it is nothing if one of them is this
+	needs     string // it is only a clue unless one of them starts with this
 	// detail finds among them what tells this failure from others with the same first line.
 	// It may name the groups message, file and line.
 	detail func() *regexp.Regexp
 	// heading finds an earlier line that names the test or the file.
-	heading      func() *regexp.Regexp
-	byFile       bool   // tests in different files share names
+	heading func() *regexp.Regexp
+	// joiner goes between a scope and its tests. A rule that names a scope has that of its tests.
+	joiner       string
+	naming       naming
 	below        bool   // the error's own words are among those lines
 	above        bool   // they may precede it, under a line that announces the test
+	sharesBody   bool   // they follow the last of several such lines
+	closing      bool   // it is a tool's closing word, however much follows
+	besideBuild  bool   // other projects are built while these tests run
 	needsFailure bool   // it is ordinary output unless the step is known to have failed
 	aftermath    bool   // it reports a death whose cause, if the log has it, says more
 	failsStep    bool   // the runner itself says so
 	exit         int    // the exit code that the line amounts to
 	title        string // in place of the line's text, which varies too much
 }
+
+// A naming says where the rest of a failure's name is.
+type naming int
+
+const (
+	asPrinted naming = iota
+	byFile           // tests in different files share names, and another line or the stack has the file
+	byPackage        // a later line names the Go package
+	byParents        // later lines that are indented less name the tests that hold it
+	byNumber         // it is a program that CTest ran, which may name tests of its own
+)
 
 // lazyRegexp defers compiling, so that importing the package costs nothing.
 func lazyRegexp(pattern string) func() *regexp.Regexp {
@@ -83,8 +110,12 @@ func lazyRegexp(pattern string) func() *regexp.Regexp {
 
 // groups returns the text of each named group that took part in a match.
 func groups(re *regexp.Regexp, text string) map[string]string {
+	values := re.FindStringSubmatch(text)
+	if values == nil {
+		return nil
+	}
 	found := map[string]string{}
-	for i, value := range re.FindStringSubmatch(text) {
+	for i, value := range values {
 		if name := re.SubexpNames()[i]; name != "" && value != "" {
 			found[name] = value
 		}
@@ -118,7 +149,7 @@ type ruleSet struct {
 var (
 	// logRules see every line. Causes come before the more general rules for their echoes.
 	logRules = sync.OnceValue(func() *ruleSet {
-		return newRuleSet(runnerRules(), dotnetRules(), testRules(), crashRules(),
+		return newRuleSet(runnerRules(), progressRules(), dotnetRules(), translatedRules(), testRules(), crashRules(),
 			infrastructureRules(), buildRules(), summaryRules())
 	})
 	// endingRules are too general to run on every line. They see the end of a failed step.

@@ -106,7 +106,7 @@ func buildRules() []rule {
 			"error: failed to run custom build command for `gadget-sys v0.9.0`\n\nCaused by:"),
 
 		// Build tools pass on the error of whatever they ran.
-		{role: clue, extent: paragraph, below: true, detail: lazyRegexp(`^> (?P<message>.*)`), pattern: `^\* What went wrong:$|^rake aborted!$`,
+		{role: clue, extent: paragraph, below: true, closing: true, detail: lazyRegexp(`^> (?P<message>.*)`), pattern: `^\* What went wrong:$|^rake aborted!$`,
 			example: "* What went wrong:\nTask 'pack' not found in root project."},
 		{role: clue, extent: lines(3), pattern: `^\[ERROR\] (?P<message>Failed to execute goal .*)`,
 			example: "[ERROR] Failed to execute goal widget:pack on project widget: no descriptor"},

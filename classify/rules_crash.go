@@ -3,6 +3,9 @@ package classify
 // innerException finds what an exception wraps, as .NET and the JVM print it.
 var innerException = lazyRegexp(`^(?:---> |Caused by: )(?P<message>[\w.$]+(?:Exception|Error)\b.*)`)
 
+// unprovenCrash takes a line that reads like a crash but lacks its stack. Programs log those and carry on.
+var unprovenCrash = rule{role: clue, category: Crash}
+
 // crashRules know how programs outside .NET die.
 func crashRules() []rule {
 	// signal reads the report of a shell, make or another parent as the exit code that goes with it.
@@ -12,11 +15,15 @@ func crashRules() []rule {
 			example: "./run.sh: line 9:  41 " + words + "      ./widget"}
 	}
 	return []rule{
+		{role: verdict, category: Timeout, extent: until(`^(?:FAIL|ok|exit status|DONE)\b|^=== `), naming: byPackage, title: "The test run timed out",
+			pattern: `^panic: test timed out after`, example: "panic: test timed out after 10m0s"},
 		{role: proof, category: Timeout, aftermath: true, title: "The test run timed out",
-			pattern: `^panic: test timed out after|^\*\*\* Test killed.*ran too long|^\++ Timeout \++$|^Timeout \(\d+:\d+:\d+\)!$|There was a timeout in the fork|^Timeout has been exceeded`,
-			example: "panic: test timed out after 10m0s"},
-		{role: verdict, category: Timeout, title: "Killed for time", pattern: `Test +#\d+: (?P<message>(?P<test>\S+)) \.*\s*\*\*\*Timeout|^(?P<message>(?P<test>//\S+)) +TIMEOUT in `,
+			pattern: `^\*\*\* Test killed.*ran too long|^\++ Timeout \++$|^Timeout \(\d+:\d+:\d+\)!$|There was a timeout in the fork|^Timeout has been exceeded`,
+			example: "*** Test killed with quit: ran too long (11m0s)."},
+		{role: verdict, category: Timeout, naming: byNumber, title: "Killed for time", pattern: `Test +#(?P<number>\d+): (?P<message>(?P<test>\S.*?)) \.*\s*\*\*\*Timeout`,
 			example: "3/9 Test #3: dial_retries ......***Timeout 120.02 sec"},
+		{role: verdict, category: Timeout, title: "Killed for time", pattern: `^(?P<message>(?P<test>//\S+)) +TIMEOUT in `,
+			example: "//widget:dial_test      TIMEOUT in 300.1s"},
 		{role: clue, category: Timeout, pattern: `^(?:Error: )?(?:Command|Process|Build|Job|Script) (?:timed out|took (?:longer than|>))|^Timeout \(\d+ minutes\) reached|^timeout: sending signal|Timeout of \d+ms hit`,
 			example: "Build timed out (after 30 minutes). Marking the build as aborted."},
 
@@ -24,12 +31,12 @@ func crashRules() []rule {
 			pattern: `(?P<file>[^\s:]+):(?P<line>\d+): .*Assertion [\x60'‘](?P<message>.*)['’] failed|^Assertion failed: (?P<message>.*?),(?: function .*,)? file (?P<file>.*), line (?P<line>\d+)|\] Check failed: (?P<message>.*)`,
 			example: "widget: pool.c:14: put: Assertion `n > 0' failed."},
 
-		{role: proof, category: Crash, extent: stack, pattern: `^(?P<message>panic: .*?)(?: \[recovered.*\])?$|^fatal error: (?:all goroutines|concurrent map|runtime: |stack overflow|unexpected signal|out of memory)`,
+		{role: proof, category: Crash, extent: stack, naming: byPackage, needs: "goroutine ", pattern: `^(?P<message>panic: .*?)(?: \[recovered.*\])?$|^fatal error: (?:all goroutines|concurrent map|runtime: |stack overflow|unexpected signal|out of memory)`,
 			example: "panic: runtime error: index out of range [3] with length 2\n\ngoroutine 1 [running]:\nmain.run()"},
 		{role: harmless, pattern: `^\[signal SIG`, example: "[signal SIGSEGV: segmentation violation code=0x1 addr=0x0 pc=0x52e435]"},
-		{role: clue, category: TestFailure, extent: until(`^={10}`), pattern: `^WARNING: DATA RACE$`,
+		{role: clue, category: TestFailure, extent: until(`^={10}`), pattern: `^` + dataRace + `$`,
 			example: "WARNING: DATA RACE\nWrite at 0x00c000012345 by goroutine 7:"},
-		{role: proof, category: Crash, extent: stack, pattern: `(?:^(?P<test>\S+\.py::\S+) )?(?P<message>Fatal Python error: .*|Windows fatal exception: .*)`,
+		{role: proof, category: Crash, extent: stack, pattern: `(?:^(?P<test>\S+\.py::\S+) +)?(?P<message>Fatal Python error: .*|Windows fatal exception: .*)`,
 			example: "Fatal Python error: Segmentation fault\n\nCurrent thread 0x01 (most recent call first):\n  File \"a.py\", line 3 in run"},
 		{role: proof, category: Crash, extent: stack, pattern: `(?:ERROR|WARNING): (?P<message>\w+Sanitizer: .*?)(?: on (?:unknown )?address.*| \(pid.*)?$`,
 			example: "==12==ERROR: AddressSanitizer: heap-use-after-free on address 0x60\n    #0 0x55 in pool_put pool.c:14"},

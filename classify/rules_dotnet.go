@@ -10,6 +10,8 @@ const (
 	msbuildTail    = `.*?)(?: \[[^\]]*proj(?:::.*)?\]| \[[^\]]*(?:\.slnx?|[/\\])\])?$`
 )
 
+const hostCrashed = "The test host crashed"
+
 var telemetryTag = lazyRegexp(`\(NETCORE_ENGINEERING_TELEMETRY=\w+\) `)
 
 // withoutTelemetry drops the tag that Arcade adds to the second printing of an error.
@@ -27,7 +29,7 @@ func dotnetRules() []rule {
 			pattern: `^\s*(?P<test>\S.*) \[FAIL\]$`,
 			example: "    Widget.Tests.Dial.Retries [FAIL]\n      Assert.True() Failure"},
 		{role: verdict, category: TestFailure,
-			extent:  until(`^\s*(?:Passed|Skipped|Failed)[ !]|^(?:Results File|Test Run|Total tests|Attachments|Test run for)|^\s*Finished: `),
+			extent:  until(vstestEnd()),
 			pattern: `^\s*(?:Failed|  X) (?P<test>\S.*) \[(?:< )?\d[\d.]* ?(?:ms|s|m|h)\b[^\]]*\]$|^(?:  Failed |Failed   )(?P<test>\w+(?:[.+]\w+)+(?:\(.*\))?)$`,
 			example: "  Failed Widget.Tests.Dial.Retries [12 ms]\n  Error Message:\n   Assert.True() Failure"},
 		{role: verdict, category: TestFailure, extent: indented,
@@ -98,11 +100,11 @@ func dotnetRules() []rule {
 		{role: verdict, category: Timeout, aftermath: true, title: "The test run timed out",
 			pattern: `The specified inactivity time of .* has elapsed|Hang dump timeout|Aborting test run: test run timeout|Run timed out after|Tests timed out`,
 			example: "Data collector 'Blame' message: The specified inactivity time of 10 minutes has elapsed."},
-		{role: verdict, category: Crash, aftermath: true, title: "The test host crashed",
+		{role: verdict, category: Crash, aftermath: true, title: hostCrashed,
 			pattern: `(?i)test host process crashed|the active test run was aborted|testhost process .*exited with error|test host process .*exited unexpectedly`,
 			example: "The active test run was aborted. Reason: Test host process crashed"},
 		{role: runningTest, extent: lines(2), below: true,
-			pattern: `The tests? running when the crash occurred:|tests were still running when dump was taken|^\s*running tests:$`,
+			pattern: `The tests? running when the crash occurred:|tests were still running when dump was taken`,
 			example: "The test running when the crash occurred:\nWidget.Tests.Dial.Retries"},
 		{role: slowTest, pattern: `\[Long Running Test\] '(?P<test>.*)', Elapsed: (?P<elapsed>[\d:]+)|^test (?P<test>\S+) has been running for over`,
 			example: "   Widget.Tests: [Long Running Test] 'Widget.Tests.Dial.Retries', Elapsed: 00:02:10"},
@@ -129,8 +131,10 @@ func dotnetRules() []rule {
 			example: "/src/Pack.targets(30,5): error : The package has no licence [/src/Widget.csproj]"},
 
 		// Test runs begin and end.
-		{role: testsStarted, pattern: `^\s*Starting: +(?P<name>[\w.-]+)(?: \(parallel.*)?$|^Test run for (?P<name>.*\.dll)|^Running tests from (?P<name>.*\.dll)`,
+		{role: testsStarted, pattern: `^\s*Starting: +(?P<name>[\w.-]+)(?: \(parallel.*)?$`,
 			example: "  Starting:    Widget.Tests (parallel test collections = on, max threads = 2)"},
+		{role: testsStarted, besideBuild: true, pattern: `^Test run for (?P<name>.*\.dll)|^Running tests from (?P<name>.*\.dll)`,
+			example: "Test run for /src/bin/Widget.Tests.dll (.NETCoreApp,Version=v10.0)"},
 		{role: testsPassed, pattern: `Total: [1-9]\d*, Errors: 0, Failed: 0\b|^\s*Passed! +- Failed: +0|^Test Run Successful\.|^Test run summary: Passed!|Tests run: [1-9]\d* Passed: [1-9]\d* Inconclusive: \d+ Failed: 0|Test summary: total: [1-9]\d*, failed: 0`,
 			example: "   Widget.Tests  Total: 40, Errors: 0, Failed: 0, Skipped: 1, Time: 2.1s"},
 		{role: echo, category: TestFailure, pattern: `Total: \d+, Errors: (?:[1-9]|\d+, Failed: [1-9])|^\s*Failed! +- Failed: |^Test Run Failed\.|^Test run summary: Failed!|Inconclusive: \d+ Failed: [1-9]|Test summary: total: \d+, failed: [1-9]|^\s*Overall result: Failed`,

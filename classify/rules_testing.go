@@ -1,6 +1,13 @@
 package classify
 
-const lowCoverage = "Coverage is too low"
+const (
+	lowCoverage = "Coverage is too low"
+
+	pytestSection = `^(?:={3,}|_{3,}) .* (?:={3,}|_{3,})$|^__? (?:Test|test_|ERROR ).* _+$|^\d+ (?:failed|passed|errors?)\b.* in [\d.]+s`
+	nextestResult = `\[ *[\d.]+s\] (?:\(.*\) )?(?P<suite>\S+) (?P<test>\S+)$`
+	nextestStatus = `^\s+(?:[A-Z][A-Z\d /-]+|Summary) \[[ >\d.]+s\]|^─{6}|^-{12}$`
+	ctestProgress = `^\s*Start +\d+: |Test +#\d+: |^\d+% tests passed`
+)
 
 // testRules know how test runners outside .NET report one failed test.
 func testRules() []rule {
@@ -9,39 +16,43 @@ func testRules() []rule {
 	}
 	return []rule{
 		// Go and Ginkgo.
-		{role: verdict, category: TestFailure, extent: indented, above: true, pattern: `^\s*--- FAIL: (?P<test>\S+)`,
+		{role: verdict, category: TestFailure, extent: indented, above: true, naming: byPackage, pattern: `^\s*--- FAIL: (?P<test>\S+)`,
 			example: "--- FAIL: TestDial (0.01s)\n    dial_test.go:14: got 2, want 3"},
-		failedTest(indented, `^=== FAIL: \S+ (?P<test>[A-Z]\S*) \(`,
-			"=== FAIL: dial TestRetries (0.01s)\n    dial_test.go:14: got 2, want 3"),
-		{role: harmless, pattern: `^\s+\w+\.go:\d+: (?:fatal )?error\b`, example: "    dial_test.go:14: error: logged by a test"},
+		{role: verdict, category: TestFailure, extent: indented, naming: byPackage, joiner: gotestsumJoiner,
+			pattern: `^=== FAIL: (?P<scope>\S+) (?P<test>[A-Z]\S*) \((?:re-run (?P<attempt>\d+))?`,
+			example: "=== FAIL: dial TestRetries (0.01s)\n    dial_test.go:14: got 2, want 3"},
 		failedTest(lines(1), `^\s*\[(?:FAIL|Fail|PANICKED!)\] (?P<test>.*\[(?:It|BeforeEach|AfterEach)\].*)`,
 			"  [FAIL] Dial [It] retries\n  /src/dial_test.go:14"),
-		{role: clue, category: TestFailure, extent: until(`^-{20}`), below: true, pattern: `^• (?:\[FAILED\]|Failure|\[PANICKED\])`,
+		{role: clue, category: TestFailure, extent: until(`^-{20}`), below: true, joiner: ginkgoJoiner, pattern: `^• (?:\[FAILED\]|Failure|\[PANICKED\])`,
 			example: "• [FAILED] [0.2 seconds]\nDial [It] retries"},
 
 		// pytest and unittest.
-		{role: verdict, category: TestFailure, byFile: true, extent: until(`^(?:={3,}|_{3,}) .* (?:={3,}|_{3,})$|^-+ (?:Captured|generated|coverage)`),
+		{role: verdict, category: TestFailure, naming: byFile, extent: until(pytestSection + `|^-+ (?:Captured|generated|coverage)`),
 			pattern: `^_{2,} (?:ERROR (?:at \w+ of|collecting) |\[doctest\] )(?P<test>.+?) _{2,}$|^_{3,} (?P<test>(?:[\w.]*\.)?[Tt]est.*?) _{3,}$|^__? (?P<test>(?:Test|test_).*?) _+$`,
 			example: "_____ test_dial _____\n>   assert dial() == 3\nE   assert 2 == 3"},
 		failedTest(paragraph, `^ImportError while loading conftest '(?:.*[/\\])?(?P<test>.+)'`,
 			"ImportError while loading conftest '/src/conftest.py'.\nE   ModuleNotFoundError: No module named 'gadget'"),
-		failedTest(nil, `^(?:FAILED|ERROR) (?:\[[\d.]+s\] )?(?P<test>\S+\.\w+::.*?|\S+\.py)(?: - (?P<message>.*))?$`,
+		failedTest(nil, `^(?:FAILED|ERROR) (?:\[[\d.]+s\] )?(?P<test>\S+\.\w+::[^\s\[]+\[.*?\]|\S+\.\w+::.*?|\S+\.py)(?: - (?P<message>.*))?$`,
 			"FAILED tests/test_dial.py::test_retries - assert 2 == 3"),
 		failedTest(nil, `^(?P<test>\S+\.py::\S.*?) FAILED\b|^\[gw\d+\] \[ *\d+%\] FAILED (?P<test>\S.*)`,
 			"tests/test_dial.py::test_retries FAILED [ 50%]"),
 		failedTest(until(`^={20,}$|^Ran \d+ tests? in`),
-			`^(?:FAIL|ERROR)(?: \[[\d.]+s\])?: (?:(?P<test>\w+) \((?P<suite>\w+(?:\.\w+)+)\)|(?P<test>(?:\w+\.)+test\w*)$)`,
+			`^(?:FAIL|ERROR)(?: \[[\d.]+s\])?: (?:(?P<test>\w+) \((?P<suite>\w+(?:\.\w+)+)\)(?P<arguments> [(\[].*)?|(?P<test>(?:\w+\.)+test\w*)$)`,
 			"FAIL: test_retries (tests.DialTest)\nTraceback (most recent call last):\n  File \"t.py\", line 4, in test_retries\nAssertionError: 2 != 3"),
 
+		{role: verdict, category: TestFailure, title: "pytest was stopped", pattern: `^!+ _pytest\.outcomes\.Exit: (?P<message>.*?) !+$`,
+			example: "!!!!! _pytest.outcomes.Exit: no database !!!!!"},
+
 		// JavaScript.
-		{role: harmless, pattern: `^\s*● (?:Console$|Test suite failed to run|Deprecation Warning|Validation Warning|\S+\.service )`, example: "  ● Console"},
-		failedTest(indented, `^\s+● (?P<test>\S.*)`,
-			"  ● dial › retries\n\n    expect(received).toBe(expected)"),
-		failedTest(until(`^⎯{3}`), `^\s*FAIL +(?P<test>\S.*\.[cm]?[jt]sx? > .*)|^\s*FAIL +(?P<test>\S.*\.[cm]?[jt]sx?) \[ \S+ \]$`,
-			" FAIL  src/dial.test.ts > dial > retries\nAssertionError: expected 2 to be 3"),
+		{role: harmless, pattern: `^\s*● (?:Deprecation Warning|Validation Warning|\S+\.service )`, example: "  ● Validation Warning"},
+		{role: verdict, category: TestFailure, extent: indented, joiner: jestJoiner, pattern: `^\s+● Test suite failed to run$|^\s+● (?P<test>\S.*)`,
+			example: "  ● dial › retries\n\n    expect(received).toBe(expected)"},
+		{role: verdict, category: TestFailure, extent: until(`^⎯{3}`), sharesBody: true,
+			pattern: `^\s*FAIL +(?P<test>\S.*\.[cm]?[jt]sx? > .*)|^\s*FAIL +(?P<test>\S.*\.[cm]?[jt]sx?) \[ \S+ \]$`,
+			example: " FAIL  src/dial.test.ts > dial > retries\nAssertionError: expected 2 to be 3"},
 		failedTest(indented, `^\s+\d+\) (?P<test>(?:\[.+\] › )?\S+:\d+:\d+ › .*?)(?: ─+)?$`,
 			"  1) [chromium] › dial.spec.ts:3:5 › retries ───\n\n    Error: expected 3"),
-		{role: verdict, category: TestFailure, extent: indented, unless: "failureType: 'subtestsFailed'",
+		{role: verdict, category: TestFailure, extent: indented, naming: byParents,
 			pattern: `^\s*not ok \d+ (?:- )?(?P<test>[^#]+?)(?: # time=.*)?$`,
 			example: "not ok 4 - dial retries\n  expected: 3"},
 		{role: verdict, category: TestFailure, heading: lazyRegexp(`^(?:(?P<message>(?:error|\w*Error): .*)|\((?:pass|fail)\) )`),
@@ -54,15 +65,14 @@ func testRules() []rule {
 		{role: verdict, category: TestFailure, extent: until(`^⎯{3}`), below: true, title: "Unhandled error while testing",
 			pattern: `^⎯+ (?:Unhandled Rejection|Uncaught Exception) ⎯`,
 			example: "⎯⎯⎯⎯ Unhandled Rejection ⎯⎯⎯⎯⎯\nError: closed"},
-		{role: flakyTests, extent: indented, pattern: `^\s+\d+ flaky$`, example: "  1 flaky"},
 		{role: listStarted, pattern: `^\s*[1-9]\d* failing$|^Failures:$`, example: "  2 failing"},
 
 		// The JVM.
-		{role: echo, category: TestFailure, pattern: `Tests run: \d+, Failures: (?:[1-9]|\d+, Errors: [1-9])`,
+		{role: echo, category: TestFailure, joiner: javaJoiner, pattern: `Tests run: \d+, Failures: (?:[1-9]|\d+, Errors: [1-9])(?:.* in (?P<scope>[\w.$]+)$)?`,
 			example: "[ERROR] Tests run: 4, Failures: 1, Errors: 0, Skipped: 0 <<< FAILURE! - in widget.DialTest"},
-		failedTest(paragraph, `^(?:\[ERROR\] )?(?:(?P<test>[\w$]+)\((?P<suite>[\w.$]+\.[\w$]+)\)|(?P<test>\S.*?)) +(?:-- )?Time elapsed: .*<<< (?:FAILURE|ERROR)!`,
-			"[ERROR] widget.DialTest.retries  Time elapsed: 0.02 s  <<< FAILURE!\njava.lang.AssertionError: expected 3"),
-		{role: flakyTests, extent: while(`^\[[A-Z]+\]`), pattern: `^\[WARNING\] Flakes:$`, example: "[WARNING] Flakes:"},
+		{role: verdict, category: TestFailure, extent: paragraph, joiner: javaJoiner,
+			pattern: `^(?:\[ERROR\] )?(?:(?P<test>[\w$]+(?:\[.*\])?)\((?P<suite>[\w.$]+\.[\w$]+)\)|(?P<test>\S.*?)) +(?:-- )?Time elapsed: .*<<< (?:FAILURE|ERROR)!`,
+			example: "[ERROR] widget.DialTest.retries  Time elapsed: 0.02 s  <<< FAILURE!\njava.lang.AssertionError: expected 3"},
 		failedTest(indented, `^(?:Gradle suite > Gradle test > )?(?P<suite>\w[^>]*?) > (?P<test>.+) FAILED$`,
 			"widget.DialTest > retries FAILED\n    java.lang.AssertionError at DialTest.java:14"),
 		failedTest(while(`^(?:\[info\] )?  +[^\s-]`), `^(?:\[info\] )?\s*- (?P<test>.+) \*\*\* FAILED \*\*\*`,
@@ -71,10 +81,13 @@ func testRules() []rule {
 			"FAIL in (dial-retries) (dial_test.clj:14)\nexpected: 3"),
 
 		// Rust.
-		failedTest(until(`^failures:$`), `^---- (?P<test>\S.*) stdout ----$`,
-			"---- dial::retries stdout ----\nthread 'dial::retries' panicked at src/dial.rs:14:5:\nassertion failed: ok"),
-		failedTest(nil, `^test (?P<test>\S.*) \.\.\. FAILED$|^\s+FAIL \[ *[\d.]+s\] (?:\(.*\) )?\S+ (?P<test>\S+)$`,
-			"test dial::retries ... FAILED"),
+		{role: verdict, category: TestFailure, extent: until(`^failures:$`), joiner: rustJoiner, pattern: `^---- (?P<test>\S.*) stdout ----$`,
+			example: "---- dial::retries stdout ----\nthread 'dial::retries' panicked at src/dial.rs:14:5:\nassertion failed: ok"},
+		{role: verdict, category: TestFailure, joiner: rustJoiner, pattern: `^test (?P<test>\S.*?)(?: - should panic)? \.\.\. FAILED$`,
+			example: "test dial::retries ... FAILED"},
+		{role: verdict, category: TestFailure, extent: until(nextestStatus), joiner: rustJoiner,
+			pattern: `^\s+(?:TRY (?P<attempt>\d+) )?(?:FAIL|TIMEOUT|TMT|ABORT|SIGSEGV|SEGV|SIGABRT|ABRT|SIGKILL|SIGBUS|SIGILL) ` + nextestResult,
+			example: "        FAIL [   0.061s] widget dial::retries"},
 
 		// C, C++ and Apple.
 		{role: verdict, category: TestFailure, above: true, pattern: `^(?:\d+: )?\[  FAILED  \] (?P<test>[\w/]+\.[\w/]+)`,
@@ -91,16 +104,21 @@ func testRules() []rule {
 			" 2/9 widget:dial        FAIL            0.02s   exit status 1"),
 		failedTest(nil, `Test (?P<test>.+?) recorded an issue (?:with .* )?at (?P<file>\S+):(?P<line>\d+):\d+: (?P<message>.*)`,
 			"✘ Test retries() recorded an issue at DialTests.swift:14:5: Expectation failed: n == 3"),
-		failedTest(nil, `Test +#\d+: (?P<test>\S+) \.*\s*\*\*\*(?P<message>Failed|Exception: \w+)`,
-			"3/9 Test #3: dial_retries ......***Failed    0.01 sec"),
+		{role: verdict, category: TestFailure, extent: until(ctestProgress), above: true, naming: byNumber,
+			pattern: ctestResult + `(?:\*\*\*Failed|\*\*\*(?P<message>Exception: \w+)|(?P<message>(?:Subprocess|Child) \w+)\*\*\*Exception)`,
+			example: "3/9 Test #3: dial_retries ......***Failed    0.01 sec"},
+		{role: verdict, category: TestFailure, naming: byNumber, heading: lazyRegexp(`^(?:(?P<message>(?:Unable to find (?:executable|required file)|Failed test dependencies): .*)|\s*Start +\d+: )`),
+			pattern: ctestResult + `\*\*\*Not Run +[\d.]+ sec`,
+			example: "3/9 Test #3: dial_retries ......***Not Run   0.00 sec"},
 		failedTest(nil, `^(?P<test>//\S+) +FAILED in `,
 			"//widget:dial_test      FAILED in 1.2s"),
 		failedTest(nil, `^(?P<file>\S+):(?P<line>\d+): error: (?P<test>-\[.*?\]|\w+\.test\w+) : (?P<message>.*)`,
 			"/src/DialTests.swift:14: error: -[Widget.DialTests testRetries] : XCTAssertTrue failed"),
 
 		// Ruby, PHP, Perl and Elixir.
-		failedTest(paragraphs, `^(?P<test>[A-Z][\w:]*#test_.*?)(?: \[(?P<file>\S+):(?P<line>\d+)\])?:$`,
-			"DialTest#test_retries [test/dial_test.rb:14]:\nExpected: 3"),
+		{role: verdict, category: TestFailure, extent: paragraphs, heading: lazyRegexp(`^\s*(?:\d+\) )?(?:(?P<benign>Skipped)|Failure|Error):$`),
+			pattern: `^(?P<test>[A-Z][\w:]*#test_.*?)(?: \[(?P<file>\S+):(?P<line>\d+)\])?:$`,
+			example: "DialTest#test_retries [test/dial_test.rb:14]:\nExpected: 3"},
 		failedTest(nil, `^rspec (?P<file>\S+?)(?::(?P<line>\d+))? # (?P<test>.*)|^cucumber (?:-p \S+ )?(?P<file>\S+):(?P<line>\d+) # Scenario(?: Outline)?: (?P<test>.*)`,
 			"rspec ./spec/dial_spec.rb:14 # Dial retries"),
 		failedTest(until(`^(?:Finished in|No examples found)`), `^An error occurred while loading (?P<test>\S+\.rb)\.`,
@@ -119,7 +137,7 @@ func testRules() []rule {
 			"  1) test dial retries (Widget.DialTest)\n     Assertion with == failed"),
 
 		// Jest names a file first. Its tests, if it goes on to name them, take this report's place.
-		{role: verdict, category: TestFailure, extent: lines(6), pattern: `^ ?FAIL +(?:\S+ )?(?P<file>\S+\.[cm]?[jt]sx?)(?: \(.*\))?$`,
+		{role: verdict, category: TestFailure, extent: lines(6), joiner: jestJoiner, pattern: `^ ?FAIL +(?:(?P<project>\S+) +)?(?P<file>\S+\.[cm]?[jt]sx?)(?: \(.*\))?$`,
 			example: "FAIL src/dial.test.js\n  Error: no port"},
 
 		// Mocha, RSpec and Jasmine number their failures, as any list might.
@@ -136,19 +154,21 @@ func summaryRules() []rule {
 		{role: verdict, category: TestFailure, title: lowCoverage,
 			pattern: `^FAIL Required test coverage of|^Coverage failure: total of|^Jest: .*coverage threshold for|^ERROR: Coverage for \w+ .*does not meet|is below the expected minimum coverage`,
 			example: "FAIL Required test coverage of 90% not reached. Total coverage: 76.21%"},
-		{role: echo, category: BuildFailure, pattern: `[Ww]arnings (?:being )?treated as errors|^ *\[ERROR\] Found \d+ errors?|files? would be reformatted|^FAIL\s.*\[(?:build|setup) failed\]|^error: (?:could not compile|aborting due to)|^ninja: build stopped|\*\* BUILD FAILED \*\*|COMPILATION ERROR|Compilation failed|^✖ \d+ problems? \([1-9]|^Found [1-9]\d* errors?`,
+		{role: echo, category: BuildFailure, pattern: `[Ww]arnings (?:being )?treated as errors|^ *\[ERROR\] Found \d+ errors?|files? would be reformatted|^error: (?:could not compile|aborting due to)|^ninja: build stopped|\*\* BUILD FAILED \*\*|COMPILATION ERROR|Compilation failed|^✖ \d+ problems? \([1-9]|^Found [1-9]\d* errors?`,
 			example: "error: could not compile `widget` (lib) due to 1 previous error"},
+		{role: echo, category: TestFailure, naming: byNumber, pattern: `^\d+% tests passed, [1-9]\d* tests? failed`, example: "80% tests passed, 1 tests failed out of 5"},
 		{role: echo, category: TestFailure,
-			pattern: `^FAIL\s+\S+(?:\s+[\d.]+s| \([\d.]+ ?m?s\))?$|^=* ?(?:\d+ \w+, )*[1-9]\d* failed(?:, \d+ \w+)* in [\d.]+ ?s|^\s*(?:Tests|Test Suites|Test Files):? +[1-9]\d* failed|` +
+			pattern: `^=* ?(?:\d+ \w+, )*[1-9]\d* errors?(?:, \d+ \w+)* in [\d.]+ ?s|^\s+[1-9]\d* failed$|^\W*[1-9]\d* failed[,;] \d+ passed|^Tests: \d+, Assertions: \d+, (?:Errors|Failures): |^ ?\d+ FAILED TESTS?$|^ℹ fail [1-9]|` +
+				`^FAIL\s+\S+(?: \([\d.]+ ?m?s\))?$|^=* ?(?:\d+ \w+, )*[1-9]\d* failed(?:, \d+ \w+)* in [\d.]+ ?s|^\s*(?:Tests|Test Suites|Test Files):? +[1-9]\d* failed|` +
 				`^FAILED \((?:failures|errors|SKIP)=|^test result: FAILED|\d (?:examples?|tests?|specs?|assertions), (?:[1-9]\d* failures?|0 failures, [1-9]\d* errors?)|^(?:FAILURES|ERRORS)!$|` +
 				`There (?:are test failures|were failing tests)|tests? completed, [1-9]\d* failed|^The following tests FAILED|\*\* TEST FAILED \*\*|^Result: FAIL$|^# (?:fail|FAIL:) +[1-9]|TESTS? FAILED \*\*\*|[1-9]\d* (?:out of \d+ )?tests? failed\b|\d passed[,;] [1-9]\d* failed`,
 			example: "===== 1 failed, 30 passed in 2.01s ====="},
 		{role: testsPassed,
-			pattern: `^ok  \s*\S+\s+(?:[\d.]+s|\(cached\))|^=* ?[1-9]\d* passed(?:, \d+ \w+)* in [\d.]+ ?s|^\s*Tests:? +(?:\d+ (?:skipped|todo), )*[1-9]\d* passed|^\s*[1-9]\d* passing \(|` +
+			pattern: `^=* ?[1-9]\d* passed(?:, \d+ \w+)* in [\d.]+ ?s|^\s*Tests:? +(?:\d+ (?:skipped|todo), )*[1-9]\d* passed|^\s*[1-9]\d* passing \(|` +
 				`^OK \((?:\d+ tests?|skipped=)|^test result: ok\.|[1-9]\d* (?:examples?|tests?|specs?|assertions), 0 failures|Tests run: [1-9]\d*, Failures: 0, Errors: 0|^100% tests passed|\*\* TEST SUCCEEDED \*\*|^Result: PASS$|` +
 				`(?i:\ball (?:\d+ )?tests (?:have )?passed)|[1-9]\d* passed[,;] 0 failed|\b0 failed[,;] [1-9]\d* passed|Passed: +[1-9]\d*,? +Failed: +0\b`,
 			example: "===== 31 passed, 2 skipped in 2.01s ====="},
-		{role: succeeded, pattern: `^Build succeeded|^(?:\[INFO\] )?BUILD SUCCESS|\*\* BUILD SUCCEEDED \*\*|^Successfully (?:installed|built) |^Done\. Your build exited with 0|^Job succeeded$|^Finished: SUCCESS$|^Done in [\d.]+m?s|(?:completed|finished) successfully\.?$|(?:exit|exited with) code:? 0\.?$|^Exit Code: ?0$`,
+		{role: succeeded, pattern: `^Build succeeded|^(?:\[INFO\] )?BUILD SUCCESS|\*\* BUILD SUCCEEDED \*\*|^Successfully (?:installed|built) |^added \d+ packages?\b|^Done\. Your build exited with 0|^Job succeeded$|^Finished: SUCCESS$|^Done in [\d.]+m?s|(?:completed|finished) successfully\.?$|(?:exit|exited with) code:? 0\.?$|^Exit Code: ?0$`,
 			example: "BUILD SUCCESSFUL in 12s"},
 		{role: echo, category: Crash, pattern: `^Node\.js v\d+\.\d+\.\d+$`, example: "Node.js v22.1.0"},
 		{role: echo, pattern: `^\S*make(?:\[\d+\])?: \*\*\* .*Error ` + exitCode + `$`,

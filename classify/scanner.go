@@ -2,19 +2,19 @@ package classify
 
 import (
 	"bytes"
-	"slices"
 	"strings"
 
 	"github.com/hlx-ci/hlx/internal/logtext"
 )
 
 const (
-	maxBlockLines  = 200
 	contextBefore  = 10
-	outputBefore   = 40
 	contextAfter   = 16
-	maxFailedSteps = 8
 	maxScriptLines = 500
+	// Failed steps after the first few have too small a share of the excerpt to keep much of their end.
+	stepsShownWhole = 2
+	stepsShown      = 8
+	maxFailedSteps  = 500
 )
 
 // An outline is all that is kept of a log.
@@ -34,11 +34,11 @@ type scanner struct {
 	history history
 	step    *step
 
-	open        *event   // the event whose block is being read
-	contents    []string // of that block's lines
-	closed      *event   // the event whose context is being read
-	script      string   // the first line of the script that the runner may be about to echo
-	scriptLines int      // how many more lines may be that echo
+	openBlocks  int    // how many streams are in a block
+	closed      *event // the event whose context is being read
+	markedAt    int    // the latest line that may announce a test or its result
+	script      string // the first line of the script that the runner may be about to echo
+	scriptLines int    // how many more lines may be that echo
 
 	lanes      lanes
 	candidates []int
@@ -60,44 +60,91 @@ func (s *scanner) scan(block []byte) {
 		s.candidates = s.candidates[:0]
 		for ; len(hits) > 0 && int(hits[0].offset) <= end; hits = hits[1:] {
 			for _, i := range s.rules.filter.formsAt(hits[0]) {
-				if s.step.inList || s.rules.forms[i].rule.role != listItem {
+				if s.wants(s.rules.forms[i].rule) {
 					s.candidates = append(s.candidates, i)
 				}
 			}
 		}
-		if len(s.candidates) > 0 || s.open != nil || s.closed != nil || s.scriptLines > 0 {
-			s.read(trimLine(block[start:end]))
+		if len(s.candidates) > 0 || s.openBlocks > 0 || s.closed != nil || s.scriptLines > 0 {
+			s.read(unwrap(block[start:end]))
 		}
 		start = end + 1
 	}
 	s.history.detach()
 }
 
-func (s *scanner) read(text []byte) {
-	if s.scriptLines > 0 && s.inScript(text) {
+// wants reports whether a rule can matter now. Most lines of a verbose run are about
+// passing tests, so those are only marked, to be read if something needs them.
+func (s *scanner) wants(r *rule) bool {
+	switch r.role {
+	case listItem:
+		return s.step.inList
+	case testBegan:
+		s.markedAt = s.history.count
+		return false
+	case testPassed:
+		s.markedAt = s.history.count
+		return len(s.step.printedAt) > 0 || r.naming == byNumber
+	}
+	return true
+}
+
+func (s *scanner) read(p printed) {
+	if p.source == silentSource || s.scriptLines > 0 && s.inScript(p.text) {
 		return
 	}
+	f := s.formOf(p.text)
+	if f != nil && f.rule.role == testPassed && f.rule.naming != byNumber {
+		s.closeOthers(p.source)
+		s.step.forgetOutputOf(p.source, f.fields(logtext.Clean(string(content(p.text))))["test"])
+		f = nil
+	}
+	var r *rule
+	if f != nil {
+		r = f.rule
+	}
+	st := s.step.streams[p.source]
+	if st != nil && st.open != nil {
+		if st.extend(s.history.count, p.text, r) {
+			if st.open.rule.role == quote {
+				s.addContext(p.text)
+			}
+			return
+		}
+		s.closeBlock(st)
+	}
+	if r != nil {
+		s.apply(f, p)
+	}
+	s.addContext(p.text)
+}
+
+// formOf returns the form that matches the current line, or nil.
+func (s *scanner) formOf(text []byte) *form {
 	f := s.rules.firstOf(s.candidates, content(text))
 	if bytes.HasPrefix(text, []byte(errorAnnotation)) {
 		s.step.failedAt = s.history.count
 		// Azure Pipelines marks even the blank lines of standard error.
 		if f == nil && len(bytes.TrimSpace(content(text))) > 0 {
-			f = &form{rule: &annotationRule}
+			return &form{rule: &annotationRule}
 		}
 	}
-	var r *rule
-	if f != nil && f.rule.role != harmless {
-		r = f.rule
+	if f != nil && f.rule.role == harmless {
+		return nil
 	}
-	if s.open != nil && s.extend(text, r) {
-		return
+	return f
+}
+
+// closeOthers ends a source's block that is not a failed test's, since a test's result ends its output.
+func (s *scanner) closeOthers(source string) {
+	if st := s.step.streams[source]; st != nil && st.open != nil && !st.open.isTest() && st.open.rule.role != quote {
+		s.closeBlock(st)
 	}
-	s.closeBlock()
-	if r != nil {
-		s.apply(f, text)
-	}
+}
+
+func (s *scanner) addContext(text []byte) {
 	if s.closed != nil {
-		s.closed.after = append(s.closed.after, keep(s.history.count, text))
+		s.closed.after = append(s.closed.after, shortened([]Line{keep(s.history.count, text)})...)
 		if len(s.closed.after) == contextAfter {
 			s.closed = nil
 		}
@@ -121,143 +168,82 @@ func (s *scanner) inScript(text []byte) bool {
 	return s.scriptLines > 0
 }
 
-// extend adds a line to the open block, if it belongs there.
-func (s *scanner) extend(text []byte, r *rule) bool {
-	if s.open.rule.extent == nil || len(s.contents) == maxBlockLines {
-		return false
-	}
-	line := keep(s.history.count, text)
-	next := content(line.Line)
-	if r != nil && s.interrupts(r, next) || !s.open.rule.extent(s.contents, next) {
-		return false
-	}
-	s.open.block, s.contents = append(s.open.block, line), append(s.contents, next)
-	if r != nil {
-		s.open.inner = append(s.open.inner, r)
-	}
-	return true
-}
-
-// interrupts reports whether a matched line starts something new, rather than
-// being output that the open block quotes.
-func (s *scanner) interrupts(r *rule, text string) bool {
-	open, outdented := s.open.rule, indentOf(text) <= indentOf(s.contents[0])
-	switch {
-	case r.failsStep || r.role >= stepStarted:
-		return true
-	case r.role == clue || r.role == nativeStack:
-		return r == open && r.role == clue && outdented || open.needsBody && r.role == clue
-	case r == open || !s.open.isTest():
-		return true
-	case r.role == verdict && s.open.fields["test"] == "" && s.open.fields["file"] != "":
-		// A file's heading gives way to its tests.
-		return true
-	case r.role == proof && r.category == BuildFailure:
-		return false
-	}
-	return outdented
-}
-
-func (s *scanner) closeBlock() {
-	if s.open == nil {
-		return
-	}
-	hasBody := slices.ContainsFunc(s.contents[1:], func(text string) bool { return text != "" })
-	r := s.open.rule
-	void := r.needsBody && !hasBody || s.open.fields["benign"] != "" ||
-		r.unless != "" && slices.ContainsFunc(s.contents, func(text string) bool { return strings.TrimSpace(text) == r.unless })
-	if void && s.open.isAnnotated() {
-		s.open.rule, void = &annotationRule, false
-	}
-	if !void && s.step.add(s.open) {
-		s.closed = s.open
-	}
-	s.open = nil
-}
-
-func (s *scanner) apply(f *form, text []byte) {
+func (s *scanner) apply(f *form, p printed) {
 	r, number := f.rule, s.history.count
 	if r.failsStep {
 		s.step.failedAt = number
 	}
+	st, line := s.step.stream(p.source), keep(number, p.text)
+	e := &event{rule: r, source: st.name, block: []Line{line}, fields: f.fields(content(line.Line))}
+	s.xharness = s.xharness || e.fields["xharness"] != ""
+	s.step.totals.read(line, r)
 	switch r.role {
-	case testsPassed, succeeded:
-		s.step.succeed(r.role == testsPassed, keep(number, text))
-		return
 	case usesXHarness:
 		s.xharness = true
-		return
 	case listStarted:
-		s.step.startList()
-		return
-	}
-	cleaned := logtext.Clean(string(text))
-	e := &event{rule: r, block: []Line{keepCleaned(number, cleaned)}, fields: f.fields(content(cleaned))}
-	s.xharness = s.xharness || e.fields["xharness"] != ""
-	switch r.role {
+		s.step.inList = true
+	case testsPassed, succeeded:
+		s.step.succeed(st, r.role == testsPassed, line)
 	case testsStarted:
-		s.step.startTests(e)
+		s.step.startTests(st, e)
+	case scopeBegan:
+		st.beginScope(e)
+	case packageDone:
+		s.endPackage(st, e)
+	case testPassed:
+		s.step.passWrapper(e)
+	case passedOnRetry:
+		s.step.retry(st, line, func(failed *event) bool { return sameTest(failed.finding.Test, testName(e)) })
+	case rerunsDone:
+		s.step.endReruns(st, e)
+	case attemptFailed:
+		s.closeBlocks()
+		s.step, s.closed = &step{name: s.step.name, first: s.step.first, afterScript: number + 1, room: s.step.room}, nil
 	case scriptStarted:
 		s.script, s.scriptLines = strings.TrimSpace(e.fields["name"]), maxScriptLines
 	case stepStarted:
 		s.endStep(number-1, e.fields["name"])
 	case stepEnded:
 		if r.failsStep {
-			s.step.add(e)
+			s.step.add(st, e, number)
 		}
 		s.endStep(number, "")
 	default:
-		if r.heading != nil {
-			e.takeHeading(s.history.nearest(r.heading(), s.step.first))
-		}
-		e.before = s.history.lines(s.contextStart(r), number-1)
-		s.open, s.closed = e, nil
-		s.contents = append(s.contents[:0], content(e.block[0].Line))
+		s.openBlock(st, e, p.test)
 	}
-}
-
-// contextStart returns the first line worth keeping before an event on the current one.
-func (s *scanner) contextStart(r *rule) int {
-	from := s.history.count - contextBefore
-	switch {
-	case r.role == echo && r.aftermath && s.step.commandEnd() == nil:
-		// The command is over, and its wrapper may yet push its end out of the history.
-		from = 1
-	case r.above:
-		from = s.history.count - outputBefore
-	case s.closed != nil && !r.aftermath:
-		from = max(from, s.closed.start()+len(s.closed.block))
-	}
-	return max(from, s.step.first, s.step.afterScript)
 }
 
 // endStep closes the current step at the given line and begins the next.
 func (s *scanner) endStep(end int, nextName string) {
-	s.closeBlock()
-	switch done := s.step; {
+	s.closeBlocks()
+	done, room := s.step, s.step.room
+	done.finish()
+	switch {
 	case done.failedAt > 0 && len(s.failed) == maxFailedSteps:
 		s.moreFailed++
 	case done.failedAt > 0:
 		from := done.first
-		if len(s.failed) >= 2 {
-			// A later step has too small a share of the excerpt to need more.
+		if len(s.failed) >= stepsShown {
+			from, done.clues = max(from, end-contextBefore), nil
+		} else if len(s.failed) >= stepsShownWhole {
 			from = max(from, end-historyLines/4)
 		}
-		done.ending, done.seen = s.history.lines(from, end), nil
+		done.ending, room = s.history.lines(from, end), room.plus(done.failures.used)
 		s.failed = append(s.failed, done)
-	case len(done.failures) > 0:
+	case len(done.failures.events) > 0:
 		s.passed = done
 	}
-	s.step, s.closed = &step{name: nextName, first: end + 1}, nil
+	s.step, s.closed = &step{name: nextName, first: end + 1, room: room}, nil
 }
 
 func (s *scanner) finish() *outline {
-	s.closeBlock()
 	s.totalLines = s.history.count
 	if s.step.failedAt > 0 {
 		s.endStep(s.totalLines, "")
 	}
+	s.closeBlocks()
 	s.last = s.step
+	s.last.finish()
 	s.last.ending = s.history.lines(1, s.totalLines)
 	return &s.outline
 }

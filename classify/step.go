@@ -1,19 +1,11 @@
 package classify
 
-import (
-	"hash/fnv"
-	"slices"
-	"strings"
-)
+import "slices"
 
 const (
-	maxPerCategory = 25
-	maxRecent      = 16
-	keptFirst      = 3 // of the maxRecent
-	maxClueLines   = 40
-	// Once a step's failures hold maxHeldBytes, further ones keep only their first lines.
-	maxHeldBytes  = 256 << 10
-	maxRemembered = 20_000
+	maxRecent    = 16
+	keptFirst    = 3 // of the maxRecent
+	maxClueLines = 40
 )
 
 // A step is one command of a job, as the runner delimits it.
@@ -24,63 +16,50 @@ type step struct {
 	failedAt    int // the line on which the runner last said that it failed
 	succeededAt int // the line on which something in it last succeeded
 	ending      []Line
+	streams     map[string]*stream
 
-	failures []*event // verdicts and proofs with distinct signatures
-	clues    []*event
-	echoes   []*event
+	room       usage       // what the earlier steps hold
+	failures   failureList // verdicts and proofs
+	complaints failureList // clues about a source position, which linters print by the hundred
+	clues      []*event
+	echoes     []*event
 	// annotation is the first clue that the runner marked as an error, and that no passing tests followed.
 	annotation *event
+	totals     totals
 
-	heldBytes    int
-	seen         map[uint64]bool // occurrences, so that a repeated report counts once
-	omitted      map[*rule]int   // distinct failures that were not kept
-	droppedClues map[*rule]int
-
-	tests       *event // the start of the test run in progress
-	suite       *event // the start of the latest one
-	passSummary *Line  // the latest summary without failures
-	testsFailed bool
-	inList      bool // numbered lines are failed tests
-	slow        []*event
-	running     *event
-	backtrace   *event
+	printedAt    map[runningTestKey]int // where each running test first printed an event
+	printedBytes int
+	wrapper      *event            // the failed test of CTest's whose output may follow
+	wrappers     map[string]*event // those of the current run, by number
+	suite        *event            // the start of the latest test run
+	passSummary  *Line             // the latest summary without failures
+	testsFailed  bool
+	buildFailed  bool // go test says that a package did not compile
+	inList       bool // numbered lines are failed tests
+	slow         []*event
+	running      *event
+	backtrace    *event
 }
 
-// add records an event and reports whether the lines after it are wanted.
-func (s *step) add(e *event) bool {
+// add records an event whose block ends before the given line, and reports whether the lines after it are wanted.
+func (s *step) add(st *stream, e *event, at int) bool {
+	e.addedAt = at
 	switch e.rule.role {
 	case verdict, listItem, proof:
-		s.testsFailed = s.testsFailed || e.isTest()
-		return s.addFailure(e)
+		return s.addFailure(st, e)
 	case clue:
-		if n := len(e.block); n > maxClueLines {
-			e.block = slices.Concat(e.block[:maxClueLines/2], e.block[n-maxClueLines/2:])
-		}
-		if n := len(s.clues); n > 0 && s.clues[n-1].rule == e.rule && isChained(e.before) {
-			s.clues[n-1].wrapped, e.inner = true, slices.Concat(e.inner, s.clues[n-1].inner[:min(len(s.clues[n-1].inner), maxRecent)])
-		}
-		if s.annotation == nil && e.isAnnotated() {
-			s.annotation = e
-		}
-		if len(s.clues) == maxRecent {
-			if s.droppedClues == nil {
-				s.droppedClues = map[*rule]int{}
-			}
-			s.droppedClues[s.clues[keptFirst].rule]++
-		}
-		s.clues = appendRecent(s.clues, e)
+		s.addClue(e)
 	case echo, stepEnded:
+		if e.rule.naming == byNumber {
+			s.endWrapper()
+			s.wrappers = nil
+		}
 		if e.rule.category == TestFailure {
-			s.failTests()
+			s.failTests(st, e.start())
 		}
 		s.echoes = appendRecent(s.echoes, e)
 	case flakyTests:
-		for _, failure := range s.failures {
-			name := failure.finding.Test
-			failure.retried = failure.retried || name != "" && slices.ContainsFunc(e.block[1:], func(l Line) bool {
-				return strings.HasSuffix(strings.TrimRight(l.Line, " ─"), " "+name)
-			})
-		}
+		s.retryListed(st, e)
 	case slowTest:
 		s.slow = appendRecent(s.slow, e)
 	case runningTest:
@@ -93,6 +72,45 @@ func (s *step) add(e *event) bool {
 	return true
 }
 
+func (s *step) addFailure(st *stream, e *event) bool {
+	if e.rule.naming == byNumber {
+		s.endWrapper()
+		e.block = reasonOf(e.block)
+	}
+	e.describe()
+	if e.isTest() {
+		s.testsFailed = true
+		s.totals.count(e.rule)
+		delete(s.printedAt, runningTestKey{st.name, e.fields["test"]})
+	}
+	e.unnamed = e.rule.naming == byPackage && e.scope == "" || e.rule.naming == byParents && e.depth() > 0
+	if e.rule.naming == byParents {
+		s.nameChildren(e)
+	}
+	if e.rule.naming == byNumber {
+		s.beginWrapper(e)
+	}
+	return s.failures.add(e, s.room)
+}
+
+func (s *step) addClue(e *event) {
+	if e.rule.category == BuildFailure && e.fields["file"] != "" {
+		complaint := *e
+		complaint.describeGuess()
+		s.complaints.add(&complaint, s.room)
+	}
+	if n := len(e.block); n > maxClueLines {
+		e.block = slices.Concat(e.block[:maxClueLines/2], e.block[n-maxClueLines/2:])
+	}
+	if n := len(s.clues); n > 0 && s.clues[n-1].rule == e.rule && isChained(e.before) {
+		s.clues[n-1].wrapped, e.inner = true, slices.Concat(e.inner, s.clues[n-1].inner[:min(len(s.clues[n-1].inner), maxRecent)])
+	}
+	if s.annotation == nil && e.isAnnotated() {
+		s.annotation = e
+	}
+	s.clues = appendRecent(s.clues, e)
+}
+
 // appendRecent keeps the first few events and the latest.
 func appendRecent(events []*event, e *event) []*event {
 	if len(events) == maxRecent {
@@ -101,102 +119,96 @@ func appendRecent(events []*event, e *event) []*event {
 	return append(events, e)
 }
 
-// failTests notes a summary with failures. Build errors since the tests began
-// were their output, and a crash before it did not end the run.
-func (s *step) failTests() {
-	s.testsFailed = true
-	s.failures = slices.DeleteFunc(s.failures, func(e *event) bool {
-		e.survived = e.rule.role == proof && e.rule.category == Crash
-		return e.rule.category == BuildFailure && s.tests != nil && e.start() > s.tests.start()
-	})
-	s.tests = nil
+// wantsContext reports whether the lines before an event could be shown or searched.
+func (s *step) wantsContext(e *event) bool {
+	switch {
+	case e.rule.aftermath:
+		return true
+	case e.rule.role <= proof:
+		return s.failures.keepsLines(e, s.room)
+	}
+	return e.rule.category != BuildFailure || s.complaints.keepsLines(e, s.room)
 }
 
-func (s *step) addFailure(e *event) bool {
-	if len(s.seen) == maxRemembered && s.omitted[e.rule] > 0 {
-		// It could be neither kept nor counted.
-		return false
+// forget drops the events that have come since a line and that are no failure after all.
+func (s *step) forget(since int, excused func(*event) bool) {
+	s.failures.take(since, excused)
+	s.complaints.take(since, excused)
+	isExcused := func(e *event) bool { return e.addedAt >= since && excused(e) }
+	s.clues, s.echoes = slices.DeleteFunc(s.clues, isExcused), slices.DeleteFunc(s.echoes, isExcused)
+	if s.annotation != nil && isExcused(s.annotation) {
+		s.annotation = nil
 	}
-	var at place
-	e.finding, at = describe(e)
-	sameCategory := 0
-	for _, known := range s.failures {
-		if known.finding.Signature == e.finding.Signature {
-			known.outlived, known.survived = false, false
-			if s.isNew(e.finding.Signature, at.String()) && known.addPlace(at) {
-				known.finding.Count++
-			}
-			return false
-		}
-		if known.rule.category == e.rule.category && (!e.isTest() || known.rule == e.rule) {
-			sameCategory++
-		}
-	}
-	if sameCategory >= maxPerCategory {
-		if s.isNew(e.finding.Signature, "") {
-			s.omitted[e.rule]++
-		}
-		return false
-	}
-	s.isNew(e.finding.Signature, at.String())
-	e.addPlace(at)
-	e.complete()
-	s.failures = append(s.failures, e)
-	if s.heldBytes > maxHeldBytes && !e.rule.aftermath {
-		e.block, e.before = slices.Clone(e.block[:min(len(e.block), 2)]), nil
-		return false
-	}
-	for _, l := range slices.Concat(e.before, e.block) {
-		s.heldBytes += len(l.Line)
-	}
-	return true
 }
 
-// isNew remembers an occurrence. Once memory is full, counts stop growing.
-func (s *step) isNew(signature, occurrence string) bool {
-	if s.seen == nil {
-		s.seen, s.omitted = map[uint64]bool{}, map[*rule]int{}
+// failTests notes a summary with failures. Build errors since the tests began were their output.
+func (s *step) failTests(st *stream, at int) {
+	s.testsFailed, st.testsFailedAt = true, at
+	if st.tests != nil && !st.tests.rule.besideBuild {
+		s.forget(st.tests.start()+1, func(e *event) bool { return e.rule.category == BuildFailure && e.rule.role != echo && st.speaksFor(e) })
 	}
-	h := fnv.New64a()
-	h.Write([]byte(signature + occurrence))
-	if s.seen[h.Sum64()] || len(s.seen) == maxRemembered {
-		return false
-	}
-	s.seen[h.Sum64()] = true
-	return true
+	st.tests = nil
 }
 
-func (s *step) startList() { s.inList = true }
-
-func (s *step) startTests(e *event) {
-	s.tests, s.passSummary = e, nil
+func (s *step) startTests(st *stream, e *event) {
+	st.tests, s.passSummary = e, nil
 	if e.fields["name"] != "" {
 		s.suite = e
 	}
 }
 
+// isOutlived reports whether a success casts doubt on an earlier event.
+func isOutlived(e *event, byTests bool) bool {
+	if e.rule.role == verdict || e.isTest() || e.rule.role == echo && (e.rule.category == TestFailure || e.rule.aftermath) {
+		return false
+	}
+	// Wrappers run other commands after a crash, and those succeed.
+	return byTests || !e.rule.aftermath
+}
+
 // succeed notes that a command or a test run ended well. What passing tests
 // printed is forgotten, and anything earlier is in doubt.
-func (s *step) succeed(byTests bool, line Line) {
-	s.succeededAt = line.LineNumber
-	excused := func(e *event) bool {
-		if e.rule.role == verdict || e.isTest() || e.rule.role == echo && (e.rule.category == TestFailure || e.rule.aftermath) {
-			return false
+func (s *step) succeed(st *stream, byTests bool, line Line) {
+	s.succeededAt, st.succeededAt = line.LineNumber, line.LineNumber
+	excused := func(e *event) bool { return st.speaksFor(e) && isOutlived(e, byTests) }
+	for _, events := range [][]*event{s.clues, s.echoes} {
+		for _, e := range events {
+			e.outlived = e.outlived || excused(e)
 		}
-		// Wrappers run other commands after a crash, and those succeed.
-		if e.rule.aftermath && !byTests {
-			return false
+	}
+	if !byTests {
+		return
+	}
+	if tests := st.tests; tests != nil {
+		s.forget(tests.start()+1, func(e *event) bool { return excused(e) && !(tests.rule.besideBuild && e.rule.category == BuildFailure) })
+	}
+	st.tests, st.testsPassedAt, s.passSummary = nil, line.LineNumber, &line
+	s.slow, s.running, s.backtrace, s.annotation, s.inList = nil, nil, nil, nil, false
+}
+
+// finish settles what later lines made of each failure, and frees what only reading needs.
+func (s *step) finish() {
+	for _, st := range s.streams {
+		if len(st.bodyless) > 0 {
+			s.shareBody(st, nil, last(st.bodyless).start())
 		}
-		e.outlived = true
-		return byTests && s.tests != nil && e.start() > s.tests.start()
 	}
-	s.failures = slices.DeleteFunc(s.failures, excused)
-	s.clues = slices.DeleteFunc(s.clues, excused)
-	s.echoes = slices.DeleteFunc(s.echoes, excused)
-	if byTests {
-		s.tests, s.passSummary = nil, &line
-		s.slow, s.running, s.backtrace, s.annotation, s.inList = nil, nil, nil, nil, false
+	s.endWrapper()
+	for _, e := range slices.Concat(s.failures.events, s.complaints.events) {
+		if e.unnamed && e.rule.naming == byPackage && isImportPath(e.source) {
+			e.nameInPackage(e.source)
+		}
+		for _, st := range []*stream{s.streams[""], s.streams[e.source]} {
+			if st == nil {
+				continue
+			}
+			e.survived = e.survived || e.rule.role == proof && e.rule.category == Crash && e.finding.Test == "" && st.testsFailedAt > e.lastAt
+			e.outlived = e.outlived || st.testsPassedAt > e.lastAt && isOutlived(e, true) || st.succeededAt > e.lastAt && isOutlived(e, false)
+		}
+		// Other packages pass after one has failed to compile or has panicked.
+		e.outlived = e.outlived && !(s.buildFailed && e.rule.category == BuildFailure) && e.scope == ""
 	}
+	s.streams, s.printedAt, s.failures.index, s.complaints.index = nil, nil, nil, nil
 }
 
 // end returns the step's last lines up to the word that its command failed.

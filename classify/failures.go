@@ -1,0 +1,161 @@
+package classify
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/hlx-ci/hlx/internal/logtext"
+)
+
+const (
+	// maxFailures bounds what a log's runners tell, and they tell a test up to three times.
+	maxFailures = 100_000
+	maxTellings = 3 * maxFailures
+	// Once a log's failed tests or its other failures hold maxLineBytes, further ones keep only their first lines.
+	maxLineBytes = 256 << 10
+	// Once all of them hold maxTextBytes, further ones keep only the start of their error.
+	maxTextBytes = 24 << 20
+)
+
+// usage is the memory that failures hold.
+type usage struct{ count, testLines, otherLines, text int }
+
+func (u usage) plus(more usage) usage {
+	return usage{u.count + more.count, u.testLines + more.testLines, u.otherLines + more.otherLines, u.text + more.text}
+}
+
+// A failureList holds each distinct telling of a failure once, as compactly as their number requires.
+type failureList struct {
+	events  []*event // in the order of addedAt
+	index   map[tellingKey]*event
+	places  map[place]bool
+	used    usage
+	omitted int // past maxTellings
+}
+
+type tellingKey struct {
+	rule              *rule
+	signature, source string
+}
+
+// A place is a line on which a diagnostic was reported.
+type place struct {
+	first *event
+	line  int
+}
+
+func keyOf(e *event) tellingKey {
+	if e.isTest() {
+		return tellingKey{e.rule, e.finding.Signature, e.source}
+	}
+	// A failure that one test printed is forgotten if that test passes.
+	return tellingKey{nil, e.finding.Signature + e.during, e.source}
+}
+
+// keepsLines reports whether there is room for an event's block and context.
+func (l *failureList) keepsLines(e *event, earlier usage) bool {
+	if e.isTest() {
+		return l.used.testLines+earlier.testLines <= maxLineBytes
+	}
+	return e.rule.aftermath && l.used.count < maxRecent*maxRecent || l.used.otherLines+earlier.otherLines <= maxLineBytes
+}
+
+// add takes a described event, and reports whether it is new and keeps its lines.
+func (l *failureList) add(e *event, earlier usage) bool {
+	if l.repeats(e) {
+		return false
+	}
+	if l.used.count+earlier.count >= maxTellings {
+		l.omitted++
+		return false
+	}
+	keepsLines := l.keepsLines(e, earlier)
+	e.compact(keepsLines, l.used.text+earlier.text <= maxTextBytes)
+	l.insert(e)
+	size := sizeOf(e.before) + sizeOf(e.block)
+	if e.isTest() {
+		l.used.testLines += size
+	} else {
+		l.used.otherLines += size
+	}
+	l.used.text += 2*len(e.finding.Message) + len(strings.Join(e.finding.Evidence, ""))
+	return keepsLines
+}
+
+// putBack returns an event that was taken out to be renamed.
+func (l *failureList) putBack(e *event, at int) {
+	if e.addedAt = at; !l.repeats(e) {
+		l.insert(e)
+	}
+}
+
+func (l *failureList) insert(e *event) {
+	e.lastAt = max(e.lastAt, e.start())
+	l.events = append(l.events, e)
+	l.used.count++
+	if l.index == nil {
+		l.index, l.places = map[tellingKey]*event{}, map[place]bool{}
+	}
+	// Until its name is whole, a test cannot be told from its namesakes.
+	if !e.unnamed && e.rule.naming != byFile {
+		l.index[keyOf(e)] = e
+	}
+}
+
+// repeats folds an event into an earlier telling of the same failure, if there is one.
+func (l *failureList) repeats(e *event) bool {
+	first := l.index[keyOf(e)]
+	if first == nil || e.unnamed {
+		return false
+	}
+	first.lastAt, first.attempt, first.retried = e.start(), max(first.attempt, e.attempt), first.retried && e.retried
+	at := place{first, e.finding.Line}
+	if e.finding.Test == "" && at.line != first.finding.Line && !l.places[at] && len(l.places) < maxTellings {
+		l.places[at] = true
+		first.finding.Count++
+	}
+	return true
+}
+
+// since returns the events that were added on a line or after it.
+func (l *failureList) since(line int) []*event {
+	from := len(l.events)
+	for from > 0 && l.events[from-1].addedAt >= line {
+		from--
+	}
+	return l.events[from:]
+}
+
+// take removes those of them that are wanted.
+func (l *failureList) take(line int, wanted func(*event) bool) (taken []*event) {
+	recent := l.since(line)
+	kept := slices.DeleteFunc(recent, func(e *event) bool {
+		if !wanted(e) {
+			return false
+		}
+		if taken = append(taken, e); l.index[keyOf(e)] == e {
+			delete(l.index, keyOf(e))
+		}
+		return true
+	})
+	l.events = l.events[:len(l.events)-len(recent)+len(kept)]
+	l.used.count -= len(taken)
+	return taken
+}
+
+// compact frees what a described failure no longer needs.
+func (e *event) compact(keepsLines, keepsText bool) {
+	if keepsLines {
+		e.block = shortened(condense(e.block, e.messageAt))
+		return
+	}
+	e.block, e.before, e.inner = shortened(e.block[:1]), nil, nil
+	if !e.rule.aftermath {
+		e.fields = nil
+	}
+	if f := &e.finding; !keepsText {
+		const startBytes = 120
+		e.message = strings.Clone(logtext.Cut(e.message, startBytes))
+		f.Message, f.Evidence = e.message, []string{e.message}
+	}
+}

@@ -1,0 +1,166 @@
+package classify
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// This file reads what only go test and gotestsum do: they name a package after its tests.
+
+const dataRace = "WARNING: DATA RACE"
+
+// failedPackage stands behind a package that failed although none of its tests did.
+var failedPackage = rule{role: verdict, category: TestFailure, title: "The package failed outside its tests", below: true}
+
+// unfinishedTest stands behind a test in which the process exited.
+var unfinishedTest = rule{role: verdict, category: TestFailure}
+
+// endPackage reads the line with a package's result.
+func (s *scanner) endPackage(st *stream, result *event) {
+	name, at := result.fields["scope"], result.start()
+	told := s.step.failures.take(st.packageAt, func(e *event) bool { return e.unnamed && e.rule.naming == byPackage && e.source == st.name })
+	passed := result.rule.category == ""
+	for _, e := range told {
+		if e.nameInPackage(name); !passed || e.isTest() {
+			s.step.failures.putBack(e, at)
+		}
+	}
+	died := slices.ContainsFunc(told, func(e *event) bool { return !e.isTest() })
+	switch running := s.running(st); {
+	case passed:
+		s.step.succeed(st, true, result.block[0])
+	case running != "" && !died:
+		s.addStray(st, result, &event{rule: &unfinishedTest, fields: map[string]string{"test": running}}, st.runningSince)
+	case len(told) == 0:
+		s.addStray(st, result, &event{rule: &failedPackage}, st.packageAt)
+	}
+	if !passed {
+		s.step.buildFailed = s.step.buildFailed || result.rule.category == BuildFailure
+		echoed := *result
+		echoed.rule = &rule{role: echo, category: result.rule.category}
+		s.step.add(st, &echoed, at)
+	}
+	st.packageAt, st.running, st.checkedTo, st.printed, st.race = at, "", at, nil, nil
+}
+
+// addStray adds a failure that only the package's result shows, with the output before it as its error.
+func (s *scanner) addStray(st *stream, result, e *event, since int) {
+	const shownLines = 7
+	output := s.history.printedBy(st.name, max(since, s.step.first-1, s.step.afterScript-1))
+	e.source, e.block = st.name, slices.Concat(result.block, lastMeaningful(output, shownLines))
+	e.describe()
+	e.nameInPackage(result.fields["scope"])
+	if e.rule == &failedPackage {
+		e.finding.Category, e.finding.Title = result.rule.category, titleOf("Package "+e.scope+" failed outside its tests")
+		e.finding.Signature = signature(e.errorSignature, e.scope)
+	}
+	e.addedAt = result.start()
+	s.step.failures.add(e, s.step.room)
+}
+
+func (e *event) nameInPackage(name string) {
+	if e.scope, e.unnamed = name, false; e.finding.Test != "" {
+		e.rename(name + "." + e.finding.Test)
+		e.finding.File = inGoPackage(name, e.finding.File)
+	}
+}
+
+func isImportPath(source string) bool {
+	return strings.Contains(source, "/") && !strings.ContainsAny(source, ": ")
+}
+
+// inGoPackage completes a test's file, which Go prints without its folder.
+func inGoPackage(importPath, file string) string {
+	if !strings.HasSuffix(file, "_test.go") || strings.Contains(file, "/") {
+		return file
+	}
+	return path.Join(packageFolder(importPath), file)
+}
+
+// packageFolder takes the module's path from a package's, by the usual forms of the former.
+func packageFolder(importPath string) string {
+	parts, moduleParts := strings.Split(importPath, "/"), 1
+	switch host := parts[0]; {
+	case host == "github.com", host == "gitlab.com", host == "bitbucket.org", host == "codeberg.org", host == "golang.org":
+		moduleParts = 3
+	case strings.Contains(host, "."):
+		moduleParts = 2
+	}
+	parts = parts[min(moduleParts, len(parts)):]
+	if len(parts) > 0 {
+		if rest, isVersion := cutShape(parts[0], "v9"); isVersion && rest == "" {
+			parts = parts[1:]
+		}
+	}
+	return path.Join(parts...)
+}
+
+var goTestName = lazyRegexp(`^(?P<scope>\S+?)\.(?:Test|Example|Fuzz|Benchmark)\w*(?:/|$)`)
+
+// hungTest returns the innermost of the tests that Go lists as running at a timeout.
+func hungTest(block []Line) (name string) {
+	start := slices.IndexFunc(block, func(l Line) bool { return l.words() == "running tests:" })
+	for _, l := range block[start+1:] {
+		listed, _, _ := strings.Cut(l.words(), " (")
+		if start < 0 || listed == "" {
+			break
+		}
+		if name == "" || strings.HasPrefix(listed, name+"/") {
+			name = listed
+		}
+	}
+	return name
+}
+
+var goTestFrame = lazyRegexp(`^(?:created by )?\S+?\.(?P<test>Test[A-Z_]\w*)(?:\.func[\d.]+)?(?:\(| in goroutine)`)
+
+// testOnStack returns the Go test whose function is in a stack, if any.
+func testOnStack(block []Line) string {
+	for _, l := range block {
+		if name := groups(goTestFrame(), l.words())["test"]; name != "" && name != "TestMain" {
+			return name
+		}
+	}
+	return ""
+}
+
+// endReruns reads gotestsum's count of runs. A test that did not fail in the last one has passed.
+func (s *step) endReruns(st *stream, done *event) {
+	runs, _ := strconv.Atoi(done.fields["number"])
+	lastFailed := map[string]int{}
+	summary := s.failures.since(st.testsPassedAt)
+	for _, e := range summary {
+		if e.rule.joiner == gotestsumJoiner {
+			lastFailed[e.finding.Test] = max(lastFailed[e.finding.Test], e.attempt)
+		}
+	}
+	s.retry(st, done.block[0], func(e *event) bool {
+		attempt, listed := lastFailed[e.finding.Test]
+		return listed && attempt < runs-1
+	})
+}
+
+// withoutExplainedPackages drops a failed package for which a test or a build error accounts.
+// gotestsum prints those apart from the package's result.
+func withoutExplainedPackages(events []*event) []*event {
+	if !slices.ContainsFunc(events, func(e *event) bool { return e.rule == &failedPackage }) {
+		return events
+	}
+	folders, hasBuildError := map[string]bool{}, false
+	for _, e := range events {
+		if e.rule != &failedPackage {
+			folders[cmp.Or(e.scope, "?")] = true
+			hasBuildError = hasBuildError || e.rule.category == BuildFailure
+		}
+	}
+	return slices.DeleteFunc(events, func(e *event) bool {
+		if e.rule != &failedPackage {
+			return false
+		}
+		isBuilt := e.finding.Category != BuildFailure
+		return folders[e.scope] || folders[cmp.Or(packageFolder(e.scope), ".")] || !isBuilt && hasBuildError
+	})
+}

@@ -1,0 +1,77 @@
+package classify
+
+import (
+	"path"
+	"strings"
+
+	"github.com/hlx-ci/hlx/internal/logtext"
+)
+
+var (
+	// checkoutRoot is where Azure Pipelines, GitLab, Travis CI, CircleCI, Jenkins and .NET's deterministic builds put a repository.
+	checkoutRoot = lazyRegexp(`^(?:.*?/\d+/s/|/_\d*/|/github/workspace/|/builds/[^/]+/[^/]+/|.*?/travis/build/[^/]+/[^/]+/|/home/circleci/project/|.*?/jenkins[^/]*/workspace/[^/]+/)`)
+	libraryPath  = lazyRegexp(`(?i)node_modules|(?:site|dist)-packages|/lib/(?:python|ruby)|/python[^/]*/(?:[^/]+/){0,2}lib/|/gems/|/vendor/|xunit|System\.Private\.CoreLib|` +
+		`/go[^/]*/(?:[^/]+/){0,2}src/(?:` + goLibraries + `)/|/src/(?:runtime|testing)/\w+\.go|^(?:testing|_testmain)\.go$|/pkg/mod/|/rustc/|/\.cargo/(?:registry|git)/|` +
+		`^/usr/(?:local/)?(?:include|lib\w*|share|bin)/|/include/c\+\+/|\.sdk/usr/|/VC/Tools/|/Windows Kits/|/sysdeps/|/libsanitizer/|/compiler-rt/|/csu/|` +
+		`\bAssert\w*\.java|^//[^/]|^<|^internal/.*\.js$|\.(?:com|org|net|io)$`)
+)
+
+const goLibraries = "bufio|bytes|context|crypto|database|encoding|fmt|internal|io|log|maps|math|net|os|reflect|regexp|runtime|slices|sort|strconv|strings|sync|syscall|testing|text|time"
+
+// isLibrary recognises a file of a dependency, a standard library or a system.
+func isLibrary(file string) bool {
+	// Most files are plainly the repository's, and the pattern is slow to say so.
+	isPlain := !isAbsolute(file) && !hasAnyPrefix(file, "..", "<", "internal/", "testing.go", "_testmain") && !containsAny(file, libraryWords...)
+	return !isPlain && libraryPath().MatchString(strings.ReplaceAll(file, `\`, "/"))
+}
+
+var libraryWords = []string{"node_modules", "-packages", "lib/", "vendor", "gems", "unit", "Assert", "CoreLib", ".com", ".org", ".net", ".io", `\`}
+
+func containsAny(s string, parts ...string) bool {
+	for _, part := range parts {
+		if strings.Contains(s, part) {
+			return true
+		}
+	}
+	return false
+}
+
+func isAbsolute(file string) bool {
+	return hasAnyPrefix(file, "/", `\`) || len(file) > 2 && file[1] == ':'
+}
+
+// fromRoot returns a file's path from the repository's root, where the checkout's place is a usual one.
+func fromRoot(file string) string {
+	if file == "" {
+		return ""
+	}
+	file = path.Clean(strings.ReplaceAll(strings.TrimPrefix(file, "file://"), `\`, "/"))
+	if !isAbsolute(file) {
+		// A build folder is usually beside the sources.
+		for strings.HasPrefix(file, "../") {
+			file = file[len("../"):]
+		}
+		return file
+	}
+	// GitHub Actions names two folders after the repository.
+	parts := strings.Split(file, "/")
+	for i := 1; i+3 < len(parts); i++ {
+		if work := parts[i]; parts[i+1] == parts[i+2] && (work == "work" || work == "_work" || work == "__w" || work == "a") {
+			return strings.Join(parts[i+3:], "/")
+		}
+	}
+	return file[len(checkoutRoot().FindString(file)):]
+}
+
+// stablePath masks the made-up names of folders outside a known checkout.
+func stablePath(file string) string {
+	if !isAbsolute(file) {
+		return file
+	}
+	return logtext.Stable(strings.ReplaceAll(file, "/", " "))
+}
+
+func baseName(path string) string {
+	path = strings.TrimRight(strings.TrimSpace(path), `/\`)
+	return path[strings.LastIndexAny(path, `/\`)+1:]
+}

@@ -1,0 +1,135 @@
+package classify
+
+import (
+	"slices"
+	"strings"
+)
+
+const (
+	// Of a longer block, the middle is dropped: an error is at the start or at the end.
+	maxBlockLines = 200
+	// A block that has not ended after this many lines has lost its end.
+	longestBlock = 5000
+	maxStreams   = 5000
+	// maxPrintedBytes bounds the output that is kept for tests that have not ended.
+	maxPrintedBytes = 8 << 20
+)
+
+// A stream is what one program prints in a step. Those that run at once have their lines mixed.
+type stream struct {
+	name string
+
+	open      *event   // the event whose block is being read
+	contents  []string // of that block's lines
+	previous  *event   // the event before it
+	bodyless  []*event // failed tests that share the next one's error
+	scope     *event   // names the file, crate or class of its tests
+	race      *event   // the latest data race
+	tests     *event   // the start of the test run in progress
+	packageAt int      // the line on which the last Go package ended
+
+	running      string // the test that it announced last, unless that has ended
+	runningSince int
+	checkedTo    int               // the line up to which running is right
+	printed      map[string][]Line // by the tests that have not ended
+
+	succeededAt, testsPassedAt, testsFailedAt int // the latest line that says so
+}
+
+func (s *step) stream(name string) *stream {
+	if s.streams == nil {
+		s.streams = map[string]*stream{}
+	}
+	if s.streams[name] == nil && len(s.streams) >= maxStreams {
+		name = ""
+	}
+	if s.streams[name] == nil {
+		s.streams[name] = &stream{name: name}
+	}
+	return s.streams[name]
+}
+
+// speaksFor reports whether the stream's word on success or failure covers an event.
+// Lines without a prefix are those of the step's own command.
+func (st *stream) speaksFor(e *event) bool { return st.name == "" || st.name == e.source }
+
+func (st *stream) beginScope(e *event) {
+	if e.scope = e.fields["scope"]; e.rule.joiner == jestJoiner {
+		e.scope = strings.TrimPrefix(e.fields["file"], "./")
+		if project := e.fields["project"]; project != "" {
+			e.scope = "[" + project + "]" + jestJoiner + e.scope
+		}
+	}
+	st.scope = e
+}
+
+// extend adds a line to the open block, if it belongs there.
+func (st *stream) extend(number int, text []byte, r *rule) bool {
+	e := st.open
+	if e.rule.extent == nil || number-e.start() > longestBlock {
+		return false
+	}
+	line := keep(number, text)
+	next := content(line.Line)
+	if r != nil && st.interrupts(r, next) || !e.rule.extent(st.contents, next) {
+		return false
+	}
+	if len(e.block) == maxBlockLines {
+		if !e.isTest() && e.rule.role != quote && !e.rule.below {
+			return false
+		}
+		const middle = maxBlockLines / 2
+		e.block, st.contents = slices.Delete(e.block, middle, middle+1), slices.Delete(st.contents, middle, middle+1)
+	}
+	e.block, st.contents = append(e.block, line), append(st.contents, next)
+	if r != nil && !slices.Contains(e.inner, r) {
+		e.inner = append(e.inner, r)
+	}
+	return true
+}
+
+// interrupts reports whether a matched line starts something new, rather than
+// being output that the open block quotes.
+func (st *stream) interrupts(r *rule, text string) bool {
+	open, outdented := st.open.rule, indentOf(text) <= indentOf(st.contents[0])
+	switch {
+	case r.failsStep || r.role >= stepStarted:
+		return true
+	case open.role == quote:
+		return false
+	case r.role == testOutput:
+		return false
+	case r.role == clue || r.role == nativeStack:
+		return r == open && r.role == clue && outdented || open.needsBody && r.role == clue || open.role == testOutput && outdented
+	case open.role == testOutput:
+		return outdented
+	case r == open || !st.open.isTest():
+		return true
+	case (r.role == verdict || r.role == quote) && st.open.fields["test"] == "" && st.open.fields["file"] != "":
+		// A file's heading gives way to its tests.
+		return true
+	case r.role == proof && r.category == BuildFailure:
+		return false
+	case open.naming == byNumber:
+		return true
+	}
+	return outdented
+}
+
+// keepFor holds on to what a test printed, until the runner says whether it failed.
+func (s *step) keepFor(st *stream, test string, lines []Line) {
+	if st.printed == nil || s.printedBytes > maxPrintedBytes {
+		st.printed, s.printedBytes = map[string][]Line{}, 0
+	}
+	all := append(st.printed[test], lines...)
+	st.printed[test] = all[max(len(all)-maxBlockLines, 0):]
+	s.printedBytes += sizeOf(lines)
+}
+
+func sizeOf(lines []Line) (size int) {
+	const overhead = 40
+	for _, l := range lines {
+		size += len(l.Line) + overhead
+	}
+	return size
+}
