@@ -5,8 +5,11 @@ import (
 	"fmt"
 	"io"
 	"runtime"
+	"runtime/metrics"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/hlx-ci/hlx/classify"
 	"github.com/hlx-ci/hlx/internal/logtext"
@@ -93,4 +96,47 @@ func BenchmarkOnlyFailures(b *testing.B) {
 		}
 	}
 	b.ReportMetric(float64(log.peakHeap)/1e6, "peak-heap-MB")
+}
+
+// BenchmarkDistinctFailures reads logs of 50,000 failures, each with its own name and error.
+func BenchmarkDistinctFailures(b *testing.B) {
+	const count = 50_000
+	for name, parts := range map[string][]string{
+		"go":    {"--- FAIL: TestCase%[1]d (0.00s)\n    case_test.go:%[1]d: got %[1]d, want 0\n"},
+		"xunit": {"    Widget.Dial.Case%[1]d [FAIL]\n      Assert.Equal() Failure\n      Expected: 0\n      Actual:   %[1]d\n      Stack Trace:\n        /_/src/Dial.cs(%[1]d,0): at Widget.Dial.Case%[1]d()\n"},
+		"pytest": {"______ test_case[%[1]d] ______\n\n    def test_case(n):\n>       assert n == 0\nE       assert %[1]d == 0\n\ntests/test_dial.py:4: AssertionError\n",
+			"FAILED tests/test_dial.py::test_case[%[1]d] - assert %[1]d == 0\n"},
+		"compiler": {"src/part%[1]d/dial.ts(3,7): error TS2304: Cannot find name 'port%[1]d'.\n"},
+	} {
+		b.Run(name, func(b *testing.B) {
+			var text bytes.Buffer
+			for _, part := range parts {
+				for i := range count {
+					fmt.Fprintf(&text, part, i+1)
+				}
+			}
+			peak := watchHeap(b)
+			for b.Loop() {
+				if got, err := classify.Log(b.Context(), bytes.NewReader(text.Bytes()), nil); err != nil || len(got.Failures) != count {
+					b.Fatalf("got %d failures, %v", len(got.Failures), err)
+				}
+			}
+			b.ReportMetric(float64(peak.Load())/1e6, "peak-heap-MB")
+		})
+	}
+}
+
+// watchHeap samples the heap until the benchmark ends, less what it holds now.
+func watchHeap(b *testing.B) *atomic.Int64 {
+	sample := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
+	runtime.GC()
+	metrics.Read(sample)
+	peak, before := new(atomic.Int64), sample[0].Value.Uint64()
+	go func() {
+		for ; b.Context().Err() == nil; time.Sleep(time.Millisecond) {
+			metrics.Read(sample)
+			peak.Store(max(peak.Load(), int64(sample[0].Value.Uint64()-before)))
+		}
+	}()
+	return peak
 }

@@ -111,7 +111,7 @@ func (s *scanner) closeBlock(st *stream) {
 			return
 		}
 		e.rule = &annotationRule
-	case r.needs != "" && !slices.ContainsFunc(st.contents, func(text string) bool { return strings.HasPrefix(text, r.needs) }):
+	case r.naming == byPackage && r.role == proof && !isFatalStack(st.contents):
 		e.rule = &unprovenCrash
 	case r.sharesBody && len(e.block) == 1:
 		st.bodyless = append(st.bodyless, e)
@@ -126,7 +126,7 @@ func (s *scanner) closeBlock(st *stream) {
 	if s.step.add(st, e, s.history.count) {
 		s.closed = e
 	}
-	st.previous = e
+	st.noteGoTest(e)
 }
 
 // shareBody gives an error to the failed tests that were listed above it.
@@ -152,7 +152,7 @@ func (st *stream) completeTest(e *event) {
 		e.block = slices.Concat(e.block[:1], output)
 		delete(st.printed, name)
 	}
-	if i := errorLine(e.block[1:]); st.race != nil && i >= 0 && strings.HasSuffix(e.block[1+i].Line, "race detected during execution of test") {
+	if st.race != nil && strings.HasSuffix(e.block[1+errorLine(e.block[1:])].Line, "race detected during execution of test") {
 		e.block = slices.Concat(e.block[:1], st.race.block)
 	}
 	if e.rule.above {
@@ -171,10 +171,8 @@ func (s *step) noteOutput(st *stream, e *event) {
 		st.race = e
 	}
 	// Go reports a test as failed, and then its panic.
-	if p := st.previous; e.rule.category == Crash && p != nil && p.isTest() && p.rule.naming == byPackage && p.addedAt == e.start() {
-		if p.isSilent() || strings.Contains(e.block[0].Line, "[recovered") {
-			e.during = cmp.Or(p.finding.Test, e.during)
-		}
+	if p := st.failed; e.rule.category == Crash && p != nil && st.failedTo == e.start() && (p.isSilent() || strings.Contains(e.block[0].Line, "[recovered")) {
+		e.during, e.scope = strings.TrimPrefix(p.finding.Test, p.scope+"."), p.scope
 	}
 	if key := (runningTestKey{st.name, e.during}); e.during != "" && s.printedAt[key] == 0 && len(s.printedAt) < maxStreams {
 		if s.printedAt == nil {

@@ -76,10 +76,14 @@ func (j judge) shortfall(found []*event) int {
 }
 
 func distinct(causes []*event) []*event {
-	seen := map[string]bool{}
+	seen := make(map[[2]string]bool, len(causes))
 	return slices.DeleteFunc(causes, func(e *event) bool {
-		repeated := seen[e.finding.Signature]
-		seen[e.finding.Signature] = true
+		key := [2]string{e.finding.Signature}
+		if e.isTest() {
+			key[1] = e.finding.File
+		}
+		repeated := seen[key]
+		seen[key] = true
 		return repeated
 	})
 }
@@ -114,7 +118,7 @@ func (j judge) causes() []*event {
 		}
 	}
 	if len(causes) > 0 {
-		causes = append(causes, j.countedComplaints()...)
+		causes = slices.Concat(causes, j.countedComplaints(), j.uncaughtError(causes))
 	}
 	for _, death := range j.deaths(deaths) {
 		if !slices.ContainsFunc(causes, func(cause *event) bool { return explains(cause, death) }) {

@@ -177,9 +177,9 @@ func TestFindingDetails(t *testing.T) {
 	}
 	got := read(t, row(80)+row(81)+row(80), nil).Findings
 	want := []classify.Finding{{
-		Category: classify.TestFailure, Signature: classify.Test("Widget.Dial.Opens", "System.IO.IOException : port 1 is busy", "").Signature,
-		Title: "Widget.Dial.Opens(port: 80)", Test: "Widget.Dial.Opens(port: 80)", File: "/_/src/Dial.cs", Line: 31, Count: 2,
-		Evidence: []string{"System.IO.IOException : port 80 is busy", "/_/src/Dial.cs(31,0): at Widget.Dial.Opens(Int32 port)"},
+		Category: classify.TestFailure, Signature: classify.Test("Widget.Dial.Opens(port: 80)", "System.IO.IOException : port 1 is busy", "").Signature,
+		Title: "Widget.Dial.Opens(port: 80)", Test: "Widget.Dial.Opens(port: 80)", File: "src/Dial.cs", Line: 31, Count: 2,
+		Evidence: []string{"System.IO.IOException : port 80 is busy", "  /_/src/Dial.cs(31,0): at Widget.Dial.Opens(Int32 port)"},
 	}}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
@@ -201,8 +201,8 @@ func TestOnePlaceCountsOnce(t *testing.T) {
 			for path := range strings.FieldsSeq(paths) {
 				log.WriteString(path + report)
 			}
-			if got := read(t, log.String(), code(1)).Findings; len(got) != 1 || got[0].Count != want {
-				t.Errorf("%s: got %+v, want one finding %d times", paths, got, want)
+			if got := read(t, log.String(), code(1)).Findings; len(got) != want || got[0].Count != 1 {
+				t.Errorf("%s: got %+v, want %d findings", paths, got, want)
 			}
 		}
 	}

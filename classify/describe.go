@@ -52,15 +52,12 @@ func (e *event) describeTest(whole string) {
 		// The outermost frame is the test's own.
 		file, _ := firstPosition(e.block[1:])
 		e.scope = fromRoot(file)
-	} else if e.rule.joiner == gotestsumJoiner {
-		e.scope = e.fields["scope"]
-		f.File = inGoPackage("module/"+e.scope, f.File)
 	}
 	if name == "" && (e.fields["file"] != "" || e.scope == "") {
 		f.Signature = signature(e.errorSignature, cmp.Or(e.scope, e.block[0].words()))
 		return
 	}
-	e.rename(inScope(e, name))
+	e.rename(inScope(e, withoutPosition(name)))
 }
 
 func (e *event) describeOther(whole string) {
@@ -76,6 +73,9 @@ func (e *event) describeOther(whole string) {
 	name := e.fields["test"]
 	if r.role <= proof && !r.aftermath && (r.category == Crash || r.category == AssertionFailure || r.category == Timeout) {
 		name = crashedTest(e)
+	}
+	if name != "" {
+		name = inScope(e, name)
 	}
 	e.rename(name)
 
@@ -127,5 +127,8 @@ func refine(category Category, inner []*rule) Category {
 }
 
 func titleOf(text string) string {
-	return logtext.Cut(strings.Join(strings.Fields(text), " "), maxTitleBytes)
+	if strings.Contains(text, "  ") || strings.ContainsAny(text, "\t\n") {
+		text = strings.Join(strings.Fields(text), " ")
+	}
+	return logtext.Cut(strings.TrimSpace(text), maxTitleBytes)
 }

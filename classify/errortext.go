@@ -61,7 +61,7 @@ func endsError(text string) bool {
 		return true
 	}
 	return isBanner(text) || hasAnyPrefix(text, "❯ ", "# ./", "# /", `File "`, "goroutine ", "#0 ", "stack backtrace:", "note: run with ",
-		"stack:", "Stack:", "stacktrace:", "Output:", "Call log:", "Retry #", "attachment #", "Error Context:", "--- PASS: ", "--- SKIP: ",
+		"at: ", "stack:", "Stack:", "stacktrace:", "Output:", "Call log:", "Retry #", "attachment #", "Error Context:", "--- PASS: ", "--- SKIP: ",
 		"Read at 0x", "Write at 0x", "[signal ", "running tests:", "Thread 0x", "Current thread ", "Test: ")
 }
 

@@ -44,22 +44,53 @@ func evidenceOf(e *event) []string {
 		}
 		block = slices.Concat(block[at:at+1], block[from:at])
 	}
+	if e.isTest() {
+		block = withoutSurroundingSource(block)
+	} else if e.rule.naming == byPackage {
+		block = withoutGoLibraryFrames(block)
+	}
+	if e.fields["group"] != "" {
+		return evidence(block)
+	}
 	return evidence(slices.Concat(e.heading, block))
 }
 
-var emptyLabel = lazyRegexp(`^(?:\w+\.go:\d+:|from \S.* \(.*\|\w+\)|\[gw\d+\] \w+ -- .*|stack backtrace:|Error Trace:.*|\||=== (?:RUN|PAUSE|CONT|NAME) .*)$`)
+// withoutGoLibraryFrames drops the runtime's frames, each of which is a function and its position.
+func withoutGoLibraryFrames(block []Line) (kept []Line) {
+	for _, l := range block {
+		if file, _ := positionIn(l.words()); len(kept) > 1 && file != "" && isLibrary(file) {
+			kept = kept[:len(kept)-1]
+		} else if kept = append(kept, l); len(kept) > 2*maxEvidenceLines {
+			break
+		}
+	}
+	return kept
+}
+
+// withoutSurroundingSource keeps of a source excerpt only the line that it points at.
+func withoutSurroundingSource(block []Line) (kept []Line) {
+	for i, l := range block {
+		isSource := strings.Contains(l.Line, "|") && isDigit((l.words() + " ")[0]) && excerptLine().MatchString(l.words())
+		if !isSource || i+1 < len(block) && strings.HasPrefix(block[i+1].words(), "|") {
+			kept = append(kept, l)
+		}
+	}
+	return kept
+}
+
+var isEmptyLabel = lazyMatcher(`^\w+\.go:\d+:$|^from \S.* \(.*\|\w+\)$|^\[gw\d+\] \w+ -- |^stack backtrace:$|^Error Trace:|^\|$|^=== (?:RUN|PAUSE|CONT|NAME) `)
 
 // evidence returns the first lines that say something. They keep their indentation
 // relative to each other, so that carets and diffs line up.
 func evidence(lines []Line) []string {
-	var shown []string
+	shown := make([]string, 0, maxEvidenceLines)
 	margin := maxReadBytes
 	for _, l := range lines {
 		if len(shown) == maxEvidenceLines {
 			break
 		}
 		text, words := content(l.Line), l.words()
-		if l.isMarkup() && !isUnderline(words) || isBanner(words) || emptyLabel().MatchString(words) || len(shown) > 0 && last(shown) == text {
+		if l.isMarkup() && !isUnderline(words) || isBanner(words) || isEmptyLabel(words) || len(shown) > 0 && last(shown) == text {
 			continue
 		}
 		shown, margin = append(shown, text), min(margin, indentOf(text))
@@ -72,7 +103,7 @@ func evidence(lines []Line) []string {
 		}
 		shown[i] = logtext.Cut(text, maxEvidenceBytes)
 	}
-	return shown
+	return append([]string(nil), shown...)
 }
 
 // isUnderline recognises the tildes that a compiler puts under a piece of source.

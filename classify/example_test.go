@@ -53,7 +53,7 @@ func ExampleExitCode() {
 
 func ExampleTest() {
 	linux := classify.Test("Widget.Dial.Opens(port: 80)", "Cannot read /tmp/a1/hosts.json", "")
-	windows := classify.Test("Widget.Dial.Opens(port: 443)", `Cannot read D:\work\hosts.json`, "")
+	windows := classify.Test("Widget.Dial.Opens(port: 80)", `Cannot read D:\work\hosts.json`, "")
 	fmt.Println(linux.Signature == windows.Signature)
 	// Output: true
 }

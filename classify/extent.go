@@ -43,8 +43,8 @@ func lines(n int) extent {
 
 // until takes everything before a line that matches.
 func until(pattern string) extent {
-	end := lazyRegexp(pattern)
-	return func(_ []string, next string) bool { return !end().MatchString(next) }
+	ends := lazyMatcher(pattern)
+	return func(_ []string, next string) bool { return !ends(next) }
 }
 
 // while takes lines as long as they match.

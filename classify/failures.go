@@ -1,6 +1,7 @@
 package classify
 
 import (
+	"hash/maphash"
 	"slices"
 	"strings"
 
@@ -26,16 +27,19 @@ func (u usage) plus(more usage) usage {
 
 // A failureList holds each distinct telling of a failure once, as compactly as their number requires.
 type failureList struct {
-	events  []*event // in the order of addedAt
-	index   map[tellingKey]*event
-	places  map[place]bool
-	used    usage
-	omitted int // past maxTellings
+	events []*event          // in the order of addedAt
+	index  map[uint64]*event // by keyOf
+	// fileless are failed tests of pytest's that its summary has yet to name, by nameEnding.
+	fileless map[string]*event
+	places   map[place]bool
+	used     usage
+	omitted  int // past maxTellings
 }
 
 type tellingKey struct {
 	rule              *rule
 	signature, source string
+	place             string // tells namesakes apart where a runner does not name their files
 }
 
 // A place is a line on which a diagnostic was reported.
@@ -44,12 +48,14 @@ type place struct {
 	line  int
 }
 
-func keyOf(e *event) tellingKey {
+var keySeed = maphash.MakeSeed()
+
+func keyOf(e *event) uint64 {
 	if e.isTest() {
-		return tellingKey{e.rule, e.finding.Signature, e.source}
+		return maphash.Comparable(keySeed, tellingKey{e.rule, e.finding.Signature, e.source, e.finding.File})
 	}
 	// A failure that one test printed is forgotten if that test passes.
-	return tellingKey{nil, e.finding.Signature + e.during, e.source}
+	return maphash.Comparable(keySeed, tellingKey{nil, e.finding.Signature, e.source, e.during})
 }
 
 // keepsLines reports whether there is room for an event's block and context.
@@ -62,14 +68,14 @@ func (l *failureList) keepsLines(e *event, earlier usage) bool {
 
 // add takes a described event, and reports whether it is new and keeps its lines.
 func (l *failureList) add(e *event, earlier usage) bool {
-	if l.repeats(e) {
+	keepsLines := l.keepsLines(e, earlier)
+	if l.repeats(e) || !keepsLines && l.onlyNames(e) {
 		return false
 	}
 	if l.used.count+earlier.count >= maxTellings {
 		l.omitted++
 		return false
 	}
-	keepsLines := l.keepsLines(e, earlier)
 	e.compact(keepsLines, l.used.text+earlier.text <= maxTextBytes)
 	l.insert(e)
 	size := sizeOf(e.before) + sizeOf(e.block)
@@ -78,8 +84,38 @@ func (l *failureList) add(e *event, earlier usage) bool {
 	} else {
 		l.used.otherLines += size
 	}
-	l.used.text += 2*len(e.finding.Message) + len(strings.Join(e.finding.Evidence, ""))
+	l.used.text += 2*len(e.finding.Message) + textSize(e.finding.Evidence)
 	return keepsLines
+}
+
+func textSize(lines []string) (size int) {
+	for _, l := range lines {
+		size += len(l)
+	}
+	return size
+}
+
+// onlyNames lets a line of pytest's summary name the report before it, and be done.
+// That halves the memory of a long run, and leaves the doubtful pairs to fold.
+func (l *failureList) onlyNames(e *event) bool {
+	if !e.isTest() {
+		return false
+	}
+	ending := nameEnding(comparableName(e.finding.Test))
+	if e.rule.naming == byFile {
+		if l.fileless == nil {
+			l.fileless = map[string]*event{}
+		}
+		l.fileless[ending] = e
+		return false
+	}
+	report := l.fileless[ending]
+	if report == nil || e.finding.Test != report.scope+"::"+nodeID(report.finding.Test) {
+		return false
+	}
+	delete(l.fileless, ending)
+	report.rename(e.finding.Test)
+	return true
 }
 
 // putBack returns an event that was taken out to be renamed.
@@ -94,7 +130,7 @@ func (l *failureList) insert(e *event) {
 	l.events = append(l.events, e)
 	l.used.count++
 	if l.index == nil {
-		l.index, l.places = map[tellingKey]*event{}, map[place]bool{}
+		l.index, l.places = map[uint64]*event{}, map[place]bool{}
 	}
 	// Until its name is whole, a test cannot be told from its namesakes.
 	if !e.unnamed && e.rule.naming != byFile {

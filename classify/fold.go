@@ -19,7 +19,7 @@ type shelf struct {
 	next    int // after the latest match, since runners repeat tests in one order
 }
 
-// fold keeps one telling of each failure, the one that says most, under its fullest name.
+// fold keeps one telling of each failure, the one that says most, and gives it the fullest name.
 func fold(events []*event) []*event {
 	events = slices.Clone(events)
 	slices.SortStableFunc(events, func(a, b *event) int { return a.start() - b.start() })
@@ -46,10 +46,8 @@ func fold(events []*event) []*event {
 			s.name = name
 		}
 		if crash := crashOfWorker(events[:i], e); crash != nil {
-			crash.explained, e = true, crash
 			told := *crash
-			told.explained = false
-			s.tellings = append(s.tellings, &told)
+			s.tellings, crash.explained = append(s.tellings, &told), true
 		}
 		shelves[nameEnding(name)], byName[s.name] = on, s
 	}
@@ -153,18 +151,16 @@ func (s *story) best() *event {
 	if fullest.rule.naming == byFile && isTestFile(fullest.scope) && !strings.Contains(name, fullest.scope) {
 		name = fullest.scope + "::" + nodeID(name)
 	}
-	if name == best.finding.Test && (best.finding.File != "" || len(s.tellings) == 1) {
-		return best
+	if name != best.finding.Test {
+		best.rename(name)
+		best.scope = cmp.Or(fullest.scope, best.scope)
 	}
-	renamed := *best
-	renamed.rename(name)
-	renamed.scope = cmp.Or(fullest.scope, best.scope)
 	for _, e := range s.tellings {
-		if f := &renamed.finding; f.File == "" || e == fullest && strings.HasSuffix(e.finding.File, "/"+f.File) {
+		if f := &best.finding; f.File == "" || e == fullest && strings.HasSuffix(e.finding.File, "/"+f.File) {
 			f.File, f.Line = e.finding.File, e.finding.Line
 		}
 	}
-	return &renamed
+	return best
 }
 
 // withoutFileHeadings drops Jest's heading of a file whose tests it goes on to name.

@@ -20,13 +20,21 @@ var unfinishedTest = rule{role: verdict, category: TestFailure}
 
 // endPackage reads the line with a package's result.
 func (s *scanner) endPackage(st *stream, result *event) {
-	name, at := result.fields["scope"], result.start()
+	name, at := cmp.Or(result.fields["scope"], "."), result.start()
 	told := s.step.failures.take(st.packageAt, func(e *event) bool { return e.unnamed && e.rule.naming == byPackage && e.source == st.name })
-	passed := result.rule.category == ""
+	passed, folder := result.rule.category == "", packageFolder(name)
+	if result.rule.joiner == gotestsumJoiner {
+		passed, folder = false, name
+	}
 	for _, e := range told {
-		if e.nameInPackage(name); !passed || e.isTest() {
+		if e.nameInPackage(name, folder); !passed || e.isTest() {
 			s.step.failures.putBack(e, at)
 		}
+	}
+	if result.rule.joiner == gotestsumJoiner {
+		// gotestsum names the package after each test.
+		st.packageAt, st.running, st.checkedTo = at, "", at
+		return
 	}
 	died := slices.ContainsFunc(told, func(e *event) bool { return !e.isTest() })
 	switch running := s.running(st); {
@@ -46,13 +54,30 @@ func (s *scanner) endPackage(st *stream, result *event) {
 	st.packageAt, st.running, st.checkedTo, st.printed, st.race = at, "", at, nil, nil
 }
 
+// noteGoTest remembers which test a panic on the next line would belong to.
+func (st *stream) noteGoTest(e *event) {
+	if !e.isTest() || e.rule.naming != byPackage {
+		return
+	}
+	isParent := st.failed != nil && st.failed.isSilent() && e.isSilent() && strings.Contains(st.failed.finding.Test, e.finding.Test+"/")
+	if st.failedTo = e.addedAt; !isParent {
+		st.failed = e
+	}
+}
+
+// isFatalStack tells a panic that ended the process from one that was recovered and logged.
+func isFatalStack(lines []string) bool {
+	first := slices.IndexFunc(lines, func(text string) bool { return strings.HasPrefix(text, "goroutine ") })
+	return first >= 0 && (first+1 == len(lines) || !strings.HasPrefix(lines[first+1], "runtime/debug.Stack("))
+}
+
 // addStray adds a failure that only the package's result shows, with the output before it as its error.
 func (s *scanner) addStray(st *stream, result, e *event, since int) {
 	const shownLines = 7
 	output := s.history.printedBy(st.name, max(since, s.step.first-1, s.step.afterScript-1))
 	e.source, e.block = st.name, slices.Concat(result.block, lastMeaningful(output, shownLines))
 	e.describe()
-	e.nameInPackage(result.fields["scope"])
+	e.nameInPackage(result.fields["scope"], packageFolder(result.fields["scope"]))
 	if e.rule == &failedPackage {
 		e.finding.Category, e.finding.Title = result.rule.category, titleOf("Package "+e.scope+" failed outside its tests")
 		e.finding.Signature = signature(e.errorSignature, e.scope)
@@ -61,10 +86,10 @@ func (s *scanner) addStray(st *stream, result, e *event, since int) {
 	s.step.failures.add(e, s.step.room)
 }
 
-func (e *event) nameInPackage(name string) {
+func (e *event) nameInPackage(name, folder string) {
 	if e.scope, e.unnamed = name, false; e.finding.Test != "" {
-		e.rename(name + "." + e.finding.Test)
-		e.finding.File = inGoPackage(name, e.finding.File)
+		e.rename(strings.TrimPrefix(name+"."+e.finding.Test, ".."))
+		e.finding.File = inFolder(folder, e.finding.File)
 	}
 }
 
@@ -72,12 +97,12 @@ func isImportPath(source string) bool {
 	return strings.Contains(source, "/") && !strings.ContainsAny(source, ": ")
 }
 
-// inGoPackage completes a test's file, which Go prints without its folder.
-func inGoPackage(importPath, file string) string {
+// inFolder completes a Go test's file, which Go prints without its folder.
+func inFolder(folder, file string) string {
 	if !strings.HasSuffix(file, "_test.go") || strings.Contains(file, "/") {
 		return file
 	}
-	return path.Join(packageFolder(importPath), file)
+	return path.Join(folder, file)
 }
 
 // packageFolder takes the module's path from a package's, by the usual forms of the former.

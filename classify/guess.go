@@ -52,6 +52,24 @@ func (j judge) countedComplaints() []*event {
 	return j.complaintsThat(func(e *event) bool { return e.start() < countedAt && !e.outlived })
 }
 
+// uncaughtError returns the error of which Node.js died after other failures, if it did.
+func (j judge) uncaughtError(causes []*event) []*event {
+	died := slices.ContainsFunc(j.echoes, func(e *event) bool { return e.rule.category == Crash && !e.outlived })
+	if !died || slices.ContainsFunc(causes, func(e *event) bool { return e.finding.Category == Crash }) {
+		return nil
+	}
+	reported := slices.MaxFunc(causes, func(a, b *event) int { return a.addedAt - b.addedAt })
+	later := *j.step
+	later.afterScript = max(later.afterScript, reported.addedAt)
+	e := judge{step: &later}.bestHint(adjacentLines, hint)
+	if e == nil {
+		return nil
+	}
+	e.describeGuess()
+	e.finding.Category = Crash
+	return []*event{e}
+}
+
 func (e *event) describeGuess() {
 	e.describe()
 	if len(e.block) == 1 {

@@ -56,7 +56,9 @@ func (l toolLog) read(t *testing.T, folder string) (failures []classify.Finding)
 		t.Fatal(err)
 	}
 	for _, r := range report.Results {
-		failures = append(failures, classify.Test(r.TestName, r.ErrorMessage, r.StackTrace))
+		if r.Outcome == trx.Failed {
+			failures = append(failures, classify.Test(r.TestName, r.ErrorMessage, r.StackTrace))
+		}
 	}
 	return failures
 }

@@ -1,9 +1,11 @@
 package classify
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // messageOf returns the words that say what went wrong, and the index of their line in the block.
@@ -39,7 +41,7 @@ func bodyStart(e *event) int {
 	for i := 1; i < len(e.block) && e.fields["name"] != ""; i++ {
 		l := e.block[i]
 		indent := indentOf(content(l.Line))
-		if indent <= depth || label().MatchString(l.words()) {
+		if indent <= depth || isLabel(l.words()) {
 			break
 		}
 		if depth = indent; strings.HasSuffix(l.Line, ":") {
@@ -75,17 +77,29 @@ func statedMessage(e *event) (string, int) {
 const pythonTraceback = "Traceback (most recent call last)"
 
 // A label introduces an error and says nothing itself.
-var label = lazyRegexp(`^(?:(?:Error|Message|Failure|Failures|Output):$|Failure/Error: |\S+:\d+: Failure$|(?:duration_ms|type|location|failureType|operator): |error: \|-$|Error Trace:|from \S.* \(.*\|\w+\)$|` +
-	`Test method \S+ threw exception:$|\S+:\d+:$|thread '.* panicked at \S+:$|\[gw\d+\] |--- (?:PASS|SKIP): |=== (?:RUN|PAUSE|CONT|NAME) |rspec \./\S+$)`)
+var isLabel = lazyMatcher(`^(?:Error|Message|Failures?|Output):$|^Failure/Error: |^\S+:\d+: Failure$|^(?:duration_ms|type|location|failureType|operator): |^error: \|-$|^Error Trace:|` +
+	`^from \S.* \(.*\|\w+\)$|^Test method \S+ threw exception:$|^\S+:\d+:$|^thread '.* panicked at \S+:$|^\[gw\d+\] |^--- (?:PASS|SKIP): |^=== (?:RUN|PAUSE|CONT|NAME) |^rspec \./\S+$`)
 
-var (
-	goLogLine   = lazyRegexp(`^\w+\.go:\d+:`)
-	goComplaint = lazyRegexp(`(?i)\b(?:got|want|wanted|(?:un)?expected|mismatch|err|error|failed|should)\b`)
-)
+// isGoLogLine recognises what t.Log and t.Error print alike.
+func isGoLogLine(text string) bool {
+	file, rest, _ := strings.Cut(text, ".go:")
+	_, hasLine := cutShape(rest, "9:")
+	return hasLine && !strings.ContainsAny(file, " /")
+}
+
+func isGoComplaint(text string) bool {
+	for word := range strings.FieldsFuncSeq(strings.ToLower(text), func(r rune) bool { return r != '_' && !unicode.IsLetter(r) }) {
+		switch word {
+		case "got", "want", "wanted", "expected", "unexpected", "mismatch", "err", "error", "failed", "should":
+			return true
+		}
+	}
+	return false
+}
 
 // errorStart skips what a test printed before its error.
 func errorStart(body []Line) int {
-	start := 0
+	start, standardError := 0, 0
 	for i, l := range body {
 		switch text := l.words(); {
 		case strings.Contains(text, pythonTraceback):
@@ -95,16 +109,18 @@ func errorStart(body []Line) int {
 				start = i
 			}
 		case start > 0:
+		case text == "stderr ───" || strings.HasPrefix(text, "--- STDERR: "):
+			standardError = i + 1
 		case strings.HasPrefix(text, "[FAILED] "), strings.HasPrefix(text, "thread '") && strings.Contains(text, " panicked at "), strings.HasPrefix(text, "Error: ") && isTestifyTrace(body[:i]):
 			return i
-		case strings.HasSuffix(text, ": Failure") && label().MatchString(text):
+		case strings.HasSuffix(text, ": Failure") && isLabel(text):
 			return i
-		case strings.Contains(text, ".go:") && goLogLine().MatchString(text) && goComplaint().MatchString(text):
+		case isGoLogLine(text) && isGoComplaint(text):
 			// t.Log and t.Error look alike.
 			return i
 		}
 	}
-	return start
+	return cmp.Or(start, standardError)
 }
 
 // isChained reports whether Python ends these lines by introducing an exception that followed from another.
@@ -154,7 +170,7 @@ func errorLine(body []Line) int {
 			return -1
 		case banners()[text] == laterBanner || hasAnyPrefix(text, "at ", "/") && isFrame(text):
 			return -1
-		case !l.isMarkup() && !isBanner(text) && !label().MatchString(text):
+		case !l.isMarkup() && !isBanner(text) && !isLabel(text):
 			return i
 		}
 	}

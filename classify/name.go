@@ -3,6 +3,7 @@ package classify
 import (
 	"cmp"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/hlx-ci/hlx/internal/logtext"
@@ -29,6 +30,12 @@ func testName(e *event) string {
 	} else if suite != "" {
 		name = suite + cmp.Or(e.rule.joiner, ".") + name
 	}
+	if slices.ContainsFunc(e.block, func(l Line) bool { return strings.HasPrefix(l.words(), "operator: ") }) && e.fields["group"] != "" && e.rule.role == verdict {
+		// tape numbers assertions, under a comment with their test's name.
+		name = e.fields["group"] + jestJoiner + name
+	} else if isAbsolute(name) && !strings.Contains(name, " ") && path.Ext(name) != "" {
+		name = fromRoot(name)
+	}
 	if title := e.fields["name"]; title != "" {
 		for _, l := range e.block[1:bodyStart(e)] {
 			title += " " + l.words()
@@ -41,15 +48,21 @@ func testName(e *event) string {
 	return qualify(name, e.block[1:]) + e.fields["arguments"]
 }
 
+var playwrightPosition = lazyRegexp(`:\d+:\d+ › `)
+
+// withoutPosition takes from a name of Playwright's the position, which any edit moves.
+func withoutPosition(name string) string {
+	if !strings.Contains(name, jestJoiner) {
+		return name
+	}
+	return playwrightPosition().ReplaceAllString(name, jestJoiner)
+}
+
 // inScope puts a test's file, crate, class or package before its name.
 func inScope(e *event, name string) string {
 	switch {
 	case e.scope == "" || e.rule.joiner == "" || strings.HasPrefix(name, e.scope+e.rule.joiner) && e.rule.joiner == javaJoiner:
 		return name
-	case e.rule.joiner == gotestsumJoiner && e.scope == ".":
-		return name
-	case e.rule.joiner == gotestsumJoiner:
-		return e.scope + "." + name
 	case e.fields["suite"] != "", e.rule.joiner == rustJoiner && strings.Contains(name, " (line "):
 		return name
 	case name == "":
@@ -157,7 +170,11 @@ func crashedTest(e *event) string {
 	}
 	for _, l := range e.block {
 		if frame := groups(pythonTestFrame(), l.words()); frame != nil {
-			return fromRoot(frame["file"]) + "::" + frame["test"]
+			file := fromRoot(frame["file"])
+			if isAbsolute(file) {
+				file = baseName(file)
+			}
+			return file + "::" + frame["test"]
 		}
 	}
 	return ""

@@ -13,6 +13,9 @@ var subtestsFailed = lazyRegexp(`subtestsFailed|^'?\d+ subtests? failed`)
 
 // nameChildren puts a failed test's name before those of the tests that it holds, which were reported first.
 func (s *step) nameChildren(parent *event) {
+	if parent.unnamed = parent.depth() > 0; !parent.unnamed {
+		parent.rename(inTestFile(parent))
+	}
 	since := parent.addedAt
 	for _, e := range slices.Backward(s.failures.events) {
 		if e.source == parent.source && (!e.unnamed || e.rule != parent.rule || e.depth() <= parent.depth()) {
@@ -31,6 +34,18 @@ func (s *step) nameChildren(parent *event) {
 	onlySubtests := slices.ContainsFunc(parent.block[1:], func(l Line) bool { return subtestsFailed().MatchString(l.words()) })
 	parent.explained = onlySubtests || len(children) > 0 && parent.isSilent()
 }
+
+// inTestFile puts the file that node:test gives before a test's name.
+func inTestFile(e *event) string {
+	for _, l := range e.block {
+		if file, _ := positionIn(l.words()); isTestLocation(l) && fromRoot(file) != e.finding.Test {
+			return fromRoot(file) + jestJoiner + e.finding.Test
+		}
+	}
+	return e.finding.Test
+}
+
+func isTestLocation(l Line) bool { return strings.HasPrefix(l.words(), "location: '") }
 
 // reasonOf shortens a program's output to its end, where it says why it fails.
 func reasonOf(block []Line) []Line {

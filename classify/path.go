@@ -10,22 +10,27 @@ import (
 var (
 	// checkoutRoot is where Azure Pipelines, GitLab, Travis CI, CircleCI, Jenkins and .NET's deterministic builds put a repository.
 	checkoutRoot = lazyRegexp(`^(?:.*?/\d+/s/|/_\d*/|/github/workspace/|/builds/[^/]+/[^/]+/|.*?/travis/build/[^/]+/[^/]+/|/home/circleci/project/|.*?/jenkins[^/]*/workspace/[^/]+/)`)
-	libraryPath  = lazyRegexp(`(?i)node_modules|(?:site|dist)-packages|/lib/(?:python|ruby)|/python[^/]*/(?:[^/]+/){0,2}lib/|/gems/|/vendor/|xunit|System\.Private\.CoreLib|` +
-		`/go[^/]*/(?:[^/]+/){0,2}src/(?:` + goLibraries + `)/|/src/(?:runtime|testing)/\w+\.go|^(?:testing|_testmain)\.go$|/pkg/mod/|/rustc/|/\.cargo/(?:registry|git)/|` +
-		`^/usr/(?:local/)?(?:include|lib\w*|share|bin)/|/include/c\+\+/|\.sdk/usr/|/VC/Tools/|/Windows Kits/|/sysdeps/|/libsanitizer/|/compiler-rt/|/csu/|` +
-		`\bAssert\w*\.java|^//[^/]|^<|^internal/.*\.js$|\.(?:com|org|net|io)$`)
+	isSystemPath = lazyMatcher(`^/usr/(?:local/)?(?:include|lib\w*|share|bin)/|/lib/(?:python|ruby)|/Python[^/]*/(?:[^/]+/){0,2}Lib/|` +
+		`/[Gg]o[^/]*/(?:[^/]+/){0,2}src/(?:` + goLibraries + `)/|/src/(?:runtime|testing)/\w+\.go|/pkg/mod/|/rustc/|/\.cargo/(?:registry|git)/|` +
+		`/include/c\+\+/|\.sdk/usr/|/VC/Tools/|/Windows Kits/|/sysdeps/|/libsanitizer/|/compiler-rt/|/csu/|^//[^/]`)
 )
 
 const goLibraries = "bufio|bytes|context|crypto|database|encoding|fmt|internal|io|log|maps|math|net|os|reflect|regexp|runtime|slices|sort|strconv|strings|sync|syscall|testing|text|time"
 
 // isLibrary recognises a file of a dependency, a standard library or a system.
 func isLibrary(file string) bool {
-	// Most files are plainly the repository's, and the pattern is slow to say so.
-	isPlain := !isAbsolute(file) && !hasAnyPrefix(file, "..", "<", "internal/", "testing.go", "_testmain") && !containsAny(file, libraryWords...)
-	return !isPlain && libraryPath().MatchString(strings.ReplaceAll(file, `\`, "/"))
+	file = strings.ReplaceAll(file, `\`, "/")
+	switch name, extension := path.Base(file), path.Ext(file); {
+	case name == "testing.go" && name == file, name == "_testmain.go", strings.HasPrefix(file, "<"),
+		extension == ".java" && strings.HasPrefix(name, "Assert"), extension == ".js" && strings.HasPrefix(file, "internal/"):
+		return true
+	case extension == ".com", extension == ".org", extension == ".net", extension == ".io":
+		return true // a host and its port
+	case containsAny(file, "node_modules", "site-packages", "dist-packages", "/gems/", "/vendor/", "xunit", "Xunit", "System.Private.CoreLib"):
+		return true
+	}
+	return (isAbsolute(file) || strings.HasPrefix(file, ".")) && isSystemPath(file)
 }
-
-var libraryWords = []string{"node_modules", "-packages", "lib/", "vendor", "gems", "unit", "Assert", "CoreLib", ".com", ".org", ".net", ".io", `\`}
 
 func containsAny(s string, parts ...string) bool {
 	for _, part := range parts {

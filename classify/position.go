@@ -22,7 +22,20 @@ func positionOf(e *event) (file string, line int) {
 		detail = detailOf(e)
 	}
 	if file = strings.TrimSpace(cmp.Or(e.fields["file"], detail["file"])); file == "" {
-		return innermostPosition(e.block, e.messageAt)
+		if !e.isTest() {
+			return innermostPosition(e.block, e.messageAt)
+		}
+		// The test's own position, in its heading, is the outermost.
+		body := slices.Concat([]Line{{}}, e.block[1:])
+		for i, l := range body {
+			if isTestLocation(l) {
+				body[i] = Line{}
+			}
+		}
+		if file, line = innermostPosition(body, e.messageAt); file != "" {
+			return file, line
+		}
+		return firstPosition(slices.Concat(e.block, e.heading))
 	}
 	if e.rule.category == BuildFailure && isLibrary(file) {
 		notes := slices.DeleteFunc(slices.Clone(e.block), func(l Line) bool { return !strings.HasSuffix(l.Line, "requested here") })
@@ -47,9 +60,11 @@ func innermostPosition(block []Line, errorAt int) (file string, line int) {
 	case slices.ContainsFunc(block[:min(len(block), 4)], func(l Line) bool { return strings.Contains(l.Line, pythonTraceback) }):
 		// Python prints the innermost frame last.
 		block = backward(block)
-	case strings.Contains(message, ".go:") && goLogLine().MatchString(message):
+	case isGoLogLine(message):
 		// What a Go test logged before its error has a position too.
-		block = block[errorAt:]
+		if block = block[errorAt:]; !isGoComplaint(message) {
+			block = backward(slices.DeleteFunc(slices.Clone(block), func(l Line) bool { return !isGoLogLine(l.words()) }))
+		}
 	}
 	return firstPosition(block)
 }
@@ -64,14 +79,17 @@ func pytestPosition(text string) (file string, line int) {
 
 // ownThread drops the stacks that a dump of all threads has before that of the crash or the test.
 func ownThread(block []Line, test string) []Line {
-	test, _, _ = strings.Cut(test, "/")
+	function := "." + test + "("
+	if parent, _, isSubtest := strings.Cut(test, "/"); isSubtest {
+		function = "." + parent + ".func"
+	}
 	first, latest := 0, 0
 	for i, l := range block {
 		text := l.words()
 		if i > 0 && hasAnyPrefix(text, "goroutine ", "Thread 0x", "Current thread ") {
 			first, latest = cmp.Or(first, i), i
 		}
-		if latest > 0 && (strings.HasPrefix(text, "Current thread ") || test != "" && containsAny(text, "."+test+"(", "."+test+".func")) {
+		if latest > 0 && (strings.HasPrefix(text, "Current thread ") || test != "" && strings.Contains(text, function)) {
 			return slices.Concat(block[:first], block[latest:])
 		}
 	}

@@ -43,7 +43,7 @@ func Test(name, message, stackTrace string) Finding {
 	} else if stack := slices.Concat(trace, said); len(stack) > 0 {
 		f.File, f.Line = innermostPosition(stack, 0)
 	}
-	f.File = inGoPackage(groups(goTestName(), name)["scope"], logtext.Cut(fromRoot(f.File), maxEvidenceBytes))
+	f.File = inFolder(packageFolder(groups(goTestName(), name)["scope"]), logtext.Cut(fromRoot(f.File), maxEvidenceBytes))
 	return f
 }
 

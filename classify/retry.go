@@ -9,14 +9,21 @@ import (
 // has failed, the run has passed, whatever its summaries said on the way.
 func (s *step) retry(st *stream, line Line, passed func(*event) bool) {
 	const reach = 2000 // a runner retries a test soon, or gives up when many fail
+	var retried []string
 	events := s.failures.events
-	retried := map[string]bool{}
-	for _, e := range events[max(len(events)-reach, 0):] {
+	events = events[max(len(events)-reach, 0):]
+	for _, e := range events {
 		if e.finding.Test != "" && st.speaksFor(e) && passed(e) {
-			e.retried, retried[e.finding.Test] = true, true
+			e.retried, retried = true, append(retried, e.finding.Test)
 		}
 	}
-	if len(retried) == 0 || len(events) > reach || slices.ContainsFunc(fold(events), func(e *event) bool { return e.finding.Test != "" }) {
+	stillFails := func(e *event) bool {
+		isPartOf := func(name string) bool {
+			return sameTest(name, e.finding.Test) || e.isSilent() && strings.Contains(name, e.finding.Test+"/")
+		}
+		return e.finding.Test != "" && !e.retried && (e.wrapper == nil || !e.wrapper.retried) && !slices.ContainsFunc(retried, isPartOf)
+	}
+	if len(retried) == 0 || len(events) == reach || slices.ContainsFunc(events, stillFails) {
 		return
 	}
 	s.echoes = slices.DeleteFunc(s.echoes, func(e *event) bool { return e.rule.category == TestFailure && st.speaksFor(e) })
@@ -28,7 +35,7 @@ func (s *step) retry(st *stream, line Line, passed func(*event) bool) {
 func (s *step) retryListed(st *stream, list *event) {
 	s.retry(st, last(list.block), func(e *event) bool {
 		return slices.ContainsFunc(list.block[1:], func(l Line) bool {
-			return strings.HasSuffix(strings.TrimRight(l.Line, " ─"), " "+e.finding.Test)
+			return strings.HasSuffix(withoutPosition(strings.TrimRight(l.Line, " ─")), " "+e.finding.Test)
 		})
 	})
 }

@@ -60,7 +60,8 @@ const (
 // A rule recognises one kind of line.
 //
 // The pattern sees a line without its timestamp, its runner's prefix or trailing
-// space. It may name the groups test, suite, arguments, name, scope, project, number, attempt, file,
+// space. It may name the groups test, suite, arguments, name, scope, group, project, number, attempt,
+// file,
 // line, message, exit, elapsed, thread and xharness. A heading with the group benign cancels the rule.
 type rule struct {
 	role     role
@@ -71,7 +72,6 @@ type rule struct {
 
 	extent    extent // which of the following lines belong to it; none if nil
 	needsBody bool   // it is nothing without such lines
-	needs     string // it is only a clue unless one of them starts with this
 	// detail finds among them what tells this failure from others with the same first line.
 	// It may name the groups message, file and line.
 	detail func() *regexp.Regexp
@@ -82,6 +82,7 @@ type rule struct {
 	naming       naming
 	below        bool   // the error's own words are among those lines
 	above        bool   // they may precede it, under a line that announces the test
+	quotes       bool   // they hold another runner's output, which starts nothing
 	sharesBody   bool   // they follow the last of several such lines
 	closing      bool   // it is a tool's closing word, however much follows
 	besideBuild  bool   // other projects are built while these tests run
@@ -132,6 +133,34 @@ type form struct {
 	regexp func() *regexp.Regexp
 }
 
+func newForm(r *rule, pattern string) form {
+	re := parseRule(pattern)
+	return form{r, startBytesOf(re), required(re), lazyRegexp(pattern)}
+}
+
+func (f *form) matches(text []byte) bool {
+	return f.starts.allow(text) && f.needs.metBy(text) && f.regexp().Match(text)
+}
+
+// lazyMatcher is for a pattern that sees many lines and matches few.
+func lazyMatcher(pattern string) func(string) bool {
+	forms := sync.OnceValue(func() (all []form) {
+		for _, part := range alternatives(pattern) {
+			all = append(all, newForm(nil, part))
+		}
+		return all
+	})
+	return func(text string) bool {
+		line, all := []byte(text), forms()
+		for i := range all {
+			if all[i].matches(line) {
+				return true
+			}
+		}
+		return false
+	}
+}
+
 // fields returns the named groups in a line's content.
 func (f *form) fields(text string) map[string]string {
 	if f.regexp == nil || f.regexp().NumSubexp() == 0 {
@@ -161,8 +190,7 @@ func newRuleSet(tables ...[]rule) *ruleSet {
 	var keys [][]string
 	for _, r := range slices.Concat(tables...) {
 		for _, pattern := range alternatives(r.pattern) {
-			re := parseRule(pattern)
-			f := form{&r, startBytesOf(re), required(re), lazyRegexp(pattern)}
+			f := newForm(&r, pattern)
 			s.forms, keys = append(s.forms, f), append(keys, f.needs.keys())
 		}
 	}
@@ -203,7 +231,7 @@ func alternatives(pattern string) []string {
 func (s *ruleSet) firstOf(candidates []int, text []byte) *form {
 	slices.Sort(candidates)
 	for _, i := range slices.Compact(candidates) {
-		if f := &s.forms[i]; f.starts.allow(text) && f.needs.metBy(text) && f.regexp().Match(text) {
+		if f := &s.forms[i]; f.matches(text) {
 			return f
 		}
 	}

@@ -31,7 +31,7 @@ func crashRules() []rule {
 			pattern: `(?P<file>[^\s:]+):(?P<line>\d+): .*Assertion [\x60'‘](?P<message>.*)['’] failed|^Assertion failed: (?P<message>.*?),(?: function .*,)? file (?P<file>.*), line (?P<line>\d+)|\] Check failed: (?P<message>.*)`,
 			example: "widget: pool.c:14: put: Assertion `n > 0' failed."},
 
-		{role: proof, category: Crash, extent: stack, naming: byPackage, needs: "goroutine ", pattern: `^(?P<message>panic: .*?)(?: \[recovered.*\])?$|^fatal error: (?:all goroutines|concurrent map|runtime: |stack overflow|unexpected signal|out of memory)`,
+		{role: proof, category: Crash, extent: stack, naming: byPackage, pattern: `^(?P<message>panic: .*?)(?: \[recovered.*\])?$|^fatal error: (?:all goroutines|concurrent map|runtime: |stack overflow|unexpected signal|out of memory)`,
 			example: "panic: runtime error: index out of range [3] with length 2\n\ngoroutine 1 [running]:\nmain.run()"},
 		{role: harmless, pattern: `^\[signal SIG`, example: "[signal SIGSEGV: segmentation violation code=0x1 addr=0x0 pc=0x52e435]"},
 		{role: clue, category: TestFailure, extent: until(`^={10}`), pattern: `^` + dataRace + `$`,
@@ -49,8 +49,10 @@ func crashRules() []rule {
 			example: "terminate called after throwing an instance of 'std::runtime_error'\n  what():  closed"},
 		{role: proof, category: Crash, extent: lines(12), title: "The JVM crashed", pattern: `A fatal error has been detected by the Java Runtime|The forked VM terminated without properly saying goodbye`,
 			example: "# A fatal error has been detected by the Java Runtime Environment:"},
-		{role: proof, category: Crash, extent: stack, pattern: `^FATAL ERROR: .*(?:out of memory|Allocation failed)|terminating (?:with|due to) uncaught exception|\[BUG\] Segmentation fault|^thread '.*' has overflowed its stack|Allowed memory size of \d+ bytes exhausted`,
+		{role: proof, category: Crash, extent: stack, pattern: `^FATAL ERROR: .*(?:out of memory|Allocation failed)|terminating (?:with|due to) uncaught exception|\[BUG\] Segmentation fault|Allowed memory size of \d+ bytes exhausted`,
 			example: "FATAL ERROR: Reached heap limit Allocation failed - JavaScript heap out of memory"},
+		{role: proof, category: Crash, joiner: rustJoiner, title: "Stack overflow", pattern: `^thread '(?:main|(?P<test>.*))' (?:\(\d+\) )?has overflowed its stack`,
+			example: "thread 'dial::retries' has overflowed its stack"},
 		{role: clue, category: Crash, pattern: `java\.lang\.OutOfMemoryError|Out of memory: Kill|\bOOMKilled\b|CUDA out of memory|Cannot allocate memory|Killed signal terminated program|Gradle build daemon disappeared`,
 			example: "java.lang.OutOfMemoryError: Java heap space"},
 

@@ -26,6 +26,8 @@ func progressRules() []rule {
 		{role: packageDone, pattern: `^ok  \s*(?P<scope>\S+)\s+(?:[\d.]+s|\(cached\))`, example: "ok  \twidget/dial\t0.01s"},
 		{role: packageDone, category: TestFailure, pattern: `^FAIL\s+(?P<scope>\S+)\s+[\d.]+s$`, example: "FAIL\twidget/dial\t0.01s"},
 		{role: packageDone, category: BuildFailure, pattern: `^FAIL\s+(?P<scope>\S+) \[(?:build|setup) failed\]`, example: "FAIL\twidget/dial [build failed]"},
+		{role: packageDone, joiner: gotestsumJoiner, pattern: `^FAIL (?P<scope>\S*?)\.?(?:Test|Example|Fuzz)\w*(?:/\S*)? \((?:re-run|-?[\d.]+s\))`,
+			example: "FAIL dial.TestRetries (0.01s)"},
 		{role: scopeBegan, joiner: rustJoiner, pattern: `^\s+Running (?:.* \()?\S*deps[/\\](?P<scope>\w+)-[[:xdigit:]]{16}|^\s+Doc-tests `,
 			example: "     Running tests/dial.rs (target/debug/deps/dial-5b61bb141689e38e)"},
 

@@ -5,7 +5,7 @@ const (
 
 	pytestSection = `^(?:={3,}|_{3,}) .* (?:={3,}|_{3,})$|^__? (?:Test|test_|ERROR ).* _+$|^\d+ (?:failed|passed|errors?)\b.* in [\d.]+s`
 	nextestResult = `\[ *[\d.]+s\] (?:\(.*\) )?(?P<suite>\S+) (?P<test>\S+)$`
-	nextestStatus = `^\s+(?:[A-Z][A-Z\d /-]+|Summary) \[[ >\d.]+s\]|^─{6}|^-{12}$`
+	nextestStatus = `^\s+(?:[A-Z][A-Z\d /-]+|Summary) \[[ >\d.]+s\]|^─{6}|^-{12}$|^error: test run failed|^\s+Cancell?ing `
 	ctestProgress = `^\s*Start +\d+: |Test +#\d+: |^\d+% tests passed`
 )
 
@@ -18,7 +18,7 @@ func testRules() []rule {
 		// Go and Ginkgo.
 		{role: verdict, category: TestFailure, extent: indented, above: true, naming: byPackage, pattern: `^\s*--- FAIL: (?P<test>\S+)`,
 			example: "--- FAIL: TestDial (0.01s)\n    dial_test.go:14: got 2, want 3"},
-		{role: verdict, category: TestFailure, extent: indented, naming: byPackage, joiner: gotestsumJoiner,
+		{role: verdict, category: TestFailure, extent: until(`^(?:=== |DONE \d)`), naming: byPackage, joiner: gotestsumJoiner,
 			pattern: `^=== FAIL: (?P<scope>\S+) (?P<test>[A-Z]\S*) \((?:re-run (?P<attempt>\d+))?`,
 			example: "=== FAIL: dial TestRetries (0.01s)\n    dial_test.go:14: got 2, want 3"},
 		failedTest(lines(1), `^\s*\[(?:FAIL|Fail|PANICKED!)\] (?P<test>.*\[(?:It|BeforeEach|AfterEach)\].*)`,
@@ -37,7 +37,7 @@ func testRules() []rule {
 		failedTest(nil, `^(?P<test>\S+\.py::\S.*?) FAILED\b|^\[gw\d+\] \[ *\d+%\] FAILED (?P<test>\S.*)`,
 			"tests/test_dial.py::test_retries FAILED [ 50%]"),
 		failedTest(until(`^={20,}$|^Ran \d+ tests? in`),
-			`^(?:FAIL|ERROR)(?: \[[\d.]+s\])?: (?:(?P<test>\w+) \((?P<suite>\w+(?:\.\w+)+)\)(?P<arguments> [(\[].*)?|(?P<test>(?:\w+\.)+test\w*)$)`,
+			`^(?:FAIL|ERROR)(?: \[[\d.]+s\])?: (?:(?P<test>[\w.]+) \((?P<suite>\w+(?:\.\w+)+)\)(?P<arguments> [(\[].*)?|(?P<test>(?:\w+\.)+test\w*)$)`,
 			"FAIL: test_retries (tests.DialTest)\nTraceback (most recent call last):\n  File \"t.py\", line 4, in test_retries\nAssertionError: 2 != 3"),
 
 		{role: verdict, category: TestFailure, title: "pytest was stopped", pattern: `^!+ _pytest\.outcomes\.Exit: (?P<message>.*?) !+$`,
@@ -45,6 +45,7 @@ func testRules() []rule {
 
 		// JavaScript.
 		{role: harmless, pattern: `^\s*● (?:Deprecation Warning|Validation Warning|\S+\.service )`, example: "  ● Validation Warning"},
+		{role: verdict, category: Crash, extent: indented, pattern: `^\s+● +(?P<message>process\.exit called with .*)`, example: `  ●  process.exit called with "1"`},
 		{role: verdict, category: TestFailure, extent: indented, joiner: jestJoiner, pattern: `^\s+● Test suite failed to run$|^\s+● (?P<test>\S.*)`,
 			example: "  ● dial › retries\n\n    expect(received).toBe(expected)"},
 		{role: verdict, category: TestFailure, extent: until(`^⎯{3}`), sharesBody: true,
@@ -52,6 +53,9 @@ func testRules() []rule {
 			example: " FAIL  src/dial.test.ts > dial > retries\nAssertionError: expected 2 to be 3"},
 		failedTest(indented, `^\s+\d+\) (?P<test>(?:\[.+\] › )?\S+:\d+:\d+ › .*?)(?: ─+)?$`,
 			"  1) [chromium] › dial.spec.ts:3:5 › retries ───\n\n    Error: expected 3"),
+		{role: verdict, category: TestFailure, extent: indented, heading: lazyRegexp(`^# (?P<group>[^(\s].*)`),
+			pattern: `^not ok \d+ (?P<test>[^-#][^#]*?)(?: # time=.*)?$`,
+			example: "not ok 4 should be equal\n  operator: equal"},
 		{role: verdict, category: TestFailure, extent: indented, naming: byParents,
 			pattern: `^\s*not ok \d+ (?:- )?(?P<test>[^#]+?)(?: # time=.*)?$`,
 			example: "not ok 4 - dial retries\n  expected: 3"},
@@ -60,12 +64,15 @@ func testRules() []rule {
 			example: "(fail) dial > retries [0.31ms]"},
 		failedTest(indented, `^\w[\w ]* [\d.]+ \([^)]*\) (?P<test>\S.*) FAILED$`,
 			"Chrome Headless 120.0.1 (Linux x86_64) dial retries FAILED\n\tExpected 2 to be 3."),
-		{role: verdict, category: TestFailure, extent: indented, needsBody: true, pattern: `^\s*✖ (?P<test>.+) \([\d.]+ms\)$`,
+		{role: listItem, category: TestFailure, extent: indented, heading: lazyRegexp(`^test at (?P<group>\S+):\d+:\d+$`),
+			pattern: `^✖ (?P<test>\S.*) \([\d.]+ms\)$`,
 			example: "✖ dial retries (1.96ms)\n  AssertionError [ERR_ASSERTION]: 2 == 3"},
+		{role: verdict, category: TestFailure, extent: indented, naming: byParents, pattern: `^\s*✖ (?P<test>\S.*) \([\d.]+ms\)$`,
+			example: "  ✖ retries (1.96ms)\n    AssertionError [ERR_ASSERTION]: 2 == 3"},
 		{role: verdict, category: TestFailure, extent: until(`^⎯{3}`), below: true, title: "Unhandled error while testing",
 			pattern: `^⎯+ (?:Unhandled Rejection|Uncaught Exception) ⎯`,
 			example: "⎯⎯⎯⎯ Unhandled Rejection ⎯⎯⎯⎯⎯\nError: closed"},
-		{role: listStarted, pattern: `^\s*[1-9]\d* failing$|^Failures:$`, example: "  2 failing"},
+		{role: listStarted, pattern: `^\s*[1-9]\d* failing$|^Failures:$|^✖ failing tests:$|^(?P<benign>Pending):$`, example: "  2 failing"},
 
 		// The JVM.
 		{role: echo, category: TestFailure, joiner: javaJoiner, pattern: `Tests run: \d+, Failures: (?:[1-9]|\d+, Errors: [1-9])(?:.* in (?P<scope>[\w.$]+)$)?`,
@@ -85,7 +92,7 @@ func testRules() []rule {
 			example: "---- dial::retries stdout ----\nthread 'dial::retries' panicked at src/dial.rs:14:5:\nassertion failed: ok"},
 		{role: verdict, category: TestFailure, joiner: rustJoiner, pattern: `^test (?P<test>\S.*?)(?: - should panic)? \.\.\. FAILED$`,
 			example: "test dial::retries ... FAILED"},
-		{role: verdict, category: TestFailure, extent: until(nextestStatus), joiner: rustJoiner,
+		{role: verdict, category: TestFailure, extent: until(nextestStatus), quotes: true, joiner: rustJoiner,
 			pattern: `^\s+(?:TRY (?P<attempt>\d+) )?(?:FAIL|TIMEOUT|TMT|ABORT|SIGSEGV|SEGV|SIGABRT|ABRT|SIGKILL|SIGBUS|SIGILL) ` + nextestResult,
 			example: "        FAIL [   0.061s] widget dial::retries"},
 
@@ -117,7 +124,7 @@ func testRules() []rule {
 
 		// Ruby, PHP, Perl and Elixir.
 		{role: verdict, category: TestFailure, extent: paragraphs, heading: lazyRegexp(`^\s*(?:\d+\) )?(?:(?P<benign>Skipped)|Failure|Error):$`),
-			pattern: `^(?P<test>[A-Z][\w:]*#test_.*?)(?: \[(?P<file>\S+):(?P<line>\d+)\])?:$`,
+			pattern: `^(?P<test>[A-Z][^#]*#test_.*?)(?: \[(?P<file>\S+):(?P<line>\d+)\])?:$`,
 			example: "DialTest#test_retries [test/dial_test.rb:14]:\nExpected: 3"},
 		failedTest(nil, `^rspec (?P<file>\S+?)(?::(?P<line>\d+))? # (?P<test>.*)|^cucumber (?:-p \S+ )?(?P<file>\S+):(?P<line>\d+) # Scenario(?: Outline)?: (?P<test>.*)`,
 			"rspec ./spec/dial_spec.rb:14 # Dial retries"),

@@ -84,7 +84,7 @@ func (s *scanner) wants(r *rule) bool {
 		return false
 	case testPassed:
 		s.markedAt = s.history.count
-		return len(s.step.printedAt) > 0 || r.naming == byNumber
+		return len(s.step.printedAt) > 0 || s.openBlocks > 0 || r.naming == byNumber
 	}
 	return true
 }
@@ -105,7 +105,8 @@ func (s *scanner) read(p printed) {
 	}
 	st := s.step.streams[p.source]
 	if st != nil && st.open != nil {
-		if st.extend(s.history.count, p.text, r) {
+		isAnothers := p.test != "" && st.open.rule.role != proof && st.open.during != "" && st.open.during != p.test
+		if !isAnothers && st.extend(s.history.count, p.text, r) {
 			if st.open.rule.role == quote {
 				s.addContext(p.text)
 			}
@@ -181,7 +182,7 @@ func (s *scanner) apply(f *form, p printed) {
 	case usesXHarness:
 		s.xharness = true
 	case listStarted:
-		s.step.inList = true
+		s.step.inList = e.fields["benign"] == ""
 	case testsPassed, succeeded:
 		s.step.succeed(st, r.role == testsPassed, line)
 	case testsStarted:

@@ -15,15 +15,15 @@ func signature(parts ...string) string {
 	return hex.EncodeToString(sum[:5])
 }
 
-// Playwright's names and rustdoc's hold a position that any edit moves. Arguments may hold an address.
-var varyingInName = lazyRegexp(`:\d+:\d+\b| \(line \d+\)|\b0x[[:xdigit:]]{8,}|@[[:xdigit:]]{6,8}\b`)
+// rustdoc's names hold a position that any edit moves. Arguments may hold an address.
+var varyingInName = lazyRegexp(` \(line \d+\)|\b0x[[:xdigit:]]{8,}|@[[:xdigit:]]{6,8}\b`)
 
 // testSignature identifies a failure by its test's whole name and its error's signature.
 func testSignature(name, errorSignature string) string {
 	if name == "" {
 		return errorSignature
 	}
-	if strings.Contains(name, " › ") || strings.Contains(name, " (line ") || strings.Contains(name, "0x") || strings.Contains(name, "@") {
+	if containsAny(name, " (line ", "0x", "@") {
 		name = varyingInName().ReplaceAllString(name, "")
 	}
 	return signature(errorSignature, strings.ReplaceAll(strings.Replace(name, " (", "(", 1), `\`, "/"))
@@ -31,5 +31,5 @@ func testSignature(name, errorSignature string) string {
 
 // signatureOfError identifies a test's error, and the assertion that raised it if its source is shown.
 func signatureOfError(whole, assertion string) string {
-	return signature("test", logtext.Stable(whole), assertion)
+	return signature("test", logtext.Stable(whole), logtext.Stable(assertion))
 }

@@ -34,9 +34,11 @@ func TestSignaturesOfMessages(t *testing.T) {
 		{"Job 11111111-abcd-4333-beef-555555555555 on a00XY12 at 0x7ffe1234", "Job aaaaaaaa-0000-5000-8000-abcdefabcdef on b17QZ03 at 0x00A1"},
 		{"Expired at 2026-03-04T10:00:00Z", "Expired at Mon Oct 9 04:57:38 UTC 2023", "Expired at 3/4/2026 10:00:00 AM"},
 		{"No runtime for linux-x64", "No runtime for win-arm64"},
-		{"GET https://a.example/x/1?sig=1 gave status 404", "GET https://a.example/y/2 gave status 404"},
+		{"GET https://a.example/x/1?sig=1 gave status 404", "GET https://a.example/x/2 gave status 404"},
 		{"GET https://a.example/x/1 gave status 500"},
-		{"Assert.Equal() Failure\nExpected: 3", "Assert.Equal() Failure\r\nExpected: 4", `Assert.Equal() Failure\r\nExpected: 5`},
+		{"Assert.Equal() Failure\nExpected: 3", "Assert.Equal() Failure\r\nExpected: 3", `Assert.Equal() Failure\r\nExpected: 3`},
+		{"Assert.Equal() Failure\nExpected: 4"},
+		{"wrapped\n ---> IOException: closed"}, {"wrapped\n ---> IOException: busy"},
 		{"Assert.True() Failure"},
 		{"System.IO.IOException : closed", "System.IO.IOException: closed"},
 		{"System.ObjectDisposedException : closed"},
@@ -45,7 +47,8 @@ func TestSignaturesOfMessages(t *testing.T) {
 
 func TestSignaturesOfNames(t *testing.T) {
 	checkGroups(t, func(name string) string { return classify.Test(name, "failed", "").Signature }, [][]string{
-		{"A.Opens", "A.Opens(port: 80)", `A.Opens(path: "a).b")`, "A.Opens (1,2)", "A.Opens[ipv6]", "A(1).Opens(2)"},
+		{"A.Opens"}, {"A.Opens(port: 80)"}, {"A.Opens(port: 81)"}, {"A.Opens (1,2)", "A.Opens(1,2)"}, {"A.Opens[ipv6]"}, {"A(1).Opens(2)"},
+		{"A.opens(Dial@1b6d3586)", "A.opens(Dial@4554617c)"},
 		{"A.Opens2"}, {"B.Opens"}, {"opens a port (IPv4)"}, {"opens a port (IPv6)"},
 	})
 }
@@ -60,7 +63,8 @@ func TestSignaturesOfLogs(t *testing.T) {
 			"panic({0x55, 0x6c})\n\t/go/src/runtime/panic.go:8\npool.(*Pool)." + method + "(...)\n\t/a/pool.go:4\n"
 	}
 	checkGroups(t, func(log string) string { return read(t, log, code(1)).Signature }, [][]string{
-		{badName, `  3>D:\a\1\s\Dial.cs(40,2): error CS0103: The name 'port' does not exist [D:\a\1\s\Widget.csproj::TargetFramework=net10.0]`},
+		{"/__w/1/s" + strings.TrimPrefix(badName, "/src"), `  3>D:\a\1\s\Dial.cs(40,2): error CS0103: The name 'port' does not exist [D:\a\1\s\Widget.csproj::TargetFramework=net10.0]`},
+		{badName}, {strings.Replace(badName, "/src/", "/lib/", 1)},
 		{strings.Replace(badName, "port", "port2", 1)},
 		{strings.Replace(badName, "Dial", "Pool", 1)},
 		{starting + segfault, starting + "----- end Tue ----- exit code -1073741819 -----\n"},
@@ -74,18 +78,21 @@ func TestSignaturesOfLogs(t *testing.T) {
 			"=== RUN   TestA\n=== RUN   TestA/x\n    a_test.go:4: got 2\n=== RUN   TestA/y\n    a_test.go:9: fine\n--- FAIL: TestA (0.00s)\n    --- FAIL: TestA/x (0.00s)\n"},
 		{helix("One", "the feed is empty\n")},
 		{goPanic("Get")}, {goPanic("Put")},
-		{"--- FAIL: TestB (0.00s)\n    b_test.go:3: listening\n    b_test.go:4: got 2, want 3\n", "--- FAIL: TestB (0.00s)\n    b_test.go:4: got 1, want 3\n"},
+		{"--- FAIL: TestB (0.00s)\n    b_test.go:3: listening\n    b_test.go:4: got 2, want 3\n", "--- FAIL: TestB (0.00s)\n    b_test.go:9: got 2, want 3\n"},
+		{"--- FAIL: TestB (0.00s)\n    b_test.go:4: got 1, want 3\n"},
+		{"--- FAIL: TestB (0.00s)\n    b_test.go:4: got 1, want 3\n    b_test.go:5: the pool is empty\n"},
 		{"--- FAIL: TestB (0.00s)\n    b_test.go:3: listening\n    b_test.go:5: unexpected EOF\n"},
 		{"--- FAIL: TestC (0.00s)\n    c_test.go:3:\n        Error Trace:\t/a/c_test.go:3\n        \t/a/d_test.go:9\n        Error:      \tShould be true\n"},
 		{"--- FAIL: TestC (0.00s)\n    c_test.go:3:\n        Error Trace:\t/a/c_test.go:3\n        \t/a/d_test.go:9\n        Error:      \tNot equal\n"},
 		{"---- a stdout ----\nlistening\nthread 'a' (7) panicked at a.rs:1:2:\nclosed\n", "---- a stdout ----\nthread 'a' panicked at a.rs:3:2:\nclosed\n"},
 		{"---- a stdout ----\nlistening\nthread 'a' panicked at a.rs:1:2:\nbusy\n"},
-		{"npm error code ETARGET\nnpm error notarget No matching version found for gadget@9.\n", "npm ERR! code ETARGET\nnpm ERR! notarget No matching version found for gadget@10.\n"},
+		{"npm error code ETARGET\nnpm error notarget No matching version found for gadget@9.\n", "npm ERR! code ETARGET\nnpm ERR! notarget No matching version found for gadget@9.\n"},
 		{"npm error code ETARGET\nnpm error notarget No matching version found for widget@9.\n"},
 		{"CMake Error at CMakeLists.txt:3 (message):\n  No zlib\n"}, {"CMake Error at CMakeLists.txt:4 (message):\n  No compiler\n"},
 		{"TypeError: x is null\n    at open (/a/dial.js:1:2)\n", "TypeError: x is null\n    at open (D:\\b\\dial.js:7:2)\n"},
 		{"TypeError: x is null\n    at close (/a/dial.js:1:2)\n"},
-		{"  1) [chromium] › a.spec.ts:3:5 › opens\n    Error: closed\n", "  2) [webkit] › a.spec.ts:9:5 › opens\n    Error: closed\n"},
+		{"  1) [chromium] › a.spec.ts:3:5 › opens\n    Error: closed\n", "  2) [chromium] › a.spec.ts:9:5 › opens\n    Error: closed\n"},
+		{"  1) [webkit] › a.spec.ts:3:5 › opens\n    Error: closed\n"},
 	})
 }
 
@@ -108,7 +115,7 @@ func TestReportsAndConsolesAgree(t *testing.T) {
 		for runner, log := range map[string]string{
 			"xUnit":             "    " + name + " [FAIL]\n" + indent(message, "      ") + "      Stack Trace:\n        /src/Dial.cs(31,0): at Widget.Dial.Opens(Int32 port)\n",
 			"VSTest":            "  Failed " + name + vstest,
-			"VSTest, bare name": "  Failed Opens (80)" + vstest,
+			"VSTest, bare name": "  Failed Opens (port: 80)" + vstest,
 			"Testing.Platform":  "failed " + name + " (12ms)\n  from /bin/Widget.dll (net10.0|x64)\n" + indent(message, "  ") + "    " + stack,
 		} {
 			if got := read(t, log, nil); got.Signature != want.Signature || len(got.Findings) != 1 {

@@ -1,6 +1,9 @@
 package classify
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 const (
 	maxRecent    = 16
@@ -83,12 +86,18 @@ func (s *step) addFailure(st *stream, e *event) bool {
 		s.totals.count(e.rule)
 		delete(s.printedAt, runningTestKey{st.name, e.fields["test"]})
 	}
-	e.unnamed = e.rule.naming == byPackage && e.scope == "" || e.rule.naming == byParents && e.depth() > 0
-	if e.rule.naming == byParents {
+	switch scope := cmp.Or(e.fields["scope"], e.scope); e.rule.naming {
+	case byPackage:
+		if e.unnamed = true; scope != "" {
+			e.nameInPackage(scope, scope)
+		}
+	case byParents:
 		s.nameChildren(e)
-	}
-	if e.rule.naming == byNumber {
+	case byNumber:
 		s.beginWrapper(e)
+	}
+	if st.followsFromLibraryError(e) {
+		return false
 	}
 	return s.failures.add(e, s.room)
 }
@@ -196,7 +205,7 @@ func (s *step) finish() {
 	s.endWrapper()
 	for _, e := range slices.Concat(s.failures.events, s.complaints.events) {
 		if e.unnamed && e.rule.naming == byPackage && isImportPath(e.source) {
-			e.nameInPackage(e.source)
+			e.nameInPackage(e.source, packageFolder(e.source))
 		}
 		for _, st := range []*stream{s.streams[""], s.streams[e.source]} {
 			if st == nil {
@@ -208,7 +217,8 @@ func (s *step) finish() {
 		// Other packages pass after one has failed to compile or has panicked.
 		e.outlived = e.outlived && !(s.buildFailed && e.rule.category == BuildFailure) && e.scope == ""
 	}
-	s.streams, s.printedAt, s.failures.index, s.complaints.index = nil, nil, nil, nil
+	s.streams, s.printedAt = nil, nil
+	s.failures.index, s.failures.fileless, s.complaints.index = nil, nil, nil
 }
 
 // end returns the step's last lines up to the word that its command failed.

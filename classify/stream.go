@@ -21,7 +21,9 @@ type stream struct {
 
 	open      *event   // the event whose block is being read
 	contents  []string // of that block's lines
-	previous  *event   // the event before it
+	failed    *event   // the innermost Go test that was just reported
+	failedTo  int      // the line after that report and those of its parents
+	inLibrary *event   // the latest compile error in a library's template
 	bodyless  []*event // failed tests that share the next one's error
 	scope     *event   // names the file, crate or class of its tests
 	race      *event   // the latest data race
@@ -60,7 +62,7 @@ func (st *stream) beginScope(e *event) {
 			e.scope = "[" + project + "]" + jestJoiner + e.scope
 		}
 	}
-	st.scope = e
+	st.scope, st.printed = e, nil
 }
 
 // extend adds a line to the open block, if it belongs there.
@@ -95,10 +97,10 @@ func (st *stream) interrupts(r *rule, text string) bool {
 	switch {
 	case r.failsStep || r.role >= stepStarted:
 		return true
-	case open.role == quote:
+	case open.role == quote || open.quotes:
 		return false
 	case r.role == testOutput:
-		return false
+		return open.role == testOutput && outdented
 	case r.role == clue || r.role == nativeStack:
 		return r == open && r.role == clue && outdented || open.needsBody && r.role == clue || open.role == testOutput && outdented
 	case open.role == testOutput:
@@ -114,6 +116,21 @@ func (st *stream) interrupts(r *rule, text string) bool {
 		return true
 	}
 	return outdented
+}
+
+// followsFromLibraryError reports whether a compile error in a library's template has
+// the same origin as the one before. One wrong argument makes a dozen of those.
+func (st *stream) followsFromLibraryError(e *event) bool {
+	if e.rule.category != BuildFailure || e.fields["file"] == "" || !isLibrary(e.fields["file"]) {
+		return false
+	}
+	if first, f := st.inLibrary, &e.finding; first != nil && !isLibrary(first.finding.File) {
+		if isLibrary(f.File) || f.File == first.finding.File && f.Line == first.finding.Line {
+			return true
+		}
+	}
+	st.inLibrary = e
+	return false
 }
 
 // keepFor holds on to what a test printed, until the runner says whether it failed.

@@ -84,12 +84,12 @@ func TestToolchains(t *testing.T) {
 
 func TestToolchainSignaturesOutliveCircumstances(t *testing.T) {
 	changes := map[string]string{
-		`([\s"'(\[]|^)/src/`:       "$1/home/runner/work/widget/",
-		`0x[[:xdigit:]]{9,}`:       "0x7f00beef1234",
-		`\b\d+(?:\.\d+)?( ?m?s)\b`: "7$1",
-		`(127\.0\.0\.1|\]):\d+`:    "$1:50123",
-		`(\.[a-z]{1,5}[:(])\d`:     "${1}77",
-		` `:                        "\u00a0",
+		`/home/runner/work/widget/widget/`: "/mnt/vss/_work/1/s/",
+		`0x[[:xdigit:]]{9,}`:               "0x7f00beef1234",
+		`\b\d+(?:\.\d+)?( ?m?s)\b`:         "7$1",
+		`(127\.0\.0\.1|\]):\d+`:            "$1:50123",
+		`(\.[a-z]{1,5}:|\.[a-z]{1,3}\()\d`: "${1}77",
+		` `:                                "\u00a0",
 	}
 	signatures := func(r *classify.Result) (all []string) {
 		for _, f := range r.Findings {
@@ -98,6 +98,7 @@ func TestToolchainSignaturesOutliveCircumstances(t *testing.T) {
 		return all
 	}
 	for _, s := range readSamples(t) {
+		s.output = regexp.MustCompile(`(?m)([\s"'(\[/]|^)/src/`).ReplaceAllString(s.output, "$1/home/runner/work/widget/widget/")
 		want := signatures(read(t, s.inJob(s.output), nil))
 		for pattern, replacement := range changes {
 			changed := regexp.MustCompile(pattern).ReplaceAllString(s.output, replacement)

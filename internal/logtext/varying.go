@@ -35,7 +35,7 @@ func shapeLength(text, shape string) (n int) {
 				n++
 			}
 		case n == len(text):
-		case shape[i] == text[n], shape[i] == 'x' && isHex(text[n:n+1]):
+		case shape[i] == text[n], shape[i] == 'x' && isHexDigit(text[n]):
 			n++
 		}
 		if n == from {
@@ -44,6 +44,8 @@ func shapeLength(text, shape string) (n int) {
 	}
 	return n
 }
+
+func isHexDigit(c byte) bool { return isDigit(c) || 'a' <= c|0x20 && c|0x20 <= 'f' }
 
 func isHex(word string) bool { return strings.Trim(word, "0123456789abcdefABCDEF") == "" }
 
@@ -58,6 +60,9 @@ func varyingLength(text, before string) int {
 	}
 	if n := shapeLength(text, "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx"); n > 0 || !isDigit(text[0]) {
 		return n
+	}
+	if after := shapeLength(text, "9"); after == len(text) || strings.IndexByte("-/:.", text[after]) < 0 {
+		return 0
 	}
 	for _, shape := range []string{"9-9-9T9:9", "9-9-9", "9/9/9", "9:9:9", "9.9.9.9"} {
 		if n := shapeLength(text, shape); n >= len("0:00:00") {
