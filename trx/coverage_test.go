@@ -40,6 +40,16 @@ func TestCoverage(t *testing.T) {
 	}
 }
 
+func TestStrayLinesAfterTheLastLCOVRecord(t *testing.T) {
+	for _, stray := range []string{"Done\n", "Done", "lines: 33.3% (1 of 3)\n", "TN:\n", "LH:1\n", "\x00\x00", "wrote lcov.info\r\nin 3 s\r\n"} {
+		got, err := trx.ParseCoverage(t.Context(), strings.NewReader(lcovRecord+stray))
+		if err != nil {
+			t.Fatalf("after %q: %v", stray, err)
+		}
+		equal(t, *got, trx.Coverage{Format: trx.LCOV, LinesCovered: 1, LinesValid: 3, Percent: 33.33})
+	}
+}
+
 func TestCoverageRefusals(t *testing.T) {
 	for text, kind := range map[string]error{
 		"":          trx.ErrFormat,
@@ -49,6 +59,8 @@ func TestCoverageRefusals(t *testing.T) {
 		lcovRecord + "SF:b.c\nDA:1,1\n":                                   trx.ErrMalformed,
 		lcovRecord + "SF:b.c\nDA:1,1\nend_of_re":                          trx.ErrMalformed,
 		"SF:b.c\nDA:1,1\n" + lcovRecord:                                   trx.ErrMalformed,
+		lcovRecord + "SF":                                                 trx.ErrMalformed,
+		lcovRecord + "Done\n" + lcovRecord:                                trx.ErrMalformed,
 		"SF:b.c\nDA:one,1\nend_of_record\n":                               trx.ErrMalformed,
 		lcovRecord + "DA:1,1\nend_of_record\n":                            trx.ErrMalformed,
 	} {

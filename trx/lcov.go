@@ -21,8 +21,9 @@ type lcovFile struct {
 type lcovReader struct {
 	files   map[string]*lcovFile
 	current *lcovFile
-	// begun is set from a record's first line to its end_of_record.
-	begun bool
+	// stray is the error for a bad line outside any record. It stands only if
+	// more of a record follows: scripts append their own lines to the file.
+	stray error
 }
 
 func readLCOV(text *bufio.Reader, c *Coverage) error {
@@ -32,14 +33,21 @@ func readLCOV(text *bufio.Reader, c *Coverage) error {
 		if atEnd = err == io.EOF; err != nil && !atEnd {
 			return err
 		}
-		if line = bytes.TrimSpace(line); !r.line(line) {
-			if atEnd {
-				return errCutShort
-			}
-			return malformed("line %d, %.60q, is not valid lcov at that point", number, line)
+		line = bytes.TrimSpace(line)
+		if r.stray != nil && isRecordBoundary(line) {
+			return r.stray
+		}
+		switch {
+		case r.line(line):
+		case atEnd && (r.current != nil || bytes.HasPrefix([]byte("SF:"), line)):
+			return errCutShort
+		case r.current != nil:
+			return invalidLine(number, line)
+		case r.stray == nil:
+			r.stray = invalidLine(number, line)
 		}
 	}
-	if r.begun {
+	if r.current != nil {
 		return errCutShort
 	}
 	for _, file := range r.files {
@@ -48,6 +56,14 @@ func readLCOV(text *bufio.Reader, c *Coverage) error {
 		c.LinesValid += valid
 	}
 	return nil
+}
+
+func isRecordBoundary(line []byte) bool {
+	return bytes.HasPrefix(line, []byte("SF:")) || string(line) == "end_of_record"
+}
+
+func invalidLine(number int, line []byte) error {
+	return malformed("line %d, %.60q, is not valid lcov at that point", number, line)
 }
 
 // readLineStart returns as much of the next line as the buffer holds.
@@ -71,10 +87,9 @@ func (r *lcovReader) line(line []byte) bool {
 		if r.current != nil {
 			r.current.merge()
 		}
-		r.current, r.begun = nil, false
+		r.current = nil
 		return true
 	}
-	r.begun = true
 	key, value, ok := bytes.Cut(line, []byte(":"))
 	switch string(key) {
 	case "SF":
