@@ -2,18 +2,19 @@ package trx
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 )
 
 func readJUnit(doc *xmlDoc, root element, t *tally) {
-	junitReader{doc: doc, tally: t}.suite(root)
+	junitReader{doc: doc, tally: t, ledger: newLedger(t), retries: &junitRetries{}}.suite(root)
 }
 
 // A junitReader is passed by value, so a suite's settings end with the suite.
 type junitReader struct {
 	doc       *xmlDoc
 	tally     *tally
+	ledger    *ledger
+	retries   *junitRetries
 	suiteName string
 	hostname  string
 }
@@ -23,72 +24,124 @@ func (r junitReader) suite(e element) {
 		r.suiteName = cmp.Or(e.attr("name"), r.suiteName)
 	}
 	r.hostname = cmp.Or(e.attr("hostname"), r.hostname)
+	// A retry never crosses a suite: another suite is another project or platform.
+	r.retries.settle(r.ledger)
+	r.retries = newJUnitRetries(e, r.retries.style)
 	tests, problems := r.tally.total(), r.tally.problems()
+	var output excerpt
+	var last *Result
 	for child := range r.doc.children() {
 		switch child.name {
 		case "testcase":
-			r.testCase(child)
+			last = r.testCase(child)
 		case "error", "failure":
 			r.tally.addRunError(r.suiteName, r.failure(child))
-		case "properties", "system-out", "system-err":
+		case "properties":
+			for property := range r.doc.children() {
+				r.retries.noteProperty(property.attr("name"))
+			}
+		case "system-out", "system-err":
+			r.doc.output(&output)
 		default:
 			r.suite(child)
 		}
 	}
-	if r.tally.total() == tests && r.tally.problems() == problems {
+	r.retries.settle(r.ledger)
+	switch added := r.tally.total() - tests; {
+	case added == 0 && r.tally.problems() == problems:
 		reportUnlisted(r.tally, e, "errors", "failures")
+	case added == 1 && last != nil && last.Outcome == Failed:
+		// Bazel gives a test a suite of its own, and puts the output there.
+		*last = bounded(withFailure(*last, failureOf(*last).explainedBy(&output)))
 	}
 }
 
-func (r junitReader) testCase(e element) {
-	var failures, firstAttempt, skipReason failure
-	var failed, retried, skipped bool
-	tests, problems := r.tally.total(), r.tally.problems()
-	for child := range r.doc.children() {
-		switch child.name {
-		case "failure", "error":
-			failed = true
-			failures.add(r.failure(child))
-		case "rerunFailure", "rerunError", "flakyFailure", "flakyError", "rerun":
-			// Surefire writes rerun* only for a test that never passed.
-			failed = failed || child.name == "rerunFailure" || child.name == "rerunError"
-			if !retried {
-				retried, firstAttempt = true, r.failure(child)
-			}
-		case "skipped":
-			skipped, skipReason = true, r.failure(child)
-		case "testcase":
-			r.testCase(child)
-		case "testsuite":
-			r.suite(child)
+// A junitCase is what the children of a test case say.
+type junitCase struct {
+	failures, firstAttempt   failure
+	skipReason               string
+	failed, retried, skipped bool
+	output                   excerpt
+}
+
+// testCase returns the kept copy of the test, if there is one yet.
+func (r junitReader) testCase(e element) *Result {
+	tests, problems := r.ledger.total(), r.ledger.problems()
+	c := r.caseBody()
+	if isParent := r.ledger.total() > tests; isParent {
+		if c.failed && r.ledger.problems() == problems {
+			r.tally.addRunError(r.name(e), c.failures)
 		}
+		return nil
 	}
-	if isParent := r.tally.total() > tests; isParent {
-		if failed && r.tally.problems() == problems {
-			r.tally.addRunError(r.name(e), failures)
-		}
-		return
+	outcome, f := c.outcome(e)
+	if outcome == Passed && !e.has("name", "classname", "class") {
+		// pytest names a case only once it has a result, so pytest.exit leaves this.
+		r.tally.addRunError(r.suiteName, failure{message: "The run stopped during a test, which has no name or result in the report. Read the run's log."})
+		return nil
 	}
-	outcome, f := Passed, firstAttempt
-	// GoogleTest and CTest may give the outcome in attributes alone.
-	status, verdict := outcomeNamed(e.attr("status")), outcomeNamed(e.attr("result"))
-	switch {
-	case failed || status == Failed || verdict == Failed:
-		outcome, f = Failed, cmp.Or(failures, firstAttempt)
-	case skipped || status == Skipped || verdict == Skipped:
-		outcome, f = Skipped, failure{message: skipReason.message}
-	case !retried && r.tally.addUnlistedPass(outcome):
-		return
+	key := r.retries.key(e, outcome, f)
+	if key == "" && !c.retried && r.tally.addUnlistedPass(outcome) {
+		return nil
 	}
-	r.tally.add(Result{
+	return r.ledger.add(key, Result{
 		TestName:     r.name(e),
 		Outcome:      outcome,
 		Duration:     fromSeconds(e.attr("time")),
 		ComputerName: r.hostname,
 		ErrorMessage: f.message,
 		StackTrace:   f.stack,
-		Flaky:        retried,
+		Flaky:        c.retried,
 	})
+}
+
+func (r junitReader) caseBody() (c junitCase) {
+	for child := range r.doc.children() {
+		switch child.name {
+		case "failure", "error":
+			c.failed = true
+			c.failures.add(r.failure(child))
+		case "rerunFailure", "rerunError", "flakyFailure", "flakyError", "rerun":
+			// Surefire writes rerun* only for a test that never passed.
+			c.failed = c.failed || child.name == "rerunFailure" || child.name == "rerunError"
+			if !c.retried {
+				c.retried, c.firstAttempt = true, r.failure(child)
+			}
+		case "skipped":
+			c.skipped, c.skipReason = true, r.failure(child).message
+		case "system-out", "system-err":
+			r.doc.output(&c.output)
+		case "testcase":
+			r.testCase(child)
+		case "testsuite":
+			r.suite(child)
+		}
+	}
+	return c
+}
+
+func (c *junitCase) outcome(e element) (Outcome, failure) {
+	// GoogleTest and CTest may give the outcome in attributes alone.
+	status, verdict := outcomeNamed(e.attr("status")), outcomeNamed(e.attr("result"))
+	switch {
+	case c.failed || status == Failed || verdict == Failed:
+		return Failed, cmp.Or(c.failures, c.firstAttempt).explainedBy(&c.output)
+	case e.attr("status") == "notrun" && couldNotStart(c.skipReason):
+		output := strings.TrimSpace(c.output.String())
+		if strings.HasPrefix(output, c.skipReason) {
+			return Failed, failure{message: output}
+		}
+		return Failed, failure{message: joinLines(c.skipReason, output)}
+	case c.skipped || status == Skipped || verdict == Skipped:
+		return Skipped, failure{message: c.skipReason}
+	}
+	return Passed, c.firstAttempt
+}
+
+// couldNotStart reads CTest's reason for not running a test. CTest fails the run
+// for any reason but a SKIP_ property or DISABLED, yet writes them all as skips.
+func couldNotStart(reason string) bool {
+	return reason != "" && !strings.HasPrefix(reason, "SKIP_") && outcomeNamed(reason) != Skipped
 }
 
 func (r junitReader) name(testCase element) string {
@@ -96,27 +149,21 @@ func (r junitReader) name(testCase element) string {
 	return qualify(class, separatorAfter(class), testCase.attr("name"))
 }
 
-var firstFrame = regexp.MustCompile(`\n[ \t]+at \S`)
-
 func (r junitReader) failure(e element) failure {
 	var stack string
+	var output excerpt
 	body := r.doc.textAround(func(child element) {
 		switch child.name {
 		case "stackTrace":
 			stack = r.doc.text()
 		case "system-out", "system-err":
-			r.doc.text()
+			r.doc.output(&output)
 		}
 	})
 	f := failure{message: strings.TrimSpace(e.attr("message")), stack: tidy(cmp.Or(stack, body))}
-	if f.message != "" {
-		return f
+	if f.message == "" {
+		f = splitAtFrames(f.stack)
+		f.message = cmp.Or(f.message, e.attr("type"))
 	}
-	// Without the attribute, the body is the message and then the frames.
-	f.message, f.stack = f.stack, ""
-	if at := firstFrame.FindStringIndex(f.message); at != nil {
-		f.message, f.stack = f.message[:at[0]], f.message[at[0]+1:]
-	}
-	f.message = cmp.Or(f.message, e.attr("type"))
-	return f
+	return f.explainedBy(&output)
 }

@@ -1,6 +1,7 @@
 package trx
 
 import (
+	"iter"
 	"path"
 	"strings"
 )
@@ -49,6 +50,19 @@ func separatorAfter(class string) string {
 }
 
 const titleSeparator = " › "
+
+// goParents yields the tests around a Go subtest, from the innermost out. A
+// subtest's own name may hold a slash, so not all of them need exist.
+func goParents(test string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		end := len(test)
+		for range maxDepth {
+			if end = strings.LastIndexByte(test[:end], '/'); end < 0 || !yield(test[:end]) {
+				return
+			}
+		}
+	}
+}
 
 // withoutAssembly turns "Ns.Class, Assembly, Version=1.0" into "Ns.Class".
 // Commas among type or fixture arguments belong to the class.

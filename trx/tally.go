@@ -48,17 +48,26 @@ func (t *tally) add(r Result) *Result {
 	if group == passedGroup && !t.opts.IncludePassed || t.overCap(t.countThrough(group)) {
 		return nil
 	}
-	kept := &Result{
-		TestName:     clip(r.TestName, maxNameBytes),
-		Outcome:      r.Outcome,
-		Duration:     r.Duration,
-		ComputerName: clip(r.ComputerName, maxNameBytes),
-		ErrorMessage: tidy(strings.TrimSpace(r.ErrorMessage)),
-		StackTrace:   tidy(r.StackTrace),
-		Flaky:        group == flakyGroup,
+	kept := bounded(r)
+	kept.Flaky = group == flakyGroup
+	t.kept[group] = append(t.kept[group], &kept)
+	return &kept
+}
+
+func bounded(r Result) Result {
+	r.TestName = clip(r.TestName, maxNameBytes)
+	r.ComputerName = clip(r.ComputerName, maxNameBytes)
+	r.ErrorMessage = tidy(strings.TrimSpace(r.ErrorMessage))
+	r.StackTrace = tidy(r.StackTrace)
+	return r
+}
+
+// retract undoes add, given what it returned.
+func (t *tally) retract(group int, kept *Result) {
+	t.counts[group]--
+	if kept != nil {
+		*kept = Result{}
 	}
-	t.kept[group] = append(t.kept[group], kept)
-	return kept
 }
 
 // addUnlistedPass counts a plain pass and reports true, unless passes are
@@ -132,7 +141,9 @@ func (t *tally) report(format Format) *Report {
 		if t.overCap(len(r.Results) + 1) {
 			break
 		}
-		r.Results = append(r.Results, *kept)
+		if retracted := kept.Outcome == ""; !retracted {
+			r.Results = append(r.Results, *kept)
+		}
 	}
 	r.Omitted = r.TotalTests - len(r.Results)
 	if !t.opts.IncludePassed {

@@ -1,6 +1,7 @@
 package trx
 
 import (
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -27,6 +28,30 @@ func (f *failure) add(next failure) {
 	if len(f.stack) <= maxTextBytes {
 		f.stack = joinLines(f.stack, next.stack)
 	}
+}
+
+// addNew is add, unless the failure only repeats an earlier attempt's.
+func (f *failure) addNew(next failure) {
+	if !strings.Contains(f.message, strings.TrimSpace(next.message)) || !strings.Contains(f.stack, next.stack) {
+		f.add(next)
+	}
+}
+
+func failureOf(r Result) failure { return failure{message: r.ErrorMessage, stack: r.StackTrace} }
+
+func withFailure(r Result, f failure) Result {
+	r.ErrorMessage, r.StackTrace = f.message, f.stack
+	return r
+}
+
+var firstFrame = regexp.MustCompile(`\n[ \t]+at \S`)
+
+// splitAtFrames reads text that is a message and then its stack frames.
+func splitAtFrames(text string) failure {
+	if at := firstFrame.FindStringIndex(text); at != nil {
+		return failure{message: text[:at[0]], stack: text[at[0]+1:]}
+	}
+	return failure{message: text}
 }
 
 func joinLines(first, second string) string {

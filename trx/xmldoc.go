@@ -159,6 +159,16 @@ func (d *xmlDoc) textAround(visit func(element)) string {
 	return clip(text.String(), limit)
 }
 
+// output appends the rest of the current element, which is a test's output.
+func (d *xmlDoc) output(to *excerpt) {
+	for depth := len(d.open); len(d.open) >= depth && d.err == nil; {
+		if text, ok := d.next().(xml.CharData); ok {
+			to.write(string(text))
+		}
+	}
+	to.endLine()
+}
+
 // failure reads the message and stack trace children that TRX, xUnit and NUnit
 // share, or else takes the element's own text as the message.
 func (d *xmlDoc) failure() (f failure) {
