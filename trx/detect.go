@@ -21,6 +21,10 @@ const (
 	JUnit      Format = "junit"
 	NUnit      Format = "nunit"
 	Playwright Format = "playwright"
+	TestNG     Format = "testng"
+	GoTest     Format = "go-test"
+	Jest       Format = "jest"
+	CTRF       Format = "ctrf"
 
 	Cobertura Format = "cobertura"
 	LCOV      Format = "lcov"
@@ -50,6 +54,8 @@ func identify(head []byte) (format Format, err error) {
 		return "", fmt.Errorf("%w: it is empty; look in the log for a runner that died before writing it", ErrFormat)
 	case xmlStart.Match(text):
 		format, err = identifyXML(text)
+	case isGoTest(text):
+		format = GoTest
 	case bytes.HasPrefix(text, []byte("{")):
 		format, err = identifyJSON(text)
 	case lcovStart.Match(text):
@@ -96,6 +102,8 @@ func identifyXML(head []byte) (Format, error) {
 			startsWith("Times", "TestSettings", "TestRunConfiguration", "Results", "ResultSummary", "TestDefinitions") {
 			return TRX, nil
 		}
+	case "testng-results":
+		return TestNG, nil
 	case "assemblies":
 		if startsWith("assembly", "") {
 			return XUnit, nil
@@ -112,7 +120,7 @@ func identifyXML(head []byte) (Format, error) {
 	return "", foreign(fmt.Sprintf("it is XML of another kind, with the root <%.60s>", root.name))
 }
 
-// identifyJSON looks at keys alone, as the head may end anywhere, even inside
+// identifyJSON looks at little but keys, as the head may end anywhere, even inside
 // the configuration that precedes the tests.
 func identifyJSON(head []byte) (Format, error) {
 	doc := newJSONDoc(bytes.NewReader(head))
@@ -128,19 +136,31 @@ func identifyJSON(head []byte) (Format, error) {
 			}
 			doc.token()
 		case json.Delim('['):
+			seen[path+"[]"] = true
 			for doc.more() {
 				walk(path)
 			}
 			doc.token()
+		case "CTRF":
+			seen[path+"=CTRF"] = true
 		}
 	}
 	walk("")
+	hasCTRFTests := seen["/results/tests/name"] && seen["/results/tests/status"] && (seen["/results/tests/duration"] || seen["/results/tool"])
+	isCut := doc.err == io.ErrUnexpectedEOF
+	hasJestTotals := seen["/numFailedTests"] || seen["/numTotalTests"] || seen["/numFailedTestSuites"]
 	switch {
 	case seen["/suites/specs/tests"],
 		seen["/config/forbidOnly"] && seen["/config/fullyParallel"],
 		seen["/config"] && seen["/suites"] && seen["/errors"] && (seen["/suites/specs"] || !seen["/suites/tests"]):
 		return Playwright, nil
-	case doc.err == io.ErrUnexpectedEOF && seen["/config"]:
+	case seen["/testResults/assertionResults"], hasJestTotals && (seen["/testResults"] || isCut):
+		return Jest, nil
+	case seen["/reportFormat=CTRF"],
+		seen["/results/tool/name"] && seen["/results/summary/tests"],
+		hasCTRFTests && !seen["/results[]"]:
+		return CTRF, nil
+	case isCut && seen["/config"]:
 		return "", errCutShort
 	}
 	return "", foreign("it is JSON of another kind")

@@ -1,6 +1,7 @@
 // Package trx reads test reports and coverage files into one model.
 //
-// [Parse] reads TRX, xUnit, JUnit, NUnit 2 and 3, and Playwright JSON.
+// [Parse] reads TRX, xUnit, JUnit, NUnit 2 and 3, TestNG, CTRF, and the JSON
+// of go test, Jest, Vitest and Playwright.
 // [ParseCoverage] reads Cobertura and lcov. Both choose the format by content
 // and read their input once, as a stream. [Detect] tells a caller which of the
 // two to call, if either.

@@ -42,6 +42,14 @@ func fromTimeSpan(text string) string {
 	return formatSeconds(total)
 }
 
+// fromMilliseconds gives "" for a duration that the report left out.
+func fromMilliseconds(ms *float64) string {
+	if ms == nil {
+		return ""
+	}
+	return formatSeconds(*ms / 1000)
+}
+
 func formatSeconds(seconds float64) string {
 	if math.IsNaN(seconds) || seconds < 0 || seconds > math.MaxInt32 {
 		return ""

@@ -28,7 +28,7 @@ var (
 )
 
 func foreign(what string) error {
-	return fmt.Errorf("%w: %s; expected a TRX, xUnit, JUnit, NUnit or Playwright report, or Cobertura or lcov coverage", ErrFormat, what)
+	return fmt.Errorf("%w: %s; expected a TRX, xUnit, JUnit, NUnit, TestNG, go test, Jest, Playwright or CTRF report, or Cobertura or lcov coverage", ErrFormat, what)
 }
 
 // malformed bounds the detail, because parsers quote the input in it.

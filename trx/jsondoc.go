@@ -44,7 +44,21 @@ func (d *jsonDoc) decode(into any) {
 	}
 }
 
-func (d *jsonDoc) skip() { d.decode(new(json.RawMessage)) }
+// skip goes token by token. Decoding would buffer the whole value, and a coverage
+// map can be most of a file.
+func (d *jsonDoc) skip() {
+	for depth := 0; d.err == nil; {
+		switch d.token() {
+		case json.Delim('{'), json.Delim('['):
+			depth++
+		case json.Delim('}'), json.Delim(']'):
+			depth--
+		}
+		if depth <= 0 {
+			return
+		}
+	}
+}
 
 // members yields once for each member of the object or array that comes next,
 // and not at all for null. The loop's body must read the member.

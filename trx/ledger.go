@@ -6,6 +6,9 @@ import "hash/maphash"
 // They are listed only if earlier ones pass on a retry.
 const maxHeldBytes = 16 << 20
 
+// usualAttempts is more than any retry policy allows, but not more than -count.
+const usualAttempts = 10
+
 // A ledger stands before a tally, for formats that write each attempt at a test
 // apart. It holds back failures and repeated tests until they can be judged
 // together. Of any other test it remembers only a hash.
@@ -73,7 +76,7 @@ func (l *ledger) hold(key string, r Result) {
 	}
 	r = bounded(r)
 	size := len(r.ErrorMessage) + len(r.StackTrace)
-	fitsList := len(s.attempts) < 2 && !l.tally.overCap(len(l.held))
+	fitsList := len(s.attempts) < usualAttempts && !l.tally.overCap(len(l.held))
 	if l.heldBytes += size; size > 0 && l.heldBytes > maxHeldBytes && !fitsList {
 		r = withFailure(r, failure{message: cutMark})
 	}

@@ -35,18 +35,22 @@ func holdsClass(name, class string) bool {
 // separatorAfter follows the language that a JUnit class name comes from: it
 // may also be a Rust or C++ path, a script, or a sentence.
 func separatorAfter(class string) string {
-	switch path.Ext(class) {
-	case ".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx":
-		return titleSeparator
-	}
 	plain, _, _ := strings.Cut(class, "(")
 	switch {
-	case strings.Contains(plain, " "):
+	case isScript(class), strings.Contains(plain, " "):
 		return titleSeparator
 	case strings.Contains(plain, "::"):
 		return "::"
 	}
 	return "."
+}
+
+func isScript(file string) bool {
+	switch path.Ext(file) {
+	case ".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx":
+		return true
+	}
+	return false
 }
 
 const titleSeparator = " › "

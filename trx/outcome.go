@@ -22,7 +22,7 @@ func outcomeNamed(word string) Outcome {
 	case "failed", "fail", "failure", "error", "errored", "timeout", "timedout", "aborted", "cancelled", "canceled", "disconnected":
 		return Failed
 	case "skipped", "skip", "ignored", "disabled", "suppressed", "explicit", "inconclusive",
-		"notexecuted", "notrun", "notrunnable", "pending", "inprogress":
+		"notexecuted", "notrun", "notrunnable", "pending", "todo", "inprogress":
 		return Skipped
 	}
 	return ""
@@ -46,9 +46,14 @@ func concluded(r Result, outcome string, f failure) Result {
 func reportUnlisted(t *tally, suite element, counters ...string) {
 	for _, counter := range counters {
 		if n, _ := strconv.Atoi(suite.attr(counter)); n > 0 {
-			t.addRunError(suite.attr("name"), failure{message: fmt.Sprintf(
-				"The report counts %s=%d here but gives no detail. Read the run's log.", counter, n)})
+			t.addRunError(suite.attr("name"), unlisted(counter, n))
 			return
 		}
 	}
 }
+
+func unlisted(counter string, n int) failure {
+	return failure{message: fmt.Sprintf("The report counts %s=%d here but gives no detail. Read the run's log.", counter, n)}
+}
+
+const interruptedRun = "The run was interrupted before its tests finished. Read the run's log."

@@ -79,7 +79,7 @@ func readPlaywright(text io.Reader, t *tally) error {
 		}
 	}
 	if r.interrupted && t.problems() == 0 {
-		t.addRunError("", failure{message: "The run was interrupted before its tests finished. Read the run's log."})
+		t.addRunError("", failure{message: interruptedRun})
 	}
 	return nil
 }

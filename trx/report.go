@@ -10,7 +10,7 @@ import (
 type Outcome string
 
 // Errors, timeouts and aborts are Failed. A test that was ignored, inconclusive
-// or not run is Skipped.
+// or not run is Skipped, unless the runner could not start it.
 const (
 	Passed  Outcome = "Passed"
 	Failed  Outcome = "Failed"
@@ -93,6 +93,14 @@ func readReport(r io.Reader, opts *Options) (*Report, error) {
 		err = readXML(text, t, readNUnit)
 	case Playwright:
 		err = readPlaywright(text, t)
+	case TestNG:
+		err = readXML(text, t, readTestNG)
+	case GoTest:
+		err = readGoTest(text, t)
+	case Jest:
+		err = readJest(text, t)
+	case CTRF:
+		err = readCTRF(text, t)
 	default:
 		err = fmt.Errorf("%w: the file holds %s coverage, not test results; read it as coverage", ErrFormat, format)
 	}
