@@ -74,6 +74,22 @@ func benchLayouts() []layout {
 			return fmt.Sprintf(`      <test-case id="0-%d" name="AddsUp(%[1]d)" fullname="Shop.Tests.Checkout.AddsUp(%[1]d)" methodname="AddsUp" classname="Shop.Tests.Checkout" runstate="Runnable" start-time="2026-01-05T10:00:00.1234567Z" duration="0.012345" asserts="1" %s`+"\n",
 				i, oneIn100(i, `result="Passed" />`, `result="Failed"><failure><message>Expected 3</message><stack-trace>`+benchStack+`</stack-trace></failure></test-case>`))
 		}, "</test-suite></test-run>"}}},
+		{"TestNG", []section{{`<testng-results><suite><test><class name="shop.Checkout">`, func(i int) string {
+			return fmt.Sprintf(`<test-method name="addsUp%d" signature="addsUp%[1]d()[pri:0, instance:shop.Checkout@7ac7a4e4]" duration-ms="12" started-at="2026-01-05T10:00:00Z" %s</test-method>`+"\n",
+				i, oneIn100(i, `status="PASS">`, `status="FAIL"><exception><message>Expected 3</message><full-stacktrace>`+benchStack+`</full-stacktrace></exception>`))
+		}, "</class></test></suite></testng-results>"}}},
+		{"GoTest", []section{{"", func(i int) string {
+			event := fmt.Sprintf(`{"Time":"2026-01-05T10:00:00.123456789Z","Package":"example.test/shop","Test":"TestAddsUp%d","Action":`, i)
+			return event + `"run"}` + "\n" + event + `"output","Output":"    shop_test.go:7: adding up\n"}` + "\n" + event + oneIn100(i, `"pass"`, `"fail"`) + `,"Elapsed":0.01}` + "\n"
+		}, `{"Package":"example.test/shop","Action":"fail"}`}}},
+		{"Jest", []section{{`{"testResults": [{"name": "shop.test.js", "assertionResults": [`, func(i int) string {
+			return fmt.Sprintf(`{"ancestorTitles": ["checkout"], "title": "adds up line %d", "fullName": "checkout adds up line %[1]d", "duration": 12, "invocations": 1, %s},`+"\n",
+				i, oneIn100(i, `"status": "passed", "failureMessages": []`, `"status": "failed", "failureMessages": [`+quotedStack+`]`))
+		}, "{}]}]}"}}},
+		{"CTRF", []section{{`{"reportFormat": "CTRF", "results": {"tests": [`, func(i int) string {
+			return fmt.Sprintf(`{"name": "adds up line %d", "suite": ["shop.test.js", "checkout"], "duration": 12, "retries": 0, %s},`+"\n",
+				i, oneIn100(i, `"status": "passed"`, `"status": "failed", "message": "Expected 3", "trace": `+quotedStack))
+		}, "{}]}}"}}},
 		{"Playwright", []section{{`{"config": {}, "errors": [], "suites": [{"title": "shop.spec.ts", "specs": [`, func(i int) string {
 			return fmt.Sprintf(`{"title": "adds up line %d", "id": "%s", "file": "shop.spec.ts", "line": 7, "tests": [{"timeout": 30000, "annotations": [], "expectedStatus": "passed", "projectName": "chromium", %s}]},`+"\n",
 				i, guid(1, i), oneIn100(i, `"status": "expected", "results": [{"status": "passed", "duration": 12, "errors": [], "stdout": [], "retry": 0}]`,

@@ -102,7 +102,7 @@ more
 "errors": [{"message": "teardown broke", "stack": "Error: teardown broke\n    at stop"}]}`
 )
 
-var sampleReports = []string{trxRun(trxResults, trxDefinitions), xunitReport, junitReport, nunit3Report, nunit2Report, playwrightReport}
+var sampleReports = []string{trxRun(trxResults, trxDefinitions), xunitReport, junitReport, nunit3Report, nunit2Report, playwrightReport, jestReport, ctrfReport, testngReport}
 
 func TestTRX(t *testing.T) {
 	want := &trx.Report{Format: trx.TRX, TotalTests: 4, Passed: 1, Failed: 2, Skipped: 1, RunErrors: []string{}, Results: []trx.Result{

@@ -56,17 +56,18 @@ func (b *goBuilds) reportAll() {
 
 // report tells the errors of a build that has failed.
 func (b *goBuilds) report(build string) {
-	errors := goDiagnostics(string(b.output[build]))
+	path, _, _ := strings.Cut(build, " ")
+	diagnostics := goDiagnostics(string(b.output[build]))
 	delete(b.output, build)
-	if len(errors) == 0 && !b.failed[build] {
-		errors = []string{unexplainedBuild}
+	if len(diagnostics) == 0 && !b.failed[build] {
+		b.tally.addRunError(path, failure{message: unexplainedBuild})
 	}
 	b.failed[build] = true
-	path, _, _ := strings.Cut(build, " ")
-	for _, text := range errors {
+	for _, text := range diagnostics {
 		if id := maphash.String(b.seed, path+"\x00"+text); !b.told[id] {
 			b.told[id] = true
-			b.tally.addRunError(path, failure{message: text})
+			// The compiler's own layout lets a reader of logs recognise the error.
+			b.tally.addRunError("", failure{message: "# " + path + "\n" + text})
 		}
 	}
 }

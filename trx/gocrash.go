@@ -82,35 +82,3 @@ func (c *goCrash) failure(t *goTest) failure {
 	}
 	return failure{message: tidy(heading), stack: tidy(strings.Join(goroutines, "\n"))}
 }
-
-const raceHeading = "WARNING: DATA RACE"
-
-// A goRace collects the race detector's reports until a test claims them.
-type goRace struct {
-	report          strings.Builder
-	inside, claimed bool
-}
-
-// take reports whether the line is the detector's.
-func (r *goRace) take(line string) bool {
-	switch text := strings.TrimSpace(line); {
-	case text == "==================":
-		r.inside = false
-	case text == raceHeading:
-		if r.claimed {
-			r.report.Reset()
-		}
-		r.inside, r.claimed = true, false
-	case !r.inside:
-		return false
-	case r.report.Len() < maxTextBytes:
-		r.report.WriteString(line)
-	}
-	return true
-}
-
-// claim may be called again: one race fails every test that was running.
-func (r *goRace) claim() string {
-	r.claimed = true
-	return r.report.String()
-}

@@ -126,6 +126,9 @@ func (r *goRun) fail(t *goTest) {
 		r.recordFallen()
 	}
 	r.falling = append(r.falling, t)
+	if r.race.isUnclaimed() {
+		t.race, t.logged = r.race.claim(), true
+	}
 	r.noteFailure(t)
 }
 
@@ -151,6 +154,8 @@ func (r *goRun) recordFallen() {
 // conclude records a test that passed or was skipped.
 func (r *goRun) conclude(t *goTest, outcome Outcome) {
 	r.recordFallen()
+	// A test that raced would have failed, so a report under its name is not the detector's.
+	r.race.claimed = r.race.claimed || r.race.printedIn == t
 	key := r.key(t)
 	// A parent counts as its subtests, and a repeat adds nothing, unless it failed before.
 	if !r.ledger.holds(key) && (t.hasSubtests || r.ledger.hasCounted(key)) {
@@ -195,6 +200,7 @@ func (r *goRun) output(test, text string) {
 	switch {
 	case goFraming.MatchString(text):
 		r.dismissCrash()
+		r.race.inside = false
 	case test == "" && goVerdict.MatchString(text):
 		r.dismissCrash()
 		r.endBenchmark("")
@@ -207,7 +213,7 @@ func (r *goRun) output(test, text string) {
 		r.crash.write(text)
 	case r.crash != nil:
 		r.crash.write(text)
-	case r.race.take(text):
+	case r.race.take(t, text):
 	case t != nil:
 		r.testOutput(t, text)
 	default:
@@ -218,6 +224,8 @@ func (r *goRun) output(test, text string) {
 func (r *goRun) testOutput(t *goTest, text string) {
 	// With parallel tests, the detector's report may have come under another name.
 	if strings.Contains(text, "race detected during execution of") {
+		// Old versions of Go repeat this line in each test around the one that raced.
+		t.logged = t.logged || r.race.isUnclaimed()
 		t.race = r.race.claim()
 	} else {
 		t.logged = t.logged || goLogEntry.MatchString(text)
@@ -271,7 +279,7 @@ func (r *goRun) end(action string) (f failure, ok bool) {
 		return failure{message: joinLines("The report ends before the package has finished. Read the run's log.", own)}, true
 	case action != "fail" || r.hasFailure:
 		return failure{}, false
-	case r.race.report.Len() > 0:
+	case r.race.isUnclaimed():
 		return failure{message: joinLines(raceHeading, own), stack: r.race.claim()}, true
 	}
 	return failure{message: cmp.Or(own, "The package failed, but none of its tests did. Read the run's log.")}, true

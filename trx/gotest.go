@@ -103,7 +103,11 @@ func (r *goReader) endRun(p *goPackage, last goEvent) {
 		r.builds.blame(p.path, last.FailedBuild)
 		return
 	}
-	if f, ok := run.end(last.Action); ok {
+	switch f, ok := run.end(last.Action); {
+	case ok && f.stack != "":
+		// A reader of logs knows a crash by the start of its line.
+		r.tally.addRunError("", failure{message: joinLines(p.path, f.message), stack: f.stack})
+	case ok:
 		r.tally.addRunError(p.path, f)
 	}
 }

@@ -45,6 +45,18 @@ func TestEncodings(t *testing.T) {
 	}
 }
 
+func TestWindowsEncodingsOfEveryReport(t *testing.T) {
+	for _, text := range append([]string{goReport, oldGoBuild}, sampleReports...) {
+		for _, enc := range []encoding.Encoding{unicode.UTF8BOM, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)} {
+			saved, err := enc.NewEncoder().String(strings.ReplaceAll(text, "\n", "\r\n"))
+			if err != nil {
+				t.Fatal(err)
+			}
+			equal(t, parse(t, saved, everything), parse(t, text, everything))
+		}
+	}
+}
+
 func TestIllegalCharactersAreReplaced(t *testing.T) {
 	for body, want := range map[string]string{
 		"a&#x1B;b&#0;c&#xFFFE;d&#x110000;": "a�b�c�d�",
@@ -98,6 +110,14 @@ func TestRefusals(t *testing.T) {
 		{"binary", "\x1f\x8b\x08\x00\x00", trx.ErrFormat, "binary"},
 		{"log", "Running tests\n" + suite, trx.ErrFormat, "log"},
 		{"web page", "<!DOCTYPE html><html><body>Sign in<br></body></html>", trx.ErrFormat, "<html>"},
+		{"package.json", `{"name": "app", "scripts": {"test": "jest --json"}, "jest": {"testResultsProcessor": "x"}}`, trx.ErrFormat, "JSON of another kind"},
+		{"coverage summary", `{"total": {"lines": {"total": 4, "covered": 3, "skipped": 0, "pct": 75}}}`, trx.ErrFormat, "JSON of another kind"},
+		{"Jest's totals alone", `{"numTotalTests": 4, "numFailedTests": 0}`, trx.ErrFormat, "JSON of another kind"},
+		{"scanner's results", `{"results": [{"tool": {"name": "x"}, "tests": [{"name": "a", "status": "ok"}]}]}`, trx.ErrFormat, "JSON of another kind"},
+		{"structured log", `{"action": "start", "package": "x"}` + "\n" + `{"Action": "install", "Package": "x"}`, trx.ErrFormat, "JSON of another kind"},
+		{"log with one event", "Set up\nBuild\nTest\n" + `{"Action": "pass", "Package": "x"}` + "\nLint\n", trx.ErrFormat, "log"},
+		{"cut Jest", `{"numFailedTestSuites": 0, "numFai`, trx.ErrMalformed, "truncated"},
+		{"CTRF without tests", `{"reportFormat": "CTRF", "results": {}}`, trx.ErrMalformed, "no list of tests"},
 		{"CppUnit", "<TestRun><FailedTests/></TestRun>", trx.ErrFormat, "<TestRun>"},
 		{"coverage", "SF:a\nend_of_record\n", trx.ErrFormat, "lcov coverage"},
 		{"unknown encoding", `<?xml version="1.0" encoding="klingon"?>` + suite, trx.ErrFormat, "klingon"},

@@ -112,6 +112,10 @@ func TestFlakyTestsDoNotDisplaceAFailure(t *testing.T) {
 	equal(t, []int{got.Failed, got.Flaky, len(got.Results), got.Omitted}, []int{1, 300, 200, 101})
 }
 
+func FuzzJUnitRetries(f *testing.F) {
+	fuzzFrom(f, testdata(f, "r-report-1.xml"), testdata(f, "r-report-2.xml"), suiteOf(`name="pytest" tests="2"`, "m", "a", "b?", "a", "b!1"))
+}
+
 func oneCase(attributes, body string) string {
 	return `<testsuite><testcase name="a" ` + attributes + `>` + body + `</testcase></testsuite>`
 }

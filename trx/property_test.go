@@ -35,6 +35,12 @@ var dialects = []dialect{
 		`<test-case name="%s" result="Failed"/>`, `<test-case name="%s" result="Skipped"/>`, `<test-case name="%s" result="Passed"/>`}},
 	{`{"suites": [{"specs": [%s{"tests": []}]}]}`, [3]string{
 		`{"title": "%s", "tests": [{"status": "unexpected"}]},`, `{"title": "%s", "tests": [{"status": "skipped"}]},`, `{"title": "%s", "tests": [{"status": "expected"}]},`}},
+	{"<testng-results><class>%s</class></testng-results>", [3]string{
+		`<test-method name="%s" status="FAIL"/>`, `<test-method name="%s" status="SKIP"/>`, `<test-method name="%s" status="PASS"/>`}},
+	{`{"Action": "pass", "Package": "p"}` + "\n%s" + `{"Action": "pass"}`, [3]string{
+		`{"Action": "fail", "Test": "%s"}` + "\n", `{"Action": "skip", "Test": "%s"}` + "\n", `{"Action": "pass", "Test": "%s"}` + "\n"}},
+	{`{"numTotalTests": 0, "testResults": [%s{}]}`, [3]string{
+		`{"assertionResults": [{"title": "%s", "status": "failed"}]},`, `{"assertionResults": [{"title": "%s", "status": "todo"}]},`, `{"assertionResults": [{"title": "%s", "status": "passed"}]},`}},
 }
 
 func TestEveryFormatListsAPrefixOfTheSortedTests(t *testing.T) {
@@ -102,32 +108,42 @@ func isRefusal(err error) bool {
 }
 
 func FuzzParse(f *testing.F) {
-	for _, text := range slices.Concat(sampleReports, []string{lcovRecord, "<coverage>" + coberturaClasses + "</coverage>"}) {
+	fuzzFrom(f, slices.Concat(sampleReports, []string{lcovRecord, "<coverage>" + coberturaClasses + "</coverage>"})...)
+}
+
+func fuzzFrom(f *testing.F, seeds ...string) {
+	for _, text := range seeds {
 		f.Add([]byte(text))
 	}
-	f.Fuzz(func(t *testing.T, data []byte) {
-		format := trx.Detect(data)
-		if c, err := trx.ParseCoverage(t.Context(), bytes.NewReader(data)); err != nil && !isRefusal(err) {
-			t.Fatalf("unclassified coverage error: %v", err)
-		} else if err == nil && (c.Format != format || c.LinesCovered > c.LinesValid || c.Percent < 0 || c.Percent > 100) {
-			t.Fatalf("inconsistent coverage for %q: %+v", format, c)
-		}
+	f.Fuzz(checkInvariants)
+}
 
-		r, err := trx.Parse(t.Context(), bytes.NewReader(data), &trx.Options{MaxResults: 3})
-		if err != nil {
-			if !isRefusal(err) {
-				t.Fatalf("unclassified error: %v", err)
-			}
-			return
+func checkInvariants(t *testing.T, data []byte) {
+	format := trx.Detect(data)
+	if c, err := trx.ParseCoverage(t.Context(), bytes.NewReader(data)); err != nil && !isRefusal(err) {
+		t.Fatalf("unclassified coverage error: %v", err)
+	} else if err == nil && (c.Format != format || c.LinesCovered > c.LinesValid || c.Percent < 0 || c.Percent > 100) {
+		t.Fatalf("inconsistent coverage for %q: %+v", format, c)
+	}
+
+	r, err := trx.Parse(t.Context(), bytes.NewReader(data), &trx.Options{MaxResults: 3})
+	if err != nil {
+		if !isRefusal(err) {
+			t.Fatalf("unclassified error: %v", err)
 		}
-		if r.Format != format || r.TotalTests != r.Passed+r.Failed+r.Skipped ||
-			len(r.Results) > 3 || len(r.Results)+r.Omitted != r.Failed+r.Flaky+r.Skipped {
-			t.Fatalf("inconsistent report for %q: %+v", format, r)
+		return
+	}
+	if r.Format != format || r.TotalTests != r.Passed+r.Failed+r.Skipped ||
+		len(r.Results) > 3 || len(r.Results)+r.Omitted != r.Failed+r.Flaky+r.Skipped {
+		t.Fatalf("inconsistent report for %q: %+v", format, r)
+	}
+	for _, result := range r.Results {
+		if !utf8.ValidString(result.TestName + result.ErrorMessage + result.StackTrace) {
+			t.Fatalf("invalid UTF-8 in %+v", result)
 		}
-		for _, result := range r.Results {
-			if !utf8.ValidString(result.TestName + result.ErrorMessage + result.StackTrace) {
-				t.Fatalf("invalid UTF-8 in %+v", result)
-			}
-		}
-	})
+	}
+	all, err := trx.Parse(t.Context(), bytes.NewReader(data), everything)
+	if err != nil || counts(all) != counts(r) || len(all.Results) != all.TotalTests {
+		t.Fatalf("options changed the counts of %+v: %+v, %v", r, all, err)
+	}
 }
