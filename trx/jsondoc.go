@@ -17,7 +17,9 @@ type jsonDoc struct {
 }
 
 func newJSONDoc(text io.Reader) *jsonDoc {
-	return &jsonDoc{decoder: json.NewDecoder(&jsonFilter{src: text})}
+	decoder := json.NewDecoder(&jsonFilter{src: text})
+	decoder.UseNumber() // A number that is skipped need not fit a float.
+	return &jsonDoc{decoder: decoder}
 }
 
 func (d *jsonDoc) fail(err error) {

@@ -61,7 +61,7 @@ type testngMethod struct {
 }
 
 // identityHash is the end of Java's default text for an object, which differs in each run.
-var identityHash = regexp.MustCompile(`([\w;])@[0-9a-f]{5,8}\b($|[^.])`)
+var identityHash = regexp.MustCompile(`([A-Z][\w$]*;?)@[0-9a-f]{5,8}\b($|[^.])`)
 
 func (r *testngReader) method(class string, e element) testngMethod {
 	m := testngMethod{name: qualify(class, ".", e.attr("name"))}
