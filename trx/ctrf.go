@@ -19,7 +19,7 @@ type ctrfTest struct {
 	Message, Trace          string
 	Stdout, Stderr          stringList
 	Flaky                   bool
-	Retries                 int
+	Retries                 float64
 	RetryAttempts           []ctrfAttempt
 }
 
@@ -38,7 +38,7 @@ func (l *stringList) UnmarshalJSON(data []byte) error {
 
 func readCTRF(text io.Reader, t *tally) error {
 	doc := newJSONDoc(text)
-	var summary struct{ Failed int }
+	var summary struct{ Failed float64 }
 	hasTests := false
 	for key := range doc.members('{') {
 		if key != "results" {
@@ -65,7 +65,7 @@ func readCTRF(text io.Reader, t *tally) error {
 	}
 	// Some reporters count the failed attempts of a flaky test.
 	if summary.Failed > 0 && t.countThrough(flakyGroup) == 0 {
-		t.addRunError("", unlisted("failed", summary.Failed))
+		t.addRunError("", unlisted("failed", int(summary.Failed)))
 	}
 	return nil
 }

@@ -28,7 +28,7 @@ func TestCTRF(t *testing.T) {
 	checkOutlines(t, trx.CTRF, []outlineCase{
 		{"plain", testdata(t, "f-format-1.json"), []string{"Failed Tram.Doors.Close: the sensor stayed blocked", "Passed Tram.Doors.Open"}},
 		{"flaky", one(`"status": "passed", "flaky": true`), []string{"Flaky a"}},
-		{"retries", one(`"status": "passed", "retries": 1`), []string{"Flaky a"}},
+		{"retries", one(`"status": "passed", "retries": 1.0`), []string{"Flaky a"}},
 		{"flaky but failed", one(`"status": "failed", "flaky": true`), []string{"Failed a"}},
 		{"pending", one(`"status": "pending"`), []string{"Skipped a"}},
 		{"other", one(`"status": "other"`), []string{`Failed a: The report gives this test no known outcome ("other").`}},

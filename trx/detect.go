@@ -147,20 +147,19 @@ func identifyJSON(head []byte) (Format, error) {
 	}
 	walk("")
 	hasCTRFTests := seen["/results/tests/name"] && seen["/results/tests/status"] && (seen["/results/tests/duration"] || seen["/results/tool"])
-	isCut := doc.err == io.ErrUnexpectedEOF
 	hasJestTotals := seen["/numFailedTests"] || seen["/numTotalTests"] || seen["/numFailedTestSuites"]
 	switch {
 	case seen["/suites/specs/tests"],
 		seen["/config/forbidOnly"] && seen["/config/fullyParallel"],
 		seen["/config"] && seen["/suites"] && seen["/errors"] && (seen["/suites/specs"] || !seen["/suites/tests"]):
 		return Playwright, nil
-	case seen["/testResults/assertionResults"], hasJestTotals && (seen["/testResults"] || isCut):
+	case seen["/testResults/assertionResults"], hasJestTotals && (seen["/testResults"] || doc.err != nil):
 		return Jest, nil
 	case seen["/reportFormat=CTRF"],
 		seen["/results/tool/name"] && seen["/results/summary/tests"],
 		hasCTRFTests && !seen["/results[]"]:
 		return CTRF, nil
-	case isCut && seen["/config"]:
+	case doc.err == io.ErrUnexpectedEOF && seen["/config"]:
 		return "", errCutShort
 	}
 	return "", foreign("it is JSON of another kind")

@@ -117,6 +117,7 @@ func TestRefusals(t *testing.T) {
 		{"structured log", `{"action": "start", "package": "x"}` + "\n" + `{"Action": "install", "Package": "x"}`, trx.ErrFormat, "JSON of another kind"},
 		{"log with one event", "Set up\nBuild\nTest\n" + `{"Action": "pass", "Package": "x"}` + "\nLint\n", trx.ErrFormat, "log"},
 		{"cut Jest", `{"numFailedTestSuites": 0, "numFai`, trx.ErrMalformed, "truncated"},
+		{"broken Jest", `{"numFailedTests": 1, "startTime": NaN, "testResults": []}`, trx.ErrMalformed, "not well-formed"},
 		{"CTRF without tests", `{"reportFormat": "CTRF", "results": {}}`, trx.ErrMalformed, "no list of tests"},
 		{"CppUnit", "<TestRun><FailedTests/></TestRun>", trx.ErrFormat, "<TestRun>"},
 		{"coverage", "SF:a\nend_of_record\n", trx.ErrFormat, "lcov coverage"},

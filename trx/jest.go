@@ -12,7 +12,7 @@ type jestTest struct {
 	Title, FullName string
 	Status          string
 	Duration        *float64
-	Invocations     int
+	Invocations     float64
 	FailureMessages []string
 	RetryReasons    []string
 }
@@ -37,7 +37,7 @@ type jestReader struct {
 
 func readJest(text io.Reader, t *tally) error {
 	r := &jestReader{doc: newJSONDoc(text), tally: t}
-	success, interrupted, hasResults, failed := true, false, false, 0
+	success, interrupted, hasResults, failed := true, false, false, 0.0
 	for key := range r.doc.members('{') {
 		switch key {
 		case "testResults":
@@ -67,7 +67,7 @@ func readJest(text io.Reader, t *tally) error {
 	case interrupted:
 		t.addRunError("", failure{message: interruptedRun})
 	case failed > 0:
-		t.addRunError("", unlisted("numFailedTests", failed))
+		t.addRunError("", unlisted("numFailedTests", int(failed)))
 	case !success:
 		t.addRunError("", failure{message: "The run failed outside its tests, for example on a coverage threshold or an unhandled error. Read the run's log."})
 	}

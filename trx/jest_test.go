@@ -11,7 +11,7 @@ const jestReport = `{"numFailedTests": 1, "success": false, "testResults": [
 {"assertionResults": [
   {"ancestorTitles": ["cart", "tax"], "title": "adds", "status": "failed", "duration": 1500, "failureMessages": [
     "Error: no\n    at run (/app/node_modules/jest/a.js:1:1)", "Error: no\n    at run (/app/node_modules/jest/a.js:1:1)"]},
-  {"ancestorTitles": [], "title": "jest", "status": "passed", "invocations": 2, "retryReasons": ["Error: busy"]},
+  {"ancestorTitles": [], "title": "jest", "status": "passed", "invocations": 2.0, "retryReasons": ["Error: busy"]},
   {"ancestorTitles": [""], "title": "vitest", "status": "passed", "failureMessages": ["Error: first", "Error: second"]},
   {"title": "later", "status": "todo", "duration": null},
   {"title": "later", "status": "passed", "invocations": 1}

@@ -101,7 +101,7 @@ func (d *jsonDoc) finish() error {
 		return d.err
 	}
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](d.err); ok {
-		return malformed("the JSON has a value of the wrong type, %s, in %s", wrong.Value, cmp.Or(strings.ToLower(wrong.Field), "a suite"))
+		return malformed("the JSON has a value of the wrong type, %s, in %s", wrong.Value, cmp.Or(strings.ToLower(wrong.Field), "the report"))
 	}
 	return malformed("the JSON is not well-formed: %v", d.err)
 }
