@@ -17,7 +17,9 @@ type jsonDoc struct {
 }
 
 func newJSONDoc(text io.Reader) *jsonDoc {
-	return &jsonDoc{decoder: json.NewDecoder(&jsonFilter{src: text})}
+	decoder := json.NewDecoder(&jsonFilter{src: text})
+	decoder.UseNumber() // A number that is skipped need not fit a float.
+	return &jsonDoc{decoder: decoder}
 }
 
 func (d *jsonDoc) fail(err error) {
@@ -44,7 +46,21 @@ func (d *jsonDoc) decode(into any) {
 	}
 }
 
-func (d *jsonDoc) skip() { d.decode(new(json.RawMessage)) }
+// skip goes token by token. Decoding would buffer the whole value, and a coverage
+// map can be most of a file.
+func (d *jsonDoc) skip() {
+	for depth := 0; d.err == nil; {
+		switch d.token() {
+		case json.Delim('{'), json.Delim('['):
+			depth++
+		case json.Delim('}'), json.Delim(']'):
+			depth--
+		}
+		if depth <= 0 {
+			return
+		}
+	}
+}
 
 // members yields once for each member of the object or array that comes next,
 // and not at all for null. The loop's body must read the member.
@@ -85,7 +101,7 @@ func (d *jsonDoc) finish() error {
 		return d.err
 	}
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](d.err); ok {
-		return malformed("the JSON has a value of the wrong type, %s, in %s", wrong.Value, cmp.Or(strings.ToLower(wrong.Field), "a suite"))
+		return malformed("the JSON has a value of the wrong type, %s, in %s", wrong.Value, cmp.Or(strings.ToLower(wrong.Field), "the report"))
 	}
 	return malformed("the JSON is not well-formed: %v", d.err)
 }

@@ -1,6 +1,7 @@
 package trx
 
 import (
+	"iter"
 	"path"
 	"strings"
 )
@@ -34,13 +35,9 @@ func holdsClass(name, class string) bool {
 // separatorAfter follows the language that a JUnit class name comes from: it
 // may also be a Rust or C++ path, a script, or a sentence.
 func separatorAfter(class string) string {
-	switch path.Ext(class) {
-	case ".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx":
-		return titleSeparator
-	}
 	plain, _, _ := strings.Cut(class, "(")
 	switch {
-	case strings.Contains(plain, " "):
+	case isScript(class), strings.Contains(plain, " "):
 		return titleSeparator
 	case strings.Contains(plain, "::"):
 		return "::"
@@ -48,7 +45,28 @@ func separatorAfter(class string) string {
 	return "."
 }
 
+func isScript(file string) bool {
+	switch path.Ext(file) {
+	case ".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx":
+		return true
+	}
+	return false
+}
+
 const titleSeparator = " › "
+
+// goParents yields the tests around a Go subtest, from the innermost out. A
+// subtest's own name may hold a slash, so not all of them need exist.
+func goParents(test string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		end := len(test)
+		for range maxDepth {
+			if end = strings.LastIndexByte(test[:end], '/'); end < 0 || !yield(test[:end]) {
+				return
+			}
+		}
+	}
+}
 
 // withoutAssembly turns "Ns.Class, Assembly, Version=1.0" into "Ns.Class".
 // Commas among type or fixture arguments belong to the class.
