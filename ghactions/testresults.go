@@ -9,18 +9,26 @@ import (
 
 	"github.com/hlx-ci/hlx/internal/english"
 	"github.com/hlx-ci/hlx/internal/fault"
+	"github.com/hlx-ci/hlx/internal/lists"
+	"github.com/hlx-ci/hlx/internal/logtext"
 	"github.com/hlx-ci/hlx/internal/param"
 	"github.com/hlx-ci/hlx/internal/report"
 	"github.com/hlx-ci/hlx/internal/unpack"
 	"github.com/hlx-ci/hlx/trx"
 )
 
-const maxReportsListed = 200
+const (
+	maxReportsListed = 200
+	// maxTestsKnown is how many of a report's tests can be matched with another attempt's.
+	maxTestsKnown = 10_000
+)
 
 var (
 	likelyResults = regexp.MustCompile(`(?i)test|result|report|junit|xunit|nunit|trx|surefire|playwright`)
 	// A file so named that is no report has been damaged, and hides its tests.
 	reportName = regexp.MustCompile(`(?i)\.trx$|(?:^|/)(?:TEST-[^/]*|[^/]*(?:junit|results?)[^/]*)\.xml$`)
+	// An artifact may hold much JSON that is of no test, such as a site or a trace.
+	jsonReportName = regexp.MustCompile(`(?i)(?:^|[^a-z])(?:tests?|gotest|results?|report|junit|jest|vitest|mocha|cucumber|ctrf)(?:[^a-z/][^/]*)?\.(?:json|jsonl|ndjson)$|results?\.json$`)
 )
 
 // TestResultsOptions adjusts [Client.TestResults].
@@ -64,7 +72,8 @@ type FailedTest struct {
 }
 
 // TestResults reads the test reports in a run's artifacts. The content tells a
-// report, in any format that package trx knows.
+// report, in any format that package trx knows. A test that Microsoft.Testing.Platform
+// ran again, with its earlier attempts under Retries, counts once.
 func (c *Client) TestResults(ctx context.Context, repo string, id int64, opts *TestResultsOptions) (*TestResults, error) {
 	opts = cmp.Or(opts, &TestResultsOptions{})
 	if c.searchDisabled {
@@ -87,16 +96,7 @@ func (c *Client) TestResults(ctx context.Context, repo string, id int64, opts *T
 
 // testResults lists at most room failed tests.
 func (r *run) testResults(ctx context.Context, search artifactSearch[Report], room int) (*TestResults, error) {
-	search.likely = likelyResults
-	search.kind = fmt.Sprint("reports with ", room, " failures")
-	search.place = func(report *Report, artifact upload) {
-		report.ArtifactID = artifact.ID
-		report.JobIDs = artifact.jobs
-	}
-	search.read = func(artifact upload, file unpack.File) (*Report, error) {
-		return readReport(ctx, artifact, file, room)
-	}
-	reports, gaps, err := search.run(ctx, r)
+	reports, gaps, err := r.findReports(ctx, search, room)
 	if err != nil {
 		return nil, err
 	}
@@ -124,23 +124,66 @@ func (r *run) testResults(ctx context.Context, search artifactSearch[Report], ro
 	return results, nil
 }
 
-func readReport(ctx context.Context, artifact upload, file unpack.File, maxFailures int) (*Report, error) {
-	if format := trx.Detect(file.Head); format.IsCoverage() || (format == "" && !reportName.MatchString(file.Name)) {
-		return nil, nil
+// foundReport is a report as the cache keeps it, before its retries are folded.
+type foundReport struct {
+	File     *report.File
+	Path     string // within the artifact
+	artifact upload
+}
+
+func (r *run) findReports(ctx context.Context, among artifactSearch[Report], room int) (reports []Report, gaps []string, err error) {
+	search := artifactSearch[foundReport]{
+		likely: likelyResults, onlyLikely: among.onlyLikely, wanted: among.wanted,
+		kind:  fmt.Sprint("report files with ", room, " failures"),
+		place: func(found *foundReport, artifact upload) { found.artifact = artifact },
+		read: func(artifact upload, file unpack.File) (*foundReport, error) {
+			return readReport(ctx, artifact, file, room)
+		},
 	}
-	parsed, err := report.Parse(ctx, file, file.Size, &trx.Options{MaxResults: maxFailures})
+	found, gaps, err := search.run(ctx, r)
+	// Two artifacts may have one name, and be of different jobs.
+	byArtifact := map[int64][]*report.File{}
+	for _, f := range found {
+		byArtifact[f.artifact.ID] = append(byArtifact[f.artifact.ID], f.File)
+	}
+	for _, files := range byArtifact {
+		report.FoldRetries(files)
+	}
+	return lists.Map(found, foundReport.describe), gaps, err
+}
+
+func readReport(ctx context.Context, artifact upload, file unpack.File, maxFailures int) (*foundReport, error) {
+	switch report.KindOf(file.Name, file.Head) {
+	case report.Tests:
+	case report.Coverage, report.Summary, report.RedSummary:
+		return nil, nil
+	default:
+		if !reportName.MatchString(file.Name) && !jsonReportName.MatchString(file.Name) {
+			return nil, nil
+		}
+	}
+	read, err := report.ReadFile(ctx, file, maxTestsKnown)
 	if err != nil {
 		return nil, err
 	}
-	report.Clean(parsed)
-	r := &Report{
-		Artifact: shown(artifact.Name), File: fileIn(artifact, file), Format: parsed.Format, RunErrors: parsed.RunErrors, Failures: []FailedTest{},
+	if !report.IsAttempt(read.Name) {
+		read.Report.Results = lists.First(read.Report.Results, maxFailures)
+	}
+	// The cache is to hold no secret.
+	report.Clean(read.Report)
+	read.Name, read.Retried = logtext.Clean(read.Name), nil
+	return &foundReport{File: read, Path: fileIn(artifact, file)}, nil
+}
+
+func (f foundReport) describe() Report {
+	parsed := f.File.Report
+	r := Report{
+		Artifact: shown(f.artifact.Name), ArtifactID: f.artifact.ID, JobIDs: f.artifact.jobs,
+		File: f.Path, Format: parsed.Format, RunErrors: parsed.RunErrors, Failures: []FailedTest{},
 		TotalTests: parsed.TotalTests, Passed: parsed.Passed, Failed: parsed.Failed, Skipped: parsed.Skipped, Flaky: parsed.Flaky,
 	}
 	for _, result := range parsed.Results {
-		if result.Outcome == trx.Failed {
-			r.Failures = append(r.Failures, FailedTest{result.TestName, result.ErrorMessage, result.StackTrace})
-		}
+		r.Failures = append(r.Failures, FailedTest{result.TestName, result.ErrorMessage, result.StackTrace})
 	}
-	return r, nil
+	return r
 }

@@ -6,9 +6,7 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"path"
 	"regexp"
-	"strings"
 
 	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/logtext"
@@ -66,11 +64,4 @@ func Unlisted(r *trx.Report) string {
 		return ""
 	}
 	return fmt.Sprintf("only the first %d of %d failed tests were weighed", len(r.Results), r.Failed)
-}
-
-// NamedAsOne catches a report that is empty, damaged at its start or of a
-// foreign format. Read as a log, it would hide that its tests went unseen.
-func NamedAsOne(name string, head []byte) bool {
-	extension := path.Ext(strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(name), ".gz"), ".txt"))
-	return extension == ".trx" || extension == ".xml" || (extension == ".json" && len(head) == 0)
 }

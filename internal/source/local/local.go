@@ -2,101 +2,18 @@
 package local
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"path"
 	"slices"
-	"strings"
 
-	"github.com/hlx-ci/hlx/classify"
 	"github.com/hlx-ci/hlx/internal/ci"
 	"github.com/hlx-ci/hlx/internal/english"
 	"github.com/hlx-ci/hlx/internal/fault"
+	"github.com/hlx-ci/hlx/internal/lists"
 	"github.com/hlx-ci/hlx/internal/logtext"
-	"github.com/hlx-ci/hlx/internal/report"
 	"github.com/hlx-ci/hlx/internal/unpack"
-	"github.com/hlx-ci/hlx/trx"
 )
-
-// files is what has been learnt from the files so far.
-type files struct {
-	target         string
-	reports, logs  []readFile
-	tests          struct{ total, passed, failed, skipped, flaky int }
-	binaries, gaps []string
-	coverage       int
-	firstError     error
-}
-
-type readFile struct {
-	name     string
-	findings []classify.Finding
-	excerpt  []classify.Line
-}
-
-// read returns an error only for what ends the whole diagnosis.
-func (f *files) read(ctx context.Context, file unpack.File) error {
-	name := logtext.OneLine(strings.TrimPrefix(file.Name, f.target+"/"))
-	err := file.Err
-	if err == nil {
-		switch format := trx.Detect(file.Head); {
-		case format.IsCoverage():
-			f.coverage++
-		case format != "" || report.NamedAsOne(file.Name, file.Head):
-			err = f.readReport(ctx, name, file)
-		default:
-			err = f.readLog(ctx, name, file)
-		}
-	}
-	switch {
-	case ctx.Err() != nil:
-		return ctx.Err()
-	case err == nil:
-		return nil
-	case errors.Is(err, unpack.ErrTooLarge):
-		return unpack.ErrTooLarge
-	case errors.Is(err, classify.ErrBinary):
-		f.binaries = append(f.binaries, name)
-	default:
-		f.gaps = append(f.gaps, fmt.Sprintf("%s could not be read: %s.", name, logtext.OneLine(err.Error())))
-	}
-	f.firstError = cmp.Or(f.firstError, fmt.Errorf("%s: %w", name, err))
-	return nil
-}
-
-func (f *files) readReport(ctx context.Context, name string, file unpack.File) error {
-	r, err := report.Parse(ctx, file, file.Size, &trx.Options{MaxResults: 2000})
-	if err != nil {
-		return err
-	}
-	f.reports = append(f.reports, readFile{name, report.Findings(nil, r), nil})
-	f.tests.total += r.TotalTests
-	f.tests.passed += r.Passed
-	f.tests.failed += r.Failed
-	f.tests.skipped += r.Skipped
-	f.tests.flaky += r.Flaky
-	if note := report.Unlisted(r); note != "" {
-		f.gaps = append(f.gaps, fmt.Sprintf("In %s, %s.", name, note))
-	}
-	return nil
-}
-
-func (f *files) readLog(ctx context.Context, name string, file unpack.File) error {
-	if file.Size > logtext.MaxStreamBytes {
-		return classify.ErrTooLarge
-	}
-	result, err := classify.Log(ctx, file, nil)
-	if err != nil {
-		return err
-	}
-	f.logs = append(f.logs, readFile{name, result.Findings, result.Lines})
-	if result.OmittedFindings > 0 {
-		f.gaps = append(f.gaps, fmt.Sprintf("%s has %s than were weighed.", name, english.Count(result.OmittedFindings, "more failure")))
-	}
-	return nil
-}
 
 // A Walk visits each file in turn.
 type Walk func(visit func(unpack.File) error) error
@@ -108,60 +25,69 @@ func Read(ctx context.Context, target string, walk Walk, progress func(done, tot
 		defer progress(0, 0)
 		return f.read(ctx, file)
 	})
-	read, target := len(f.reports)+len(f.logs), logtext.OneLine(target)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case read == 0 && f.firstError != nil:
-		return nil, f.firstError
-	case read == 0 && f.coverage > 0:
-		return nil, fmt.Errorf("%s holds only coverage, which shows no failures: `hlx parse` reads a coverage file", target)
-	case read == 0:
-		return nil, fault.New(fault.ErrNotFound, target+" holds no files: name a log, a test report or a folder of them")
 	}
-	run := &ci.Run{URL: target, Result: ci.Passed, Gaps: f.gaps}
+	if len(f.reports)+len(f.logs)+len(f.redSummaries)+f.foreign == 0 {
+		return nil, f.whyNothing()
+	}
+	run := &ci.Run{URL: logtext.OneLine(target), Result: ci.Passed, Gaps: f.gaps}
 	if n := len(f.binaries); n > 0 {
 		run.Gaps = append(run.Gaps, "Not read: "+english.Count(n, "binary file")+" ("+english.Some(f.binaries, 3)+").")
 	}
-	f.addFailures(run)
-	w := &run.Wording
-	w.Scope = fmt.Sprintf("%d of %d files", len(run.Jobs), read)
-	w.NoFailure = fmt.Sprintf("No failure in %s.", english.Count(read, "file"))
-	if read == 1 {
-		w.Scope = path.Base(slices.Concat(f.reports, f.logs)[0].name)
+	logs := joinJobs(findArchives(f.logs, target))
+	tests := addReports(run, f.reports)
+	addLogs(ctx, run, logs, f.reports)
+	run.Wording = wording(len(run.Jobs), f.reports, logs)
+	run.Wording.Closing = tests.sentences(len(f.reports))
+	if len(run.Jobs) > 0 {
+		return run, nil
+	}
+	if len(f.redSummaries) > 0 {
+		run.Gaps = append(run.Gaps, "A failure is counted in "+english.Some(f.redSummaries, 3)+", but no report or log shows it.")
 	}
 	// A log without a known failure may still be that of a failed run.
-	if len(run.Jobs) == 0 && f.tests.passed == 0 {
+	if tests.passed == 0 {
 		run.Result = ci.Unread
-		w.NoFailure = fmt.Sprintf("No failure was recognised in %s.", english.Count(read, "file"))
+		run.Wording.NoFailure = "No failure was recognised in " + countPlaces(len(f.reports)+f.foreign+len(f.redSummaries), logs) + "."
 		run.Gaps = append(run.Gaps, "No test report shows a passed test, so nothing says that the run passed. "+
 			"`hlx classify` shows how a log ends.")
-	}
-	if t, total := f.tests, english.Count(f.tests.total, "test"); len(f.reports) > 0 {
-		w.Closing = fmt.Sprintf(" Of %s, %d failed, %d passed and %d were skipped.", total, t.failed, t.passed, t.skipped)
-	}
-	if f.tests.flaky > 0 {
-		w.Closing += fmt.Sprintf(" %d passed only on a retry.", f.tests.flaky)
 	}
 	return run, nil
 }
 
-// addFailures takes a log to be of one run with the reports in its folder and below,
-// so that its echo of them is not counted again.
-func (f *files) addFailures(run *ci.Run) {
-	add := func(file readFile, findings []classify.Finding) {
-		if len(findings) > 0 {
-			run.Add(&ci.Part{Name: file.name, Failures: ci.Failures(findings...), Excerpt: file.excerpt})
-		}
+func (f *files) whyNothing() error {
+	switch target := logtext.OneLine(f.target); {
+	case f.firstError != nil:
+		return f.firstError
+	case f.coverage > 0:
+		return fmt.Errorf("%s holds only coverage, which shows no failures: `hlx parse` reads a coverage file", target)
+	case f.passedOver > 0:
+		return fault.New(fault.ErrNotFound, target+" holds no log and no test report: name one, or a folder of them")
+	default:
+		return fault.New(fault.ErrNotFound, target+" holds no files: name a log, a test report or a folder of them")
 	}
-	reported := map[string][]classify.Finding{}
-	for _, file := range f.reports {
-		add(file, file.findings)
-		for child, folder := file.name, path.Dir(file.name); folder != child; child, folder = folder, path.Dir(folder) {
-			reported[folder] = append(reported[folder], file.findings...)
-		}
+}
+
+func wording(failed int, reports []*reportFile, logs []*log) ci.Wording {
+	all := countPlaces(len(reports), logs)
+	w := ci.Wording{Scope: fmt.Sprint(failed, " of ", all), NoFailure: "No failure in " + all + "."}
+	names := slices.Concat(lists.Map(reports, func(r *reportFile) string { return path.Base(r.name) }), lists.Map(logs, (*log).shortName))
+	if len(names) == 1 {
+		w.Scope = names[0]
 	}
-	for _, file := range f.logs {
-		add(file, report.Beyond(reported[path.Dir(file.name)], file.findings))
+	return w
+}
+
+// countPlaces counts a job once, however many files its log is in.
+func countPlaces(otherFiles int, logs []*log) string {
+	jobs := len(lists.Keep(logs, func(l *log) bool { return l.job != "" }))
+	switch all := otherFiles + len(logs); jobs {
+	case 0:
+		return english.Count(all, "file")
+	case all:
+		return english.Count(all, "job")
+	default:
+		return fmt.Sprint(all, " jobs and files")
 	}
 }
