@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"slices"
 
 	"github.com/hlx-ci/hlx/classify"
 	"github.com/hlx-ci/hlx/internal/ci"
@@ -26,17 +27,19 @@ func addLogs(ctx context.Context, run *ci.Run, logs []*log, reports []*reportFil
 		if l.unweighed > 0 {
 			run.Gaps = append(run.Gaps, fmt.Sprintf("%s has %s than were weighed.", l.name, english.Count(l.unweighed, "more failure")))
 		}
+		if l.inDoubt && len(l.failures) == 0 {
+			run.Gaps = append(run.Gaps, "The log of "+l.name+" stops before the job's end. Its errors were left out, since no step is marked as failed.")
+		}
 		if len(l.failures) == 0 {
 			continue
 		}
 		told := folders[l.folder]
-		failures := told.failures.Beyond(l.failures)
-		rest := lists.Keep(failures, func(f classify.Finding) bool { return !told.passedOnRetry(f) })
-		// In a log that ends in failure, such a test may be the only sign of it.
-		if len(rest) > 0 || len(failures) < len(l.failures) || (len(failures) > 0 && !l.marks.endsInFailure(ctx)) {
-			failures = rest
+		failures := lists.Keep(l.failures, func(f classify.Finding) bool { return !told.passedOnRetry(f) })
+		// Tests that passed on a retry may be the only sign that the log ends in failure.
+		if len(failures) == 0 && l.marks.endsInFailure(ctx) {
+			failures = l.failures
 		}
-		if len(failures) > 0 {
+		if failures = told.failures.Beyond(failures); len(failures) > 0 {
 			run.Add(&ci.Part{Name: l.name, Failures: ci.Failures(failures...), Excerpt: l.excerpt})
 		}
 	}
@@ -72,10 +75,5 @@ func (r *reported) passedOnRetry(f classify.Finding) bool {
 	if f.Category != classify.TestFailure || len(r.retried) == 0 {
 		return false
 	}
-	for _, test := range r.retried[report.TestKey(f.Test)] {
-		if report.SameTest(f.Test, test) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(r.retried[report.TestKey(f.Test)], func(test string) bool { return report.SameTest(f.Test, test) })
 }

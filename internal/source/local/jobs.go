@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/hlx-ci/hlx/internal/report"
 )
 
 type jobKey struct{ origin, name string }
@@ -82,6 +84,9 @@ func (j *job) join(familySteps []*log, runIsRed bool) *log {
 	ended := slices.ContainsFunc(all, func(l *log) bool { return l.marks.endsJob() })
 	hasPassed := func(l *log) bool { return !l.marks.failed && (runIsRed || ended || l.marks.endsStep()) }
 	joined := &log{name: all[0].job, job: all[0].job, folder: all[0].folder}
+	if last := all[len(all)-1]; hasPassed(last) && !ended && !last.marks.endsStep() {
+		joined.inDoubt = report.HasProof(last.failures)
+	}
 	told := map[string]bool{}
 	take := func(l *log, mayGuess bool) {
 		if hasPassed(l) {

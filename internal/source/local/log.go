@@ -25,6 +25,7 @@ type log struct {
 	folder    string // in and below which reports are of its run
 	failures  []classify.Finding
 	unweighed int
+	inDoubt   bool // it has errors that were left out, though it may not have passed
 	excerpt   []classify.Line
 	marks     marks
 
