@@ -39,10 +39,11 @@ func TestRunViewIsSplitByJob(t *testing.T) {
 		runnerLog("docs\tUNKNOWN STEP\t", setUpStep, probeStep, completeStep) +
 		runnerLog("ci / build (mac)\tUNKNOWN STEP\t", makeStep)
 	for name, c := range map[string]struct{ log, want, scope string }{
-		"unknown steps":  {unknownSteps, both, "in 2 of 3 jobs"},
-		"CRLF":           {strings.ReplaceAll(unknownSteps, "\n", "\r\n"), both, "in 2 of 3 jobs"},
-		"after a prompt": {"$ gh run view 7 --log\n\n" + unknownSteps, both, "in 2 of 3 jobs"},
-		"failed steps":   {runnerLog("ci / build (linux)\tMake\t", makeStep) + runnerLog("ci / build (mac)\tMake\t", makeStep), both, "in 2 of 2 jobs"},
+		"unknown steps":   {unknownSteps, both, "in 2 of 3 jobs"},
+		"CRLF":            {strings.ReplaceAll(unknownSteps, "\n", "\r\n"), both, "in 2 of 3 jobs"},
+		"no-break spaces": {strings.Replace(unknownSteps, " ", "\u00a0", 40), both, "in 2 of 3 jobs"},
+		"after a prompt":  {"$ gh run view 7 --log\n\n" + unknownSteps, both, "in 2 of 3 jobs"},
+		"failed steps":    {runnerLog("ci / build (linux)\tMake\t", makeStep) + runnerLog("ci / build (mac)\tMake\t", makeStep), both, "in 2 of 2 jobs"},
 		"named steps": {runnerLog("a/b\tProbe\t", survivedError) + runnerLog("a/b\tMake\t", compileError, exitedWithOne) + runnerLog("a/b\tUpload\t", "oh\n", exitedWithOne),
 			"BuildFailure 1 a/b", "in a/b:"},
 		"a message's later lines": {runnerLog("a\tMake\t", "making\n") + "a\tMake\t" + compileError + runnerLog("a\tMake\t", exitedWithOne), "BuildFailure 1 a", "in a:"},

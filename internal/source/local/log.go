@@ -91,6 +91,10 @@ type sections struct {
 func (s *sections) refill() bool {
 	for more := true; len(s.block) == 0 && s.err == nil && more; {
 		s.block, s.err, more = s.next()
+		// A log copied from a web page has no-break spaces, which would make two jobs of one.
+		if noBreak := []byte("\u00a0"); bytes.Contains(s.block, noBreak) {
+			s.block = bytes.ReplaceAll(s.block, noBreak, []byte(" "))
+		}
 	}
 	return len(s.block) > 0
 }
