@@ -24,9 +24,10 @@ type StepFailuresOptions struct {
 
 // StepFailures is what went wrong in one record of a timeline.
 type StepFailures struct {
-	// Findings are its own failures, the main one first. Those that it relays from Helix are among Mentions.
-	Findings        []classify.Finding `json:"findings,omitempty"`
-	OmittedFindings int                `json:"omittedFindings,omitempty"`
+	// Findings are all its own failures, the main one first. Those that it relays from Helix are among Mentions.
+	Findings []classify.Finding `json:"findings,omitempty"`
+	// OmittedFindings is 0, since a finding that is Unnamed counts those past a log's limit.
+	OmittedFindings int `json:"omittedFindings,omitempty"`
 	// Excerpt is the lines of the log that best explain them, in about 4 kB.
 	Excerpt []classify.Line `json:"excerpt,omitempty"`
 	// Mentions are those of the issues, and the first 5,000 of the log.
@@ -118,7 +119,7 @@ func classifyOwn(ctx context.Context, log io.Reader, known *classify.KnownRules)
 		return nil, err
 	}
 	dropPreamble(result, preamble)
-	return &StepFailures{Findings: result.Findings, OmittedFindings: result.OmittedFindings, Excerpt: result.Lines, Mentions: mentions}, nil
+	return &StepFailures{Findings: result.Failures, Excerpt: result.Lines, Mentions: mentions}, nil
 }
 
 // dropPreamble takes the log's first lines from the evidence of an unclassified failure. The agent
@@ -128,9 +129,9 @@ func dropPreamble(result *classify.Result, lines int) {
 	for _, l := range result.Lines {
 		inPreamble[strings.TrimSpace(l.Line)] = l.LineNumber < lines
 	}
-	for i, f := range result.Findings {
+	for i, f := range result.Failures {
 		if f.Category == classify.Unknown {
-			result.Findings[i].Evidence = slices.DeleteFunc(f.Evidence, func(line string) bool { return inPreamble[strings.TrimSpace(line)] })
+			result.Failures[i].Evidence = slices.DeleteFunc(f.Evidence, func(line string) bool { return inPreamble[strings.TrimSpace(line)] })
 		}
 	}
 }

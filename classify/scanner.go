@@ -83,8 +83,11 @@ func (s *scanner) wants(r *rule) bool {
 		s.markedAt = s.history.count
 		return false
 	case testPassed:
+		if r.naming == byNumber {
+			return len(s.step.streams) > 0
+		}
 		s.markedAt = s.history.count
-		return len(s.step.printedAt) > 0 || s.openBlocks > 0 || r.naming == byNumber
+		return len(s.step.printedAt) > 0 || s.openBlocks > 0
 	}
 	return true
 }

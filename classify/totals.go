@@ -1,7 +1,6 @@
 package classify
 
 import (
-	"fmt"
 	"regexp"
 	"strconv"
 	"sync"
@@ -99,10 +98,7 @@ func (t *totals) shortfall(named int) int {
 
 // unnamedTests describes failed tests that only a summary shows.
 func unnamedTests(n int, summaries []Line) *event {
-	title := fmt.Sprintf("%d failed tests that the log does not name", n)
-	if n == 1 {
-		title = "1 failed test that the log does not name"
-	}
+	const title = "The runner counts more failed tests than the log names"
 	e := &event{rule: &exitRule, block: summaries}
 	e.finding = Finding{Category: TestFailure, Signature: signature("unnamed"), Title: title, Count: n, Unnamed: true, Evidence: evidence(summaries)}
 	return e

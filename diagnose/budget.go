@@ -12,13 +12,13 @@ import (
 )
 
 // detail is how much of a cause is shown.
-type detail struct{ lines, lineBytes, places int }
+type detail struct{ lines, lineBytes, places, tests int }
 
 // From the fullest to the least that still shows why.
-var details = []detail{{40, 400, 10}, {12, 300, 5}, {8, 240, 3}, {5, 200, 2}, {3, 160, 1}, {2, 160, 1}, {1, 120, 1}}
+var details = []detail{{40, 400, 10, 10}, {12, 300, 5, 5}, {8, 240, 3, 3}, {5, 200, 2, 2}, {3, 160, 1, 1}, {2, 160, 1, 1}, {1, 120, 1, 1}}
 
 // fit returns the fullest form of d within the budget. It gives up, in this
-// order: context, evidence and places, causes, gaps, and the wording of the summary.
+// order: context, the names of tests, evidence and places, causes, gaps, and the wording of the summary.
 func fit(d *Diagnosis, budget int) *Diagnosis {
 	const minCauseBytes = 150 // which bounds how many causes are worth trying
 	candidates := min(len(d.Causes), budget/minCauseBytes)
@@ -35,6 +35,10 @@ func fit(d *Diagnosis, budget int) *Diagnosis {
 				form.levels[i]++
 			}
 		}
+		form.moreTests = sort.Search(min(mostTests(d.Causes), budget), func(n int) bool {
+			form.moreTests = n + 1
+			return !fits()
+		})
 		if at := slices.IndexFunc(d.Causes, func(c Cause) bool { return len(c.Context) > 0 }); at >= 0 {
 			form.contextOf = at
 			form.contextLines = sort.Search(len(d.Causes[at].Context), func(n int) bool {
@@ -64,10 +68,18 @@ func fit(d *Diagnosis, budget int) *Diagnosis {
 	return form.build()
 }
 
+func mostTests(causes []Cause) (most int) {
+	for _, c := range causes {
+		most = max(most, len(c.Tests))
+	}
+	return most
+}
+
 // form is one way to shorten a diagnosis.
 type form struct {
 	full           *Diagnosis
 	levels         []int // for each cause that is kept, an index into details
+	moreTests      int   // that each cause lists beyond those of its level
 	gaps, gapBytes int
 	// The cause that has context, and how many of its last lines: a failure comes late in a log.
 	contextOf, contextLines int
@@ -102,6 +114,8 @@ func (f form) build() *Diagnosis {
 			all := f.full.Causes[i].Context
 			cause.Context = all[len(all)-f.contextLines:]
 		}
+		cause.MoreTests = max(len(cause.Tests)-shown.tests-f.moreTests, 0)
+		cause.Tests = slices.Clone(cause.Tests[:len(cause.Tests)-cause.MoreTests])
 		cause.MorePlaces = max(len(cause.Where)-shown.places, 0)
 		cause.Where = slices.Clone(cause.Where[:len(cause.Where)-cause.MorePlaces])
 		d.Causes[i] = cause

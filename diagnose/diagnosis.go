@@ -30,15 +30,22 @@ const (
 	Unknown Status = "unknown" // no failure was seen, but something is unread
 )
 
-// Cause is one failure, however many times and in however many places it occurred.
+// Cause is failures of one verdict that are shown together: one test in many places, or many tests with one error.
 type Cause struct {
 	Title    string            `json:"title"`
 	Category classify.Category `json:"category"`
-	// Signature is equal for the same failure in another job or run.
+	// Signature is equal for the same cause in another job or run. No two causes of a diagnosis share one.
 	Signature string `json:"signature"`
 	// Count is how often it occurred.
 	Count       int         `json:"count"`
 	Attribution Attribution `json:"attribution"`
+	// Tests are the whole names of the tests that failed, and MoreTests counts those that are left out.
+	Tests     []string `json:"tests,omitempty"`
+	MoreTests int      `json:"moreTests,omitempty"`
+	// File and Line are the error's innermost position in the repository. File is
+	// from the repository's root, unless the log does not show where that is.
+	File string `json:"file,omitempty"`
+	Line int    `json:"line,omitempty"`
 	// Because gives the grounds for the attribution.
 	Because string `json:"because"`
 	// Evidence is lines of the log or the report. It is CI output: safe to

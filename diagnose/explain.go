@@ -23,28 +23,33 @@ var statuses = map[ci.Result]Status{ci.Passed: Passed, ci.Failed: Failed, ci.Run
 func (c *call) judge(ctx context.Context, r *reading) (d *Diagnosis, branch string) {
 	whole := r.whole
 	runs := lists.Map(r.runs, func(s *sourced) *ci.Run { return s.run })
-	causes := verdict.Group(slices.Compact(append(runs, whole))...)
+	failures := verdict.Distinguish(slices.Compact(append(runs, whole))...)
 	d = &Diagnosis{Target: whole.URL, Gaps: whole.Gaps, Notes: whole.Notes, Running: whole.Unfinished}
-	d.Status = statuses[verdict.Status(whole, len(causes))]
-	if len(causes) == 0 {
+	d.Status = statuses[verdict.Status(whole, len(failures))]
+	if len(failures) == 0 {
 		return d, ""
 	}
 	evidence := verdict.Evidence{Issues: c.known.issues, Manifests: []verdict.Manifest{nuget}}
-	var histories map[*verdict.Cause][]*verdict.History
+	var histories map[*verdict.Distinct][]*verdict.History
 	var historyGaps, changeGaps []string
 	_ = parallel.Do(ctx, func() { evidence.Change, changeGaps = c.readChange(ctx, r) }, func() {
 		if !c.opts.NoHistory {
-			histories, historyGaps = history.Collect(ctx, c.pipelinesOf(ctx, r), causes)
+			histories, historyGaps = history.Collect(ctx, c.pipelinesOf(ctx, r), failures)
 		}
 	})
 	d.Gaps = names.Distinct(slices.Concat(d.Gaps, historyGaps, changeGaps, c.known.gaps()))
-	for _, cause := range causes {
-		evidence.Histories = histories[cause]
-		v := verdict.Judge(cause, evidence)
-		d.Causes = append(d.Causes, describeCause(cause, v, verdict.MatchIssues(cause, evidence.Issues)))
-		if v.Attribution == verdict.Preexisting {
+	judged := make([]verdict.Judged, len(failures))
+	for i, f := range failures {
+		evidence.Histories = histories[f]
+		judged[i] = verdict.Judged{Distinct: f, Verdict: verdict.Judge(f, evidence), Matches: verdict.MatchIssues(f, evidence.Issues)}
+		if judged[i].Verdict.Attribution == verdict.Preexisting {
 			branch = cmp.Or(branch, evidence.Histories[0].Branch)
 		}
+	}
+	causes := verdict.Gather(judged)
+	d.Causes = make([]Cause, len(causes))
+	for i, cause := range causes {
+		d.Causes[i] = describeCause(cause)
 	}
 	slices.SortStableFunc(d.Causes, func(a, b Cause) int {
 		return slices.Index(attributions, a.Attribution) - slices.Index(attributions, b.Attribution)
@@ -65,16 +70,18 @@ func (c *call) readChange(ctx context.Context, r *reading) (change ci.Change, ga
 	return change, []string{change.Gap}
 }
 
-func describeCause(c *verdict.Cause, v verdict.Verdict, matches []verdict.Match) Cause {
+func describeCause(c *verdict.Cause) Cause {
+	first := c.Failures[0]
 	cause := Cause{
-		Title: c.Failure.Title, Category: c.Failure.Category, Signature: c.Failure.Signature, Count: c.Count,
-		Attribution: Attribution(v.Attribution), Because: v.Because, Next: v.Next,
-		Evidence:    append([]string{}, c.Failure.Evidence...),
-		Where:       lists.Map(c.Places, func(p verdict.Place) Place { return Place(p) }),
-		KnownIssues: append([]KnownIssue{}, lists.Map(matches, func(m verdict.Match) KnownIssue { return KnownIssue(m) })...),
+		Title: c.Title(), Category: first.Failure.Category, Signature: c.Signature, Count: c.Count(), Tests: c.Tests(),
+		Attribution: Attribution(first.Verdict.Attribution), Because: first.Verdict.Because, Next: first.Verdict.Next,
+		Evidence:    first.Failure.Evidence,
+		Where:       lists.Map(c.Places(), func(p verdict.Place) Place { return Place(p) }),
+		KnownIssues: lists.Map(first.Matches, func(m verdict.Match) KnownIssue { return KnownIssue(m) }),
 	}
+	cause.File, cause.Line = c.Position()
 	if cause.Attribution == Unexplained || cause.Attribution == Infrastructure {
-		cause.Context = c.Context
+		cause.Context = first.Context
 	}
 	return cause
 }
@@ -91,7 +98,8 @@ func (c *call) explain(ctx context.Context, r *reading) *Diagnosis {
 		if r.whole.Checks != nil || slices.ContainsFunc(d.Causes, says) {
 			counts = countVerdicts(d.Causes, branch)
 		}
-		d.Summary = fmt.Sprintf("%s in %s: %s.%s", english.Count(len(d.Causes), "cause"), w.Scope, strings.Join(counts, ", "), w.AfterFailures)
+		d.Summary = fmt.Sprintf("%s in %s: %s.", english.Count(len(d.Causes), "cause"), w.Scope, strings.Join(counts, ", "))
+		d.Summary += countTests(d.Causes) + w.AfterFailures
 	case w.NoFailure == "" || (d.Status == Unknown && r.whole.Result == ci.Passed):
 		d.Summary = "No failure was seen" + strings.TrimSuffix(" in "+w.Subject, " in ") + ", but the picture is incomplete."
 	default:
@@ -99,6 +107,20 @@ func (c *call) explain(ctx context.Context, r *reading) *Diagnosis {
 	}
 	d.Summary += w.Closing
 	return d
+}
+
+// countTests says how many tests have failed, where the number of causes hides that.
+func countTests(causes []Cause) string {
+	if !slices.ContainsFunc(causes, func(c Cause) bool { return len(c.Tests) > 1 }) {
+		return ""
+	}
+	tests := map[string]bool{}
+	for _, c := range causes {
+		for _, test := range c.Tests {
+			tests[test] = true
+		}
+	}
+	return fmt.Sprintf(" %d tests failed.", len(tests))
 }
 
 var attributions = []Attribution{ThisChange, Unexplained, Flaky, Preexisting, Known, Infrastructure}

@@ -60,6 +60,7 @@ func (c Cause) text(s style.Style, number string) string {
 	if paint == nil {
 		paint = s.Green
 		c.Evidence = lists.First(c.Evidence, 2)
+		c.Tests, c.MoreTests = lists.First(c.Tests, 3), c.MoreTests+max(len(c.Tests)-3, 0)
 		c.Where, c.MorePlaces = lists.First(c.Where, 1), c.MorePlaces+max(len(c.Where)-1, 0)
 	}
 	b.WriteString(s.Hang(number, s.Bold(logtext.OneLine(c.Title))))
@@ -72,6 +73,15 @@ func (c Cause) text(s style.Style, number string) string {
 	}
 	for _, line := range c.Context {
 		b.WriteString(s.Quote(indent, s.Dim(logtext.OneLine(line))))
+	}
+	for _, test := range c.listedTests() {
+		field("test", test)
+	}
+	if c.MoreTests > 0 {
+		field("", fmt.Sprintf("and %d more", c.MoreTests))
+	}
+	if at := c.position(); at != "" {
+		field("at", at)
 	}
 	for i, place := range c.Where {
 		if i == len(c.Where)-1 && c.MorePlaces > 0 {
@@ -110,6 +120,15 @@ func (d *Diagnosis) Markdown() string {
 		if len(cause.Context) > 0 {
 			b.WriteString("More of the log:\n\n" + markdown.Fenced(cause.Context))
 		}
+		for _, test := range cause.listedTests() {
+			b.WriteString("- Test " + markdown.Code(test) + "\n")
+		}
+		if cause.MoreTests > 0 {
+			b.WriteString("- and " + english.Count(cause.MoreTests, "more test") + "\n")
+		}
+		if at := cause.position(); at != "" {
+			b.WriteString("- At " + markdown.Code(at) + "\n")
+		}
 		for _, place := range cause.Where {
 			b.WriteString("- " + markdown.Link(place.Name, place.URL) + "\n")
 		}
@@ -138,6 +157,26 @@ func (d *Diagnosis) Markdown() string {
 		b.WriteString("\nNote: " + markdown.Escape(note) + "\n")
 	}
 	return b.String()
+}
+
+// listedTests leaves out a single test whose whole name is the title.
+func (c Cause) listedTests() []string {
+	if len(c.Tests) == 1 && c.MoreTests == 0 && strings.Contains(c.Title, c.Tests[0]) {
+		return nil
+	}
+	return c.Tests
+}
+
+// position is empty if the next step gives it.
+func (c Cause) position() string {
+	at := c.File
+	if c.Line > 0 {
+		at += fmt.Sprint(":", c.Line)
+	}
+	if c.File == "" || strings.Contains(c.Next, at) {
+		return ""
+	}
+	return at
 }
 
 func (c Cause) facts() string {

@@ -103,15 +103,15 @@ func (c *Client) TestHistory(ctx context.Context, test, target string, opts *Tes
 func locate(ctx context.Context, pipelines []history.Pipeline, test string) (history.Pipeline, classify.Finding, []ci.Location, error) {
 	const maxLocations, maxReports = 6, 10
 	for _, p := range pipelines {
-		causes := slices.DeleteFunc(verdict.Group(p.Run), func(c *verdict.Cause) bool { return !report.SameName(test, c.Failure.Test) })
+		causes := slices.DeleteFunc(verdict.Distinguish(p.Run), func(c *verdict.Distinct) bool { return !report.SameName(test, c.Failure.Test) })
 		if len(causes) == 0 {
 			continue
 		}
 		f := causes[0].Failure.Finding
-		if i := slices.IndexFunc(causes, func(c *verdict.Cause) bool { return !report.SameName(c.Failure.Test, f.Test) }); i >= 0 {
+		if i := slices.IndexFunc(causes, func(c *verdict.Distinct) bool { return !report.SameTestInAnyCase(c.Failure.Test, f.Test) }); i >= 0 {
 			return p, f, nil, fault.Invalid(fmt.Sprintf("the name fits %s and %s: give more of it", f.Test, causes[i].Failure.Test))
 		}
-		if h := causes[0].Histories(); len(h) > 0 {
+		if h := causes[0].Histories(nil); len(h) > 0 {
 			return p, f, lists.First(h[0].Locations, maxLocations), nil
 		}
 	}

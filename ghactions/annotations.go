@@ -9,7 +9,9 @@ import (
 	"strings"
 
 	"github.com/hlx-ci/hlx/classify"
+	"github.com/hlx-ci/hlx/internal/lists"
 	"github.com/hlx-ci/hlx/internal/logtext"
+	"github.com/hlx-ci/hlx/internal/report"
 )
 
 const maxAnnotations = 99
@@ -119,7 +121,7 @@ func sameAsLogged(annotated, logged classify.Finding) bool {
 	}
 	message := strings.TrimSpace(annotated.Evidence[0])
 	if annotated.File == "" {
-		return slices.Contains(logged.Evidence, message)
+		return report.Shows(logged, message)
 	}
 	base := func(file string) string { return file[strings.LastIndexAny(file, `/\`)+1:] }
 	return base(annotated.File) == base(logged.File) && annotated.Line == logged.Line &&
@@ -139,7 +141,7 @@ func unify(jobs []FailedJob) {
 			continue
 		}
 		for i, own := range job.Findings {
-			same := slices.DeleteFunc(slices.Clone(logged), func(f classify.Finding) bool { return !sameAsLogged(own, f) })
+			same := lists.Keep(logged, func(f classify.Finding) bool { return sameAsLogged(own, f) })
 			if len(same) > 0 && !slices.ContainsFunc(same, func(f classify.Finding) bool { return f.Signature != same[0].Signature }) {
 				job.Findings[i] = same[0]
 				job.Findings[i].Count = own.Count

@@ -42,7 +42,6 @@ type examined struct {
 	OnlyCancelled bool
 	// WholeLog is true if its steps were not found in the log, and RoughSteps if their bounds are in doubt.
 	WholeLog, RoughSteps bool
-	OmittedFindings      int
 
 	log    *stepsLog // nil if it was not read
 	logErr error
@@ -85,7 +84,7 @@ func (r *jobReader) read(ctx context.Context, job wireJob) *examined {
 		return e
 	}
 	r.readLog(ctx, job, failed, e)
-	if e.log == nil || len(failed) == 0 || !report.HasProof(e.log.Findings) || slices.ContainsFunc(failed, e.log.wasInterrupted) {
+	if e.log == nil || len(failed) == 0 || !report.HasProof(e.log.Failures) || slices.ContainsFunc(failed, e.log.wasInterrupted) {
 		r.annotate(ctx, job, e)
 	}
 
@@ -110,7 +109,6 @@ func (r *jobReader) read(ctx context.Context, job wireJob) *examined {
 		e.passedOver = cmp.Or(r.tellStepsApart(ctx, job, e), e.log.wideErr, e.passedOver)
 		e.WholeLog = e.log.split == nil
 		e.RoughSteps = !e.WholeLog && e.log.split.approximate
-		e.OmittedFindings = e.log.OmittedFindings
 	}
 	return e
 }
@@ -180,7 +178,7 @@ func (e *examined) keepOwnAnnotations(aftermath bool) {
 func (e *examined) weigh(known *classify.KnownRules, interrupted bool) {
 	var logged []classify.Finding
 	if e.log != nil {
-		logged, e.Excerpt, e.Unread = e.log.Findings, e.log.Lines, false
+		logged, e.Excerpt, e.Unread = e.log.Failures, e.log.Lines, false
 	}
 	ending := findingsOf(slices.DeleteFunc(slices.Clone(e.annotations), func(a wireAnnotation) bool { return !a.endsJob() }), known)
 	if ending = ending[:min(len(ending), 1)]; interrupted || len(ending) > 0 {
@@ -242,9 +240,6 @@ func (r *jobReader) gaps(jobs []*examined) (gaps []string) {
 			whole = append(whole, e.Name)
 		case e.RoughSteps:
 			rough = append(rough, e.Name)
-		}
-		if e.OmittedFindings > 0 {
-			add(fmt.Sprintf("The log of the job %s has %s: search it.", e.Name, english.Count(e.OmittedFindings, "more failure")))
 		}
 	}
 	gaps = english.FewGaps(gaps)

@@ -263,7 +263,7 @@ func (r *run) reportsOf(ctx context.Context, failed []wireJob) (*TestResults, er
 			return false
 		}
 		return !a.mayBeSuperseded && !a.CreatedAt.Before(since)
-	}}, 1000)
+	}}, report.MaxFailures)
 }
 
 func (w wireJob) unread() FailedJob {

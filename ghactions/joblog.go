@@ -43,10 +43,10 @@ func (r *jobReader) classifySteps(ctx context.Context, job wireJob, steps []wire
 	case err != nil:
 	case split.lost || split.missesError() || log.TotalLines == 0:
 		return read(nil)
-	case split.disputed && !report.HasProof(log.Findings):
+	case split.disputed && !report.HasProof(log.Failures):
 		wide, err := read(newSplitter(job.Steps, wanted, widely))
 		log.wideErr = err
-		if err == nil && report.HasProof(wide.Findings) {
+		if err == nil && report.HasProof(wide.Failures) {
 			log, wide.split.approximate = wide, true
 		}
 	}
@@ -115,11 +115,13 @@ func (r *jobReader) tellStepsApart(ctx context.Context, job wireJob, e *examined
 		if err != nil {
 			return err
 		}
-		e.StepFindings[step.Number] = alone.Findings
+		e.StepFindings[step.Number] = alone.Failures
+		shows := map[string]bool{}
+		for _, own := range alone.Failures {
+			shows[own.Signature] = true
+		}
 		for _, f := range e.Findings {
-			shows := slices.ContainsFunc(alone.Findings, func(own classify.Finding) bool { return own.Signature == f.Signature })
-			printed := len(f.Evidence) > 0 && e.log.printed(step, f.Evidence[0])
-			if e.StepOf[f.Signature] == "" && (shows || printed) {
+			if e.StepOf[f.Signature] == "" && (shows[f.Signature] || len(f.Evidence) > 0 && e.log.printed(step, f.Evidence[0])) {
 				e.StepOf[f.Signature] = shown(step.Name)
 			}
 		}
@@ -165,9 +167,9 @@ func (r *jobReader) classifyLog(ctx context.Context, job wireJob, keep func(line
 		}
 		return inScript
 	})
-	for i, f := range result.Findings {
+	for i, f := range result.Failures {
 		if f.Guessed && f.Category == classify.Unknown {
-			result.Findings[i].Evidence = slices.DeleteFunc(f.Evidence, func(line string) bool { return echoed[line] })
+			result.Failures[i].Evidence = slices.DeleteFunc(f.Evidence, func(line string) bool { return echoed[strings.TrimSpace(line)] })
 		}
 	}
 	return result, nil

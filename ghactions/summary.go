@@ -8,6 +8,7 @@ import (
 
 	"github.com/hlx-ci/hlx/classify"
 	"github.com/hlx-ci/hlx/internal/english"
+	"github.com/hlx-ci/hlx/internal/lists"
 )
 
 const maxErrorLines = 30
@@ -65,7 +66,7 @@ func (j FailedJob) errorLines() []string {
 		distance[i] = 2*len(distance) - i // with no evidence, the end matters most
 	}
 	var extra []string
-	for rank, finding := range j.Findings {
+	for rank, finding := range lists.First(j.Findings, maxErrorLines) {
 		for _, evidence := range finding.Evidence {
 			at := slices.IndexFunc(j.Excerpt, func(l classify.Line) bool {
 				return strings.Contains(l.Line, strings.TrimSuffix(strings.TrimSpace(evidence), "…"))

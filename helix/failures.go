@@ -177,7 +177,8 @@ func (c *Client) examine(ctx context.Context, it item, r reading) (FailedItem, [
 		it, _ = c.withDetails(ctx, it) // the console is the evidence; this only adds to it
 	}
 	findings, excerpt, gaps := c.consoleFindings(ctx, it, r.known)
-	namesTests := len(gaps) == 0 && slices.ContainsFunc(findings, func(f classify.Finding) bool { return f.Category == classify.TestFailure && f.Test != "" })
+	namesAll := len(gaps) == 0 && !slices.ContainsFunc(findings, func(f classify.Finding) bool { return f.Unnamed })
+	namesTests := namesAll && slices.ContainsFunc(findings, func(f classify.Finding) bool { return f.Category == classify.TestFailure && f.Test != "" })
 	if !c.searchDisabled && (r.everyReport || !namesTests) {
 		reports, reportGaps := c.itemReports(ctx, it)
 		findings, gaps = report.Merge(report.Findings(r.known, reports...), findings), append(gaps, reportGaps...)
@@ -196,7 +197,7 @@ func (c *Client) itemReports(ctx context.Context, it item) ([]*trx.Report, []str
 	if err != nil {
 		return nil, []string{gap("file list", it, err)}
 	}
-	results, _ := c.readReports(ctx, it, testReports(files), nil)
+	results, _ := c.readReports(ctx, it, testReports(files), &trx.Options{MaxResults: report.MaxFailures})
 	var reports []*trx.Report
 	for _, file := range results.Files {
 		reports = append(reports, &file.Report)
@@ -224,10 +225,7 @@ func (c *Client) consoleFindings(ctx context.Context, it item, known *classify.K
 		it, _ = c.withDetails(ctx, it) // Helix's own errors are the only evidence left
 		return it.findingsFromExit(), nil, []string{gap("console log", it, err)}
 	}
-	findings = result.Findings
-	if result.OmittedFindings > 0 {
-		gaps = append(gaps, fmt.Sprintf("The console log of %s has %s: search it, or read the test results.", shown(it.Name), english.Count(result.OmittedFindings, "more failure")))
-	}
+	findings = result.Failures
 	if it.verdict != failed {
 		return slices.DeleteFunc(findings, func(f classify.Finding) bool { return f.Test == "" }), []classify.Line{}, gaps
 	}
@@ -237,14 +235,24 @@ func (c *Client) consoleFindings(ctx context.Context, it item, known *classify.K
 	return findings, result.Lines, gaps
 }
 
-func (c *Client) classifyConsole(ctx context.Context, it item, known *classify.KnownRules) (*classify.Result, error) {
-	read := func() (*classify.Result, error) {
+// classified is what the cache keeps of a console.
+type classified struct {
+	Failures []classify.Finding
+	Lines    []classify.Line
+}
+
+func (c *Client) classifyConsole(ctx context.Context, it item, known *classify.KnownRules) (*classified, error) {
+	read := func() (*classified, error) {
 		stream, err := httpx.Searchable(c.openConsole(ctx, it, nil))
 		if err != nil {
 			return nil, err
 		}
 		defer stream.Close()
-		return classify.Log(ctx, stream, &classify.Options{Exit: it.exit(), Known: known.ForConsoles()})
+		result, err := classify.Log(ctx, stream, &classify.Options{Exit: it.exit(), Known: known.ForConsoles()})
+		if err != nil {
+			return nil, err
+		}
+		return &classified{result.Failures, result.Lines}, nil
 	}
 	if it.mayChange() {
 		return read()

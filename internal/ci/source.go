@@ -51,7 +51,8 @@ func (w Want) Rules(run *Run) *classify.KnownRules {
 type Lookup struct {
 	At        Location
 	Test      string // whose own result is wanted, if any
-	Signature string // once this has been found there, no more need be read
+	Signature string // once this has been found there Count times, no more need be read
+	Count     int
 }
 
 // A Host is where the code lives, which need not be where CI runs.

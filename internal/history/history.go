@@ -18,9 +18,9 @@ const (
 	MaxRuns = 10 // of the target branch
 	// The budget is in requests, as estimated beforehand. If real ones were counted,
 	// a repeat, which the cache makes cheaper, would go on to download more.
-	budget, maxCauses                    = 180, 100
-	locationsOnBranch, locationsOnCommit = 2, 20 // in which one cause is looked for
-	maxHistories                         = 4     // of one cause in one run
+	budget                               = 180
+	locationsOnBranch, locationsOnCommit = 2, 20 // in which one failure is looked for
+	maxHistories                         = 4     // of one failure in one run
 	maxSameCommit, maxOtherReports       = 2, 6
 )
 
@@ -31,6 +31,8 @@ type Pipeline struct {
 	Host      ci.Host
 	Change    ci.Change
 	histories []*verdict.History // that Collect fills from it
+	places    []ci.Lookup        // one for each place in which those are looked for
+	cost      int                // of looking there in one run
 }
 
 // listBranch is the one place that says which branch a run is compared with.
@@ -61,7 +63,7 @@ func (p Pipeline) OnBranch(ctx context.Context, most int, lookups []ci.Lookup) (
 	if mayBeOnBranch {
 		runs = slices.DeleteFunc(slices.Clone(runs), isLater)
 	}
-	return Table{branch, p.read(ctx, lists.First(runs, most), lookups), gaps}, err
+	return Table{branch, p.read(ctx, lists.First(runs, most), lookups), gaps, new(verdict.Observer)}, err
 }
 
 // onCommit reads the run's earlier attempts, and a few other runs that built the same code.
@@ -76,7 +78,7 @@ func (p Pipeline) onCommit(ctx context.Context, lookups []ci.Lookup) (Table, err
 		}
 		runs = lists.Keep(runs, func(other *ci.Run) bool { return branchErr == nil && baseOf(other) == baseOf(p.Run) })
 	}
-	return Table{Runs: p.read(ctx, slices.Concat(p.Run.Attempts, lists.First(runs, maxSameCommit)), lookups)}, err
+	return Table{Runs: p.read(ctx, slices.Concat(p.Run.Attempts, lists.First(runs, maxSameCommit)), lookups), observer: new(verdict.Observer)}, err
 }
 
 // InReports returns a test's outcome in each of some reports of the run itself.
@@ -84,8 +86,11 @@ func (p Pipeline) InReports(ctx context.Context, f classify.Finding, reports []c
 	if len(reports) == 0 {
 		return nil
 	}
-	run := p.read(ctx, []*ci.Run{p.Run}, Lookups(f, reports))[0]
-	return lists.Map(reports, func(at ci.Location) verdict.Observation { return verdict.Observe(run, f, at) })
+	return observeIn(p.read(ctx, []*ci.Run{p.Run}, Lookups(f, reports))[0], new(verdict.Observer), f, reports)
+}
+
+func observeIn(run *ci.Run, observer *verdict.Observer, f classify.Finding, locations []ci.Location) verdict.Series {
+	return lists.Map(locations, func(at ci.Location) verdict.Observation { return observer.Observe(run, f, at) })
 }
 
 // read gives a run that cannot be read a gap in place of its jobs. With no lookups, it reads every failure.
@@ -108,55 +113,92 @@ func Lookups(f classify.Finding, locations []ci.Location) []ci.Lookup {
 	if !verdict.IsTest(f) {
 		f.Test = ""
 	}
-	return lists.Map(locations, func(at ci.Location) ci.Lookup { return ci.Lookup{At: at, Test: f.Test, Signature: f.Signature} })
+	return lists.Map(locations, func(at ci.Location) ci.Lookup {
+		return ci.Lookup{At: at, Test: f.Test, Signature: f.Signature, Count: f.Count}
+	})
 }
 
 // A Table is other runs that have been read, newest first.
 type Table struct {
-	Branch string
-	Runs   []*ci.Run
-	Gaps   []string
+	Branch   string
+	Runs     []*ci.Run
+	Gaps     []string
+	observer *verdict.Observer
 }
 
 // Of returns a failure's outcome in each run, over some of its locations.
 func (t Table) Of(f classify.Finding, locations ...ci.Location) verdict.Series {
-	return lists.Map(t.Runs, func(run *ci.Run) verdict.Observation {
-		return verdict.Merge(run, lists.Map(locations, func(at ci.Location) verdict.Observation { return verdict.Observe(run, f, at) })...)
+	seen := lists.Map(t.Runs, func(run *ci.Run) verdict.Observation {
+		return verdict.Merge(run, observeIn(run, t.observer, f, locations)...)
 	})
+	return verdict.Series(seen).AllowingVariation(f)
 }
 
-// Collect returns the histories of as many of the first causes as the budget allows, and what could not be read.
-func Collect(ctx context.Context, pipelines []Pipeline, causes []*verdict.Cause) (map[*verdict.Cause][]*verdict.History, []string) {
+// Collect returns the histories of the failures, and what could not be read. Once the budget
+// is spent, a failure is compared only if it is in a place that is read for an earlier one.
+func Collect(ctx context.Context, pipelines []Pipeline, failures []*verdict.Distinct) (map[*verdict.Distinct][]*verdict.History, []string) {
 	if len(pipelines) == 0 {
 		return nil, nil
 	}
 	var gaps []string
-	collected := map[*verdict.Cause][]*verdict.History{}
-	var searched []Pipeline
+	collected := map[*verdict.Distinct][]*verdict.History{}
+	planned, observer := map[place]bool{}, new(verdict.Observer)
 	cost := 0 // of one run of each pipeline
-	for i, c := range causes {
-		if i == maxCauses || cost > budget/3 {
-			gaps = append(gaps, fmt.Sprintf("Only %d of the %d causes were compared with other runs.", i, len(causes)))
-			break
+	for _, f := range failures {
+		histories := f.Histories(observer)
+		isNew := func(h *verdict.History) bool {
+			return slices.ContainsFunc(lookupsOf(h, locationsOnBranch), func(l ci.Lookup) bool { return !planned[placeOf(h, l)] })
 		}
-		collected[c] = c.Histories()
-		for k, p := range pipelines {
-			own := lists.Keep(collected[c], func(h *verdict.History) bool { return h.Run == p.Run })
-			pipelines[k].histories = append(p.histories, lists.First(own, maxHistories)...)
+		if cost > budget/3 && slices.ContainsFunc(histories, isNew) {
+			continue
 		}
-		searched, cost = lists.Keep(pipelines, func(p Pipeline) bool { return len(p.histories) > 0 }), 0
-		for _, p := range searched {
-			cost += p.Source.Cost(p.lookups(locationsOnBranch))
+		collected[f] = histories
+		for k := range pipelines {
+			cost += pipelines[k].plan(histories, planned)
 		}
 	}
+	if len(collected) < len(failures) {
+		gaps = append(gaps, fmt.Sprintf("Only %d of the %d failures were compared with other runs.", len(collected), len(failures)))
+	}
+	searched := lists.Keep(pipelines, func(p Pipeline) bool { return len(p.histories) > 0 })
 	depth := min(max(budget/max(cost, 1), 1), MaxRuns)
 	outcomes, _ := parallel.Map(ctx, searched, len(searched)+1, nil, func(p Pipeline) ([]string, error) { return p.fill(ctx, depth), nil })
 	return collected, append(gaps, slices.Concat(parallel.Values(outcomes)...)...)
 }
 
+// A place is what a lookup costs requests for: failures that share one cost no more than one of them.
+type place struct {
+	run    *ci.Run
+	at     ci.Location
+	isTest bool
+}
+
+func placeOf(h *verdict.History, l ci.Lookup) place { return place{h.Run, l.At, l.Test != ""} }
+
+// plan takes the histories that are of the pipeline's run, and returns what they add to its cost.
+func (p *Pipeline) plan(histories []*verdict.History, planned map[place]bool) int {
+	before, places := p.cost, len(p.places)
+	for _, h := range lists.First(lists.Keep(histories, func(h *verdict.History) bool { return h.Run == p.Run }), maxHistories) {
+		p.histories = append(p.histories, h)
+		for _, l := range lookupsOf(h, locationsOnBranch) {
+			if !planned[placeOf(h, l)] {
+				planned[placeOf(h, l)], p.places = true, append(p.places, l)
+			}
+		}
+	}
+	if len(p.places) > places {
+		p.cost = p.Source.Cost(p.places)
+	}
+	return p.cost - before
+}
+
+func lookupsOf(h *verdict.History, locations int) []ci.Lookup {
+	return Lookups(h.Failure, lists.First(h.Locations, locations))
+}
+
 func (p Pipeline) lookups(locations int) (lookups []ci.Lookup) {
 	for _, h := range p.histories {
-		lookups = append(lookups, Lookups(h.Failure, lists.First(h.Locations, locations))...)
+		lookups = append(lookups, lookupsOf(h, locations)...)
 	}
 	return lookups
 }
@@ -179,32 +221,43 @@ func (p Pipeline) fill(ctx context.Context, depth int) (gaps []string) {
 	if err := cmp.Or(branchErr, commitErr); err != nil {
 		gaps = append(gaps, fmt.Sprintf("Other runs could not be listed: %v.", err))
 	}
-	isLost := func(o verdict.Observation) bool { return o.Outcome == verdict.Unread && len(o.Run.Gaps) > 0 }
+	isLost, lost := func(o verdict.Observation) bool { return o.Outcome == verdict.Unread && len(o.Run.Gaps) > 0 }, false
 	for _, h := range p.histories {
 		h.Branch = onBranch.Branch
 		h.OnBranch = onBranch.Of(h.Failure, lists.First(h.Locations, locationsOnBranch)...)
 		ofOne := func(at ci.Location) verdict.Series { return onCommit.Of(h.Failure, at) }
 		h.OnCommit = lists.Map(lists.First(h.Locations, locationsOnCommit), ofOne)
-		if slices.ContainsFunc(slices.Concat(append(h.OnCommit, h.OnBranch)...), isLost) {
-			gaps = append(gaps, "Some earlier runs have expired or could not be read, and count as neither passed nor failed.")
-		}
+		lost = lost || slices.ContainsFunc(slices.Concat(append(h.OnCommit, h.OnBranch)...), isLost)
+	}
+	if lost {
+		gaps = append(gaps, "Some earlier runs have expired or could not be read, and count as neither passed nor failed.")
 	}
 	return append(gaps, onBranch.Gaps...)
 }
 
-// readOtherReports looks, in the run's other reports, for a test that seems to fail in every job.
+// readOtherReports looks, in the run's other reports, for the tests that seem to fail in every job.
 func (p Pipeline) readOtherReports(ctx context.Context) {
+	reports, others := ReportsOf(p.Run), map[*verdict.History][]ci.Location{}
+	var lookups []ci.Lookup
 	for _, h := range p.histories {
-		if !slices.ContainsFunc(h.Locations, h.HasReport) || !h.FailsInEveryJob() {
+		if !slices.ContainsFunc(h.FailsAt, h.HasReport) || !h.FailsInEveryJob() {
 			continue
 		}
-		others := slices.DeleteFunc(ReportsOf(h.Run), func(other ci.Location) bool {
-			return slices.ContainsFunc(h.Locations, func(at ci.Location) bool { return at.Report.Key == other.Report.Key })
+		unfailed := slices.DeleteFunc(slices.Clone(reports), func(other ci.Location) bool {
+			return slices.ContainsFunc(h.FailsAt, func(at ci.Location) bool { return at.Report.Key == other.Report.Key })
 		})
-		h.OtherReports = verdict.Series{{Outcome: verdict.Unread}}
-		if len(others) <= maxOtherReports {
-			h.OtherReports = p.InReports(ctx, h.Failure, others)
+		if len(unfailed) > maxOtherReports {
+			h.OtherReports = verdict.Series{{Outcome: verdict.Unread}}
+		} else {
+			others[h], lookups = unfailed, append(lookups, Lookups(h.Failure, unfailed)...)
 		}
+	}
+	if len(lookups) == 0 {
+		return
+	}
+	run := p.read(ctx, []*ci.Run{p.Run}, lookups)[0]
+	for h, reports := range others {
+		h.OtherReports = observeIn(run, h.Observer, h.Failure, reports)
 	}
 }
 

@@ -56,7 +56,7 @@ func TestCollectTakesFewerRunsAndThenFewerCauses(t *testing.T) {
 	const lost = "Some earlier runs have expired or could not be read, and count as neither passed nor failed."
 	for _, c := range []struct{ causes, compared, runs int }{{1, 1, 10}, {30, 30, 6}, {80, 61, 2}} {
 		s, p := failingIn(c.causes)
-		causes := verdict.Group(p.Run)
+		causes := verdict.Distinguish(p.Run)
 		histories, gaps := Collect(t.Context(), []Pipeline{p}, causes)
 		onBranch := histories[causes[0]][0].OnBranch
 		expect.Equal(t, []int{len(histories), len(onBranch)}, []int{c.compared, c.runs})
@@ -71,7 +71,7 @@ func TestCollectTakesFewerRunsAndThenFewerCauses(t *testing.T) {
 
 func TestFilesHaveNoHistoryToMiss(t *testing.T) {
 	_, p := failingIn(maxCauses + 1)
-	histories, gaps := Collect(t.Context(), nil, verdict.Group(p.Run))
+	histories, gaps := Collect(t.Context(), nil, verdict.Distinguish(p.Run))
 	expect.Equal(t, len(histories)+len(gaps), 0)
 }
 
@@ -99,6 +99,6 @@ func TestLaterRunsCountOnlyWhileTheChangeIsNotOnTheBranch(t *testing.T) {
 
 func TestATableWithNoLookupsSaysWhatFailed(t *testing.T) {
 	_, p := failingIn(2)
-	causes := verdict.Group(expect.Must(p.OnBranch(t.Context(), 4, nil)).Runs...)
-	expect.Equal(t, lists.Map(causes, func(c *verdict.Cause) int { return c.Count }), []int{3, 3})
+	causes := verdict.Distinguish(expect.Must(p.OnBranch(t.Context(), 4, nil)).Runs...)
+	expect.Equal(t, lists.Map(causes, func(c *verdict.Distinct) int { return c.Count }), []int{3, 3})
 }

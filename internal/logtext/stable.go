@@ -21,12 +21,6 @@ func Stable(text string) string {
 	return string(bytes.TrimSuffix(m.out, newline))
 }
 
-// Gist is the first line of [Stable] without its numbers. It is equal for errors that may differ only in their values.
-func Gist(text string) string {
-	first, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
-	return WithoutDigits(Stable(first))
-}
-
 // WithoutDigits drops every ASCII digit.
 func WithoutDigits(text string) string {
 	return strings.Map(func(r rune) rune {
@@ -110,6 +104,10 @@ func (m *masker) mask() {
 
 // field is also given the rest of the line, which may start with a number's unit.
 func (m *masker) field(text, following string) {
+	if isPlainWord(text) && !m.masked && !m.dated && len(text) != len("localhost") && (m.compares || !IsPlatform(text)) {
+		m.out, m.previous = append(m.out, text...), text
+		return
+	}
 	isAddress := false
 	if strings.ContainsAny(text, `/\`) {
 		text, isAddress = withoutFolders(text)
@@ -139,6 +137,16 @@ func (m *masker) field(text, following string) {
 		}
 		m.previous = word
 	}
+}
+
+// isPlainWord recognises the commonest field, in which little can vary.
+func isPlainWord(text string) bool {
+	for i := range len(text) {
+		if !isLetter(text[i]) {
+			return false
+		}
+	}
+	return true
 }
 
 func (m *masker) varies(word, next string) bool {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/hlx-ci/hlx/classify"
+	"github.com/hlx-ci/hlx/internal/lists"
 )
 
 // Filed is the findings of one report, and the logs of the processes that may
@@ -15,6 +16,8 @@ type Filed struct {
 	Logs     []int
 }
 
+func (f Filed) mayBeOf(log int) bool { return len(f.Logs) == 0 || slices.Contains(f.Logs, log) }
+
 // Surplus is what a report adds to the logs.
 type Surplus struct {
 	Findings []classify.Finding
@@ -22,42 +25,47 @@ type Surplus struct {
 	Log int
 }
 
-// NotInLogs is the reverse of [Beyond], for logs that know a test's output better
+// A telling is a failure as one log or one report tells it.
+type telling struct {
+	finding *classify.Finding
+	source  int
+	partner *telling // that tells the same occurrence
+	cause   *telling // that tells another occurrence of it
+}
+
+type pair struct {
+	logged, reported *telling
+	score            int
+}
+
+// NotInLogs is the reverse of [Index.Beyond], for logs that know a test's output better
 // than its report does. Each logged failure stands for one reported failure. A
 // further report of the same failure takes the log's signature, to count with it.
 func NotInLogs(reports []Filed, logs [][]classify.Finding) []Surplus {
-	surplus := make([]Surplus, len(reports))
+	surplus, reasons := make([]Surplus, len(reports)), lists.Map(logs, ReasonsIn)
 	var reported []*telling
-	byKey := map[string][]*telling{}
+	var index Index
 	for i, r := range reports {
 		surplus[i].Log = -1
-		for _, f := range r.Findings {
-			if at := explainedBy(f, r, logs); at >= 0 {
+		for _, f := range withoutBareParents(r.Findings) {
+			if at := explainingLog(f, r, reasons); at >= 0 {
 				surplus[i].Log = at
-			} else if !isBareParent(f, r.Findings) {
-				t := newTelling(f, i)
-				reported, byKey[t.key()] = append(reported, t), append(byKey[t.key()], t)
+			} else {
+				index.Add(f)
+				reported = append(reported, &telling{finding: &f, source: i})
 			}
 		}
 	}
-	pairs := pairUp(logs, byKey)
+	pairs := pairUp(logs, &index, reported)
 	// The best pairs go first, so that a bare name does not take another's test.
-	slices.SortStableFunc(pairs, func(a, b pair) int { return b.likeness - a.likeness })
+	slices.SortStableFunc(pairs, func(a, b pair) int { return b.score - a.score })
 	for _, p := range pairs {
-		owners := reports[p.reported.source].Logs
-		if p.reported.partner != nil || (len(owners) > 0 && !slices.Contains(owners, p.logged.source)) {
-			continue
-		}
-		// A log folds the cases that fail alike into one finding, under the name of the first.
-		isFolded := p.logged.left > 0 && (p.logged.partner == nil || p.logged.partner.Signature == p.reported.Signature)
-		if p.likeness >= sameCase && p.logged.partner == nil {
+		if p.reported.partner == nil && p.logged.partner == nil && reports[p.reported.source].mayBeOf(p.logged.source) {
 			p.reported.partner, p.logged.partner = p.logged, p.reported
-		} else if isFolded && (p.logged.partner != nil || p.logged.Signature == p.reported.Signature) {
-			p.reported.partner, p.logged.left = p.logged, p.logged.left-1
 		}
 	}
 	for _, p := range pairs {
-		if alike := p.logged.partner; p.reported.cause == nil && ((alike == nil && p.likeness >= sameCase) || (alike != nil && alike.Signature == p.reported.Signature)) {
+		if alike := p.logged.partner; p.reported.cause == nil && (alike == nil || isSameReport(*alike.finding, *p.reported.finding)) {
 			p.reported.cause = p.logged
 		}
 	}
@@ -66,127 +74,78 @@ func NotInLogs(reports []Filed, logs [][]classify.Finding) []Surplus {
 		case t.partner != nil:
 			own.Log = t.partner.source
 		case t.cause != nil:
-			t.Signature = t.cause.Signature
+			t.finding.Signature = t.cause.finding.Signature
 			fallthrough
 		default:
-			own.Findings = append(own.Findings, t.Finding)
+			own.Findings = append(own.Findings, *t.finding)
 		}
 	}
 	return surplus
 }
 
-// telling is a failure as one log or one report tells it.
-type telling struct {
-	classify.Finding
-	source int
-	// The parts of its name.
-	project, arguments string
-	words              []string
+func isSameReport(a, b classify.Finding) bool { return a.Signature == b.Signature && SameFile(a, b) }
 
-	partner *telling // that tells the same occurrence
-	cause   *telling // that tells another occurrence of it
-	left    int      // how many further occurrences it stands for
-}
-
-var (
-	playwrightProject = regexp.MustCompile(`^\[([^\]]*)\] › `)
-	sourcePosition    = regexp.MustCompile(`:\d+:\d+ › `)
-	// Consoles and reports differ in how they quote arguments.
-	quoting = strings.NewReplacer(" ", "", `"`, "", "'", "", `\`, "", ")", "")
-)
-
-func newTelling(f classify.Finding, source int) *telling {
-	t, name := &telling{Finding: f, source: source, left: f.Count - 1}, f.Test
-	if m := playwrightProject.FindStringSubmatch(name); m != nil {
-		t.project, name = m[1], name[len(m[0]):]
-	}
-	name = sourcePosition.ReplaceAllString(name, " ")
-	_, arguments, _ := strings.Cut(name, "(")
-	t.arguments, t.words = quoting.Replace(arguments), words(name)
-	return t
-}
-
-// key is equal for the cases of one test, and for names that differ in how far they are qualified.
-func (t *telling) key() string {
-	if method, _, ok := strings.Cut(t.Test, "["); ok && method != "" && !strings.Contains(method, " ") {
-		return TestKey(method)
-	}
-	return strings.Join(t.words[max(len(t.words)-1, 0):], "")
-}
-
-type pair struct {
-	logged, reported *telling
-	likeness         int
-}
-
-// What adds to a pair's likeness.
-const (
-	sameEvidence = 1 << iota
-	sameSignature
-	sameCase
-)
-
-func pairUp(logs [][]classify.Finding, reportedByKey map[string][]*telling) (pairs []pair) {
+func pairUp(logs [][]classify.Finding, index *Index, reported []*telling) (pairs []pair) {
 	for i, findings := range logs {
-		for _, f := range findings {
-			if f.Test == "" {
-				continue
-			}
-			logged := newTelling(f, i)
-			for _, reported := range reportedByKey[logged.key()] {
-				pairs = append(pairs, pair{logged, reported, likeness(logged, reported)})
+		for k := range findings {
+			logged := &telling{finding: &findings[k], source: i}
+			for _, m := range index.Find(findings[k]) {
+				score := 2 * int(m.Likeness)
+				if sharesEvidence(findings[k], *reported[m.At].finding) {
+					score++
+				}
+				pairs = append(pairs, pair{logged, reported[m.At], score})
 			}
 		}
 	}
 	return pairs
 }
 
-func likeness(a, b *telling) (score int) {
-	agree := func(a, b string) bool { return a == "" || b == "" || a == b }
-	n := min(len(a.words), len(b.words))
-	if n > 0 && slices.Equal(a.words[len(a.words)-n:], b.words[len(b.words)-n:]) && agree(a.project, b.project) && agree(a.arguments, b.arguments) {
-		score += sameCase
-	}
-	if a.Signature == b.Signature {
-		score += sameSignature
-	}
-	if slices.ContainsFunc(a.Evidence, func(line string) bool { return slices.Contains(b.Evidence, line) }) {
-		score += sameEvidence
-	}
-	return score
+func sharesEvidence(a, b classify.Finding) bool {
+	return slices.ContainsFunc(a.Evidence, func(line string) bool { return Shows(b, line) })
+}
+
+// Shows reports whether a line is among a failure's evidence, however it is indented.
+func Shows(f classify.Finding, line string) bool {
+	return slices.ContainsFunc(f.Evidence, func(own string) bool { return strings.TrimSpace(own) == strings.TrimSpace(line) })
 }
 
 // Go's reporters make up a test for a package that failed outside any.
 var goStandIn = regexp.MustCompile(`(?:^|\W)(?:TestMain|\[(?:build|setup) failed\])$`)
 
-// explainedBy returns the log that says why a run, and no test, has failed, or -1.
-func explainedBy(f classify.Finding, r Filed, logs [][]classify.Finding) int {
-	if f.Test != "" && !goStandIn.MatchString(f.Test) {
-		return -1
-	}
-	for i, findings := range logs {
-		if (len(r.Logs) == 0 || slices.Contains(r.Logs, i)) && slices.ContainsFunc(findings, func(logged classify.Finding) bool {
-			if f.Test == "" {
-				return explains(logged, f)
-			}
-			return !logged.Guessed && logged.Category != classify.TestFailure
-		}) {
+// explainingLog returns the log that says why a run, and no test, has failed, or -1.
+func explainingLog(f classify.Finding, r Filed, logs []Reasons) int {
+	for i, reasons := range logs {
+		if r.mayBeOf(i) && reasons.Explain(f) {
 			return i
 		}
 	}
 	return -1
 }
 
-var goProgress = regexp.MustCompile(`^(?:Failed$|=== |--- )`)
+var goProgress = regexp.MustCompile(`^\s*(?:Failed$|=== |--- )`)
 
-// isBareParent is true of a Go test that has failed only in that a subtest has.
-func isBareParent(f classify.Finding, all []classify.Finding) bool {
-	var said []string
-	isParent, prefix := false, f.Test+"/"
-	for _, other := range all {
-		if f.Test != "" && strings.HasPrefix(other.Test, prefix) {
-			isParent, said = true, append(said, other.Evidence...)
+// withoutBareParents drops each Go test that has failed only in that a subtest has.
+func withoutBareParents(all []classify.Finding) []classify.Finding {
+	type said struct{ test, line string }
+	isFailed, isParent, bySubtests := map[string]bool{}, map[string]bool{}, map[said]bool{}
+	for _, f := range all {
+		isFailed[f.Test] = true
+	}
+	for _, f := range all {
+		for at := range len(f.Test) {
+			if parent := f.Test[:at]; f.Test[at] == '/' && at > 0 && isFailed[parent] {
+				isParent[parent] = true
+				for _, line := range f.Evidence {
+					bySubtests[said{parent, strings.TrimSpace(line)}] = true
+				}
+			}
 		}
 	}
-	return isParent && !slices.ContainsFunc(f.Evidence, func(line string) bool { return !goProgress.MatchString(line) && !slices.Contains(said, line) })
+	return lists.Keep(all, func(f classify.Finding) bool {
+		isOwn := func(line string) bool {
+			return !goProgress.MatchString(line) && !bySubtests[said{f.Test, strings.TrimSpace(line)}]
+		}
+		return !isParent[f.Test] || slices.ContainsFunc(f.Evidence, isOwn)
+	})
 }

@@ -12,14 +12,17 @@ import (
 	"github.com/hlx-ci/hlx/internal/lists"
 )
 
-// A History is what other runs of one pipeline show of a cause.
+// A History is what other runs of one pipeline show of a failure.
 type History struct {
-	Run       *ci.Run // in which the cause occurred
+	Run       *ci.Run // in which the failure occurred
 	Failure   classify.Finding
 	Locations []ci.Location
-	Branch    string
-	OnBranch  Series
-	OnCommit  []Series // other runs and attempts of the same code, for each location that was looked up
+	// FailsAt also has the locations where its test fails with another error.
+	FailsAt  []ci.Location
+	Observer *Observer
+	Branch   string
+	OnBranch Series
+	OnCommit []Series // other runs and attempts of the same code, for each location that was looked up
 	// OtherReports is the test's outcome in each report of Run that does not hold the failure.
 	OtherReports Series
 }
@@ -58,7 +61,7 @@ func (h *History) wasFixed() bool {
 }
 
 func (h *History) inSeveralJobs() bool {
-	return slices.ContainsFunc(h.Locations, func(at ci.Location) bool { return at.Job != h.Locations[0].Job })
+	return slices.ContainsFunc(h.FailsAt, func(at ci.Location) bool { return at.Job != h.FailsAt[0].Job })
 }
 
 // passedIn names, for each location that has one, a run of the same code in which it passed there.
@@ -76,14 +79,14 @@ func (h *History) passedIn() (runs []string) {
 // FailsInEveryJob is true of a test that failed in several jobs, unless it may have passed in another.
 func (h *History) FailsInEveryJob() bool {
 	// The jobs' lists of work items show where an item ran, so for one of those only a recorded pass adds anything.
-	inItems := !slices.ContainsFunc(h.Locations, func(at ci.Location) bool { return at.Kind != ci.WorkItem })
+	inItems := !slices.ContainsFunc(h.FailsAt, func(at ci.Location) bool { return at.Kind != ci.WorkItem })
 	reported := h.OtherReports.Count(func(o Outcome) bool { return o == Passed || (mayBePass(o) && !inItems) })
 	if !IsTest(h.Failure) || !h.inSeveralJobs() || len(h.passedIn())+reported > 0 {
 		return false
 	}
 	return !slices.ContainsFunc(h.Run.Jobs, func(job *ci.Job) bool {
-		hasIt := job.HasFailures() && slices.ContainsFunc(h.Locations, func(at ci.Location) bool { return at.Job == job.Key })
-		return !hasIt && slices.ContainsFunc(h.Locations, func(at ci.Location) bool { return h.mayPassIn(job, at) })
+		hasIt := job.HasFailures() && slices.ContainsFunc(h.FailsAt, func(at ci.Location) bool { return at.Job == job.Key })
+		return !hasIt && slices.ContainsFunc(h.FailsAt, func(at ci.Location) bool { return h.mayPassIn(job, at) })
 	})
 }
 
@@ -107,16 +110,16 @@ func (h *History) mayPassIn(job *ci.Job, at ci.Location) bool {
 		return false // the other reports tell
 	case isStep && isSibling && job.Result == ci.Passed:
 		return true // the jobs of a matrix may give one step different names
-	case isStep && !isSibling && !slices.ContainsFunc(h.Locations, isOutside):
+	case isStep && !isSibling && !slices.ContainsFunc(h.FailsAt, isOutside):
 		return false // one matrix has all the failures, and this job is not of it
 	}
-	return observeParts([]*ci.Job{job}, h.Failure, at).Count(mayBePass) > 0
+	return h.Observer.observeParts([]*ci.Job{job}, h.Failure, at).Count(mayBePass) > 0
 }
 
 // matrixOf returns the first word of a job's key, which the jobs of a matrix usually share.
 func matrixOf(job string) string { return job[:strings.IndexAny(job+" ", " -_/(")] }
 
-// A tally is what a cause's histories on the target branch come to.
+// A tally is what a failure's histories on the target branch come to.
 type tally struct {
 	branch                       string
 	runs, same, failures, passes int

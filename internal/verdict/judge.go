@@ -13,7 +13,7 @@ import (
 	"github.com/hlx-ci/hlx/internal/names"
 )
 
-// Attribution says whose doing a cause is.
+// Attribution says whose doing a failure is.
 type Attribution string
 
 const (
@@ -25,10 +25,10 @@ const (
 	Infrastructure Attribution = "infrastructure"
 )
 
-// NotCompared is the reason of a cause that has no history.
+// NotCompared is the reason of a failure that has no history.
 const NotCompared = "Not compared with other runs."
 
-// Evidence is all that the judge knows beside the cause.
+// Evidence is all that the judge knows beside the failure.
 type Evidence struct {
 	Change    ci.Change
 	Histories []*History
@@ -46,14 +46,18 @@ type Verdict struct {
 }
 
 // Wrongly clearing a change is the worst mistake here. So each rule needs evidence of its
-// own, and whatever is missing or in doubt leaves a cause unexplained.
+// own, and whatever is missing or in doubt leaves a failure unexplained.
 var rules = []func(facts) (v Verdict, holds bool){
 	inChangedFile, matchesKnownIssue, failsOnBranch, passedOnCommit, failedOutside, failsInEveryJob,
 }
 
 // Judge returns the verdict of the first rule that holds.
-func Judge(c *Cause, e Evidence) Verdict {
-	f := facts{cause: c, failure: c.Failure.Finding, evidence: e, onBranch: tallyOf(e.Histories)}
+func Judge(c *Distinct, e Evidence) Verdict {
+	if c.Failure.Unnamed {
+		const because = "Without their names, these failures cannot be compared with other runs."
+		return Verdict{Unexplained, because, "Read the log for them, or publish a test report."}
+	}
+	f := facts{distinct: c, failure: c.Failure.Finding, evidence: e, onBranch: tallyOf(e.Histories)}
 	for _, file := range e.Change.Files {
 		if len(file.Path) > len(f.changedFile) && names.IsPathOf(f.failure.File, file.Path) {
 			f.changedFile = file.Path
@@ -72,7 +76,7 @@ func Judge(c *Cause, e Evidence) Verdict {
 
 // facts is what the rules share.
 type facts struct {
-	cause       *Cause
+	distinct    *Distinct
 	failure     classify.Finding
 	evidence    Evidence
 	onBranch    tally
@@ -80,13 +84,13 @@ type facts struct {
 }
 
 func inChangedFile(f facts) (Verdict, bool) {
-	excused := f.isPreexisting() || f.passedIn() != "" || f.cause.outsideFault() != ""
+	excused := f.isPreexisting() || f.passedIn() != "" || f.distinct.outsideFault() != ""
 	because := "The error is in " + f.changedFile + ", which this change edits."
-	return Verdict{ThisChange, because, f.cause.nextStep()}, f.changedFile != "" && !excused
+	return Verdict{ThisChange, because, f.distinct.nextStep()}, f.changedFile != "" && !excused
 }
 
 func matchesKnownIssue(f facts) (Verdict, bool) {
-	matches := MatchIssues(f.cause, f.evidence.Issues)
+	matches := MatchIssues(f.distinct, f.evidence.Issues)
 	if len(matches) == 0 || matches[0].Doubt != "" {
 		return Verdict{}, false
 	}
@@ -117,8 +121,8 @@ func passedOnCommit(f facts) (Verdict, bool) {
 }
 
 func failedOutside(f facts) (Verdict, bool) {
-	because := f.cause.outsideFault()
-	return Verdict{Infrastructure, because, f.cause.nextStep()}, because != "" && !f.mayBeOwn()
+	because := f.distinct.outsideFault()
+	return Verdict{Infrastructure, because, f.distinct.nextStep()}, because != "" && !f.mayBeOwn()
 }
 
 func failsInEveryJob(f facts) (Verdict, bool) {
@@ -128,7 +132,7 @@ func failsInEveryJob(f facts) (Verdict, bool) {
 	}
 	because := fmt.Sprintf("It fails in every job that ran it, and passed in %s.", english.Count(t.passes, t.branch+" run"))
 	holds := !slices.ContainsFunc(f.evidence.Histories, func(h *History) bool { return !h.FailsInEveryJob() })
-	return Verdict{ThisChange, because, f.cause.nextStep()}, holds
+	return Verdict{ThisChange, because, f.distinct.nextStep()}, holds
 }
 
 // isPreexisting wants a vague failure to be on the branch in each of its places.
@@ -140,7 +144,7 @@ func (f facts) isPreexisting() bool {
 // isBareTimeLimit is true of a step that ran out of time with no word of where. Any hang looks like that.
 func (f facts) isBareTimeLimit() bool {
 	inStep := func(o Occurrence) bool { return isTimeLimit(f.failure, o.At) }
-	return isVague(f.failure) && slices.ContainsFunc(f.cause.Occurrences, inStep)
+	return isVague(f.failure) && slices.ContainsFunc(f.distinct.Occurrences, inStep)
 }
 
 // passedIn wants a pass in each location: a job that always fails is not excused by one that sometimes does.
@@ -150,7 +154,7 @@ func (f facts) passedIn() string {
 	switch {
 	case len(histories) > 0 && !slices.ContainsFunc(histories, lacksPass):
 		return histories[0].passedIn()[0]
-	case f.cause.RetryPasses >= f.cause.Count:
+	case f.distinct.RetryPasses >= f.distinct.Count:
 		return "a rerun of the test"
 	}
 	return ""
@@ -176,7 +180,7 @@ func (f facts) describeBranch() string {
 	t, what := f.onBranch, "step"
 	if f.failure.Test != "" {
 		what = "test"
-	} else if slices.ContainsFunc(f.cause.Occurrences, func(o Occurrence) bool { return o.At.Kind == ci.WorkItem }) {
+	} else if slices.ContainsFunc(f.distinct.Occurrences, func(o Occurrence) bool { return o.At.Kind == ci.WorkItem }) {
 		what = "work item"
 	}
 	ran := english.Count(t.failures+t.passes, t.branch+" run") + " that ran this " + what
@@ -201,7 +205,7 @@ func (f facts) describeBranch() string {
 	return NotCompared
 }
 
-func (c *Cause) nextStep() string {
+func (c *Distinct) nextStep() string {
 	f, position := c.Failure, c.Failure.File
 	if f.File != "" && f.Line > 0 {
 		position = fmt.Sprintf("%s:%d", f.File, f.Line)
@@ -240,11 +244,11 @@ func Status(run *ci.Run, causes int) ci.Result {
 	return ci.Unread
 }
 
-// A Match is a known issue whose rule matches a cause. With a doubt, it explains nothing.
+// A Match is a known issue whose rule matches a failure. With a doubt, it explains nothing.
 type Match struct{ ID, Title, URL, Line, Doubt string }
 
-// MatchIssues returns the issues that match a cause. If one explains it, that one comes first.
-func MatchIssues(c *Cause, issues map[string]ci.Issue) (matches []Match) {
+// MatchIssues returns the issues that match a failure. If one explains it, that one comes first.
+func MatchIssues(c *Distinct, issues map[string]ci.Issue) (matches []Match) {
 	var ids []string
 	own := map[string]int{} // how many occurrences a rule matches by their own lines
 	lines := map[string]string{}

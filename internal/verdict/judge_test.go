@@ -25,16 +25,16 @@ type trial struct {
 
 func (c trial) judge() Verdict {
 	c.here.ID = 100
-	cause := Group(c.here)[0]
+	cause := Distinguish(c.here)[0]
 	evidence := Evidence{
-		Change: c.change, Histories: cause.Histories(),
+		Change: c.change, Histories: cause.Histories(new(Observer)),
 		Issues:    map[string]ci.Issue{"a#1": {}, "a#2": {Doubt: "Its rule is very broad"}},
 		Manifests: []Manifest{{Error: regexp.MustCompile(`\bE404\b`), File: regexp.MustCompile(`^package\.json$`)}},
 	}
 	for _, h := range evidence.Histories {
 		observe := func(others runs, locations ...ci.Location) Series {
 			return lists.Map(others, func(other *ci.Run) Observation {
-				return Merge(other, lists.Map(locations, func(at ci.Location) Observation { return Observe(other, h.Failure, at) })...)
+				return Merge(other, lists.Map(locations, func(at ci.Location) Observation { return new(Observer).Observe(other, h.Failure, at) })...)
 			})
 		}
 		h.Branch, h.OnBranch = "main", observe(c.onBranch, h.Locations...)
@@ -137,8 +137,8 @@ func TestGroupPutsEachPartsMainFailureFirst(t *testing.T) {
 	outage := classify.Finding{Category: classify.InfrastructureError, Signature: "2", Title: "outage"}
 	first, second := both(failing(outage), failing(adds, dials)), both(failing(crash), failing(noPort, dials))
 	second.Prefix = "second / "
-	causes := Group(first, second)
-	expect.Equal(t, lists.Map(causes, func(c *Cause) string { return c.Failure.Title }), []string{noPort.Title, adds.Title, "crash", dials.Title, "outage"})
+	causes := Distinguish(first, second)
+	expect.Equal(t, lists.Map(causes, func(c *Distinct) string { return c.Failure.Title }), []string{noPort.Title, adds.Title, "crash", dials.Title, "outage"})
 	expect.Equal(t, causes[3].Count, 2)
 	expect.Equal(t, causes[3].Places, []Place{{}, {Name: "second / "}})
 }
@@ -146,7 +146,7 @@ func TestGroupPutsEachPartsMainFailureFirst(t *testing.T) {
 func TestAReportBelongsToAStepOnlyIfNoOtherFailed(t *testing.T) {
 	isAmbiguous := func(steps ...*ci.Part) bool {
 		reported := &ci.Part{Kind: ci.Reported, Key: "Test", Failures: ci.Failures(adds)}
-		return Group(onLinux(append(steps, reported)...))[0].Occurrences[0].At.Ambiguous
+		return Distinguish(onLinux(append(steps, reported)...))[0].Occurrences[0].At.Ambiguous
 	}
 	expect.Equal(t, isAmbiguous(step(ci.Failed), keyed("Race", step(ci.Passed))), false)
 	expect.Equal(t, isAmbiguous(step(ci.Failed), keyed("Race", step(ci.Failed))), true)

@@ -1,14 +1,11 @@
 package verdict
 
 import (
-	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/hlx-ci/hlx/classify"
 	"github.com/hlx-ci/hlx/internal/ci"
 	"github.com/hlx-ci/hlx/internal/lists"
-	"github.com/hlx-ci/hlx/internal/report"
 )
 
 // An Outcome is what became of a failure's test, work item or step in another run.
@@ -32,6 +29,7 @@ func (o Outcome) Failed() bool { return o == OtherError || o == SameError }
 type Observation struct {
 	Run     *ci.Run
 	Outcome Outcome
+	Failure *classify.Finding // what it failed with, if that is known
 	// Proof is true if it passed in this very job, in at least one try. Without
 	// it, a pass may be that of a job or a report with the same name.
 	Proof bool
@@ -42,7 +40,7 @@ func Merge(run *ci.Run, all ...Observation) Observation {
 	merged := Observation{Run: run}
 	for _, o := range all {
 		if o.Outcome > merged.Outcome {
-			merged.Outcome = o.Outcome
+			merged.Outcome, merged.Failure = o.Outcome, o.Failure
 		}
 		merged.Proof = merged.Proof || o.Proof
 	}
@@ -51,16 +49,16 @@ func Merge(run *ci.Run, all ...Observation) Observation {
 
 // Observe is the only comparison of two runs. It looks at the test's own result in the other
 // run, and then at the same part of the same job. A job's result never stands in for a part's.
-func Observe(other *ci.Run, f classify.Finding, at ci.Location) Observation {
-	inPart := observeJobs(other, f, at)
+func (o *Observer) Observe(other *ci.Run, f classify.Finding, at ci.Location) Observation {
+	inPart := o.observeJobs(other, f, at)
 	if !IsTest(f) || (at.Report.Key == "" && !at.Anywhere) {
 		return inPart
 	}
-	reports := lists.Keep(other.Reports, func(r ci.Report) bool { return r.Key == at.Report.Key })
-	seen := Series(lists.Map(reports, func(r ci.Report) Observation { return observeReport(r, f, at) }))
-	inPart.Proof = inPart.Proof && seen.Count(func(o Outcome) bool { return o != NotRun && !o.Passed() }) == 0
+	reports := lists.Keep(pointersTo(other.Reports), func(r *ci.Report) bool { return r.Key == at.Report.Key })
+	seen := Series(lists.Map(reports, func(r *ci.Report) Observation { return o.observeReport(r, f, at) }))
+	inPart.Proof = inPart.Proof && seen.Count(func(seen Outcome) bool { return seen != NotRun && !seen.Passed() }) == 0
 	inReports := Merge(other, seen...)
-	decided := inReports.Outcome == Skipped || slices.ContainsFunc(reports, func(r ci.Report) bool { return !r.Guessed })
+	decided := inReports.Outcome == Skipped || slices.ContainsFunc(reports, func(r *ci.Report) bool { return !r.Guessed })
 	if decided && inPart.Outcome != SameError {
 		inReports.Proof = inReports.Proof || (inReports.Outcome.Passed() && inPart.Proof)
 		return inReports
@@ -68,9 +66,9 @@ func Observe(other *ci.Run, f classify.Finding, at ci.Location) Observation {
 	return Merge(other, inReports, inPart)
 }
 
-func observeJobs(other *ci.Run, f classify.Finding, at ci.Location) Observation {
+func (o *Observer) observeJobs(other *ci.Run, f classify.Finding, at ci.Location) Observation {
 	jobs := lists.Keep(other.Jobs, func(job *ci.Job) bool { return job.Key == at.Job || at.Anywhere })
-	seen := observeParts(jobs, f, at)
+	seen := o.observeParts(jobs, f, at)
 	if len(seen) == 0 && len(other.Gaps) > 0 {
 		return Observation{Run: other, Outcome: Unread}
 	}
@@ -81,7 +79,7 @@ func observeJobs(other *ci.Run, f classify.Finding, at ci.Location) Observation 
 	return merged
 }
 
-func observeParts(jobs []*ci.Job, f classify.Finding, at ci.Location) (seen Series) {
+func (o *Observer) observeParts(jobs []*ci.Job, f classify.Finding, at ci.Location) (seen Series) {
 	for _, job := range jobs {
 		for _, part := range job.Parts {
 			isWanted := part.Key == at.Part
@@ -89,21 +87,29 @@ func observeParts(jobs []*ci.Job, f classify.Finding, at ci.Location) (seen Seri
 				isWanted = part.Result != ci.Passed
 			}
 			if isWanted && job.Key != "" {
-				seen = append(seen, Observation{Outcome: outcomeInPart(part, f)})
+				seen = append(seen, o.observePart(part, f))
 			}
 		}
 	}
 	return seen
 }
 
-func outcomeInPart(part *ci.Part, f classify.Finding) Outcome {
+func (o *Observer) observePart(part *ci.Part, f classify.Finding) Observation {
+	var failed Observation
+	if len(part.Failures) > 0 {
+		failed = o.ofPart(part).find(f)
+	}
+	if isUnread := part.Result == ci.Unread || part.LogUnread; failed.Outcome == SameError || failed.Outcome == OtherError && !isUnread {
+		return failed
+	}
+	return Observation{Outcome: outcomeOfPart(part, f)}
+}
+
+// outcomeOfPart is for a part that does not name the failure or its test.
+func outcomeOfPart(part *ci.Part, f classify.Finding) Outcome {
 	switch {
-	case slices.ContainsFunc(part.Failures, func(other ci.Failure) bool { return isSame(f, other.Finding) }):
-		return SameError
 	case part.Result == ci.Unread || part.LogUnread:
 		return Unread
-	case slices.ContainsFunc(part.Failures, func(other ci.Failure) bool { return IsTest(f) && report.SameName(f.Test, other.Test) }):
-		return OtherError
 	case part.Result == ci.Passed && IsTest(f):
 		return InferredPass
 	case part.Result == ci.Passed:
@@ -114,21 +120,19 @@ func outcomeInPart(part *ci.Part, f classify.Finding) Outcome {
 	return NotRun
 }
 
-func observeReport(r ci.Report, f classify.Finding, at ci.Location) Observation {
-	isNamed := func(test string) bool { return report.SameName(f.Test, test) }
+func (o *Observer) observeReport(r *ci.Report, f classify.Finding, at ci.Location) Observation {
+	results := o.ofReport(r)
 	isOwn := !r.Guessed && !at.Report.Shared
 	// A branch gains and loses tests, so its report may be a little smaller. One commit has one set of them.
 	isWhole := r.Total >= at.Report.Total*9/10 && r.Result != ci.Cancelled && !slices.Contains(r.FailedParts, at.Part)
-	switch {
-	case slices.ContainsFunc(r.Failures, func(other classify.Finding) bool { return isSame(f, other) }):
-		return Observation{Outcome: SameError}
-	case slices.ContainsFunc(r.Failures, func(other classify.Finding) bool { return isNamed(other.Test) }):
-		return Observation{Outcome: OtherError}
+	switch failed := results.find(f); {
+	case failed.Outcome != NotRun:
+		return failed
 	case r.Result == ci.Unread:
 		return Observation{Outcome: Unread}
-	case slices.ContainsFunc(r.Passed, isNamed):
+	case results.passed.Has(f.Test):
 		return Observation{Outcome: Passed, Proof: isOwn}
-	case slices.ContainsFunc(r.Skipped, isNamed):
+	case results.skipped.Has(f.Test):
 		return Observation{Outcome: Skipped}
 	case isWhole && !r.ListsPasses && !r.Guessed:
 		return Observation{Outcome: InferredPass, Proof: isOwn && r.Result == ci.Passed && r.Total >= at.Report.Total}
@@ -138,18 +142,4 @@ func observeReport(r ci.Report, f classify.Finding, at ci.Location) Observation 
 
 func isTimeLimit(f classify.Finding, at ci.Location) bool {
 	return f.Category == classify.Timeout && at.Kind == ci.Step
-}
-
-var comparedValue = regexp.MustCompile(`(?im)^\W*(?:expected|actual|but was):\s*(-?\d{1,3})\s*$`)
-
-// isSame also compares the small numbers of an assertion, which a signature leaves out.
-func isSame(a, b classify.Finding) bool {
-	if a.Signature != b.Signature {
-		return false
-	}
-	values := func(f classify.Finding) []string {
-		return lists.Map(comparedValue.FindAllStringSubmatch(strings.Join(f.Evidence, "\n"), 2), func(m []string) string { return m[1] })
-	}
-	ours, theirs := values(a), values(b)
-	return len(ours) != len(theirs) || slices.Equal(ours, theirs)
 }

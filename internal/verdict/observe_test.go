@@ -68,12 +68,12 @@ func TestObserveAPart(t *testing.T) {
 		"the run could not be read":  {&ci.Run{Gaps: []string{"It has expired."}}, Unread, Unread},
 	} {
 		t.Run(name, func(t *testing.T) {
-			ofTest, ofCompile := Observe(c.other, adds, inLinuxTest), Observe(c.other, noPort, inLinuxTest)
+			ofTest, ofCompile := new(Observer).Observe(c.other, adds, inLinuxTest), new(Observer).Observe(c.other, noPort, inLinuxTest)
 			expect.Equal(t, []Outcome{ofTest.Outcome, ofCompile.Outcome}, []Outcome{c.ofTest, c.ofCompile})
 			expect.Equal(t, ofTest.Proof, c.ofTest.Passed())
 			ambiguous := inLinuxTest
 			ambiguous.Ambiguous = true
-			expect.Equal(t, Observe(c.other, adds, ambiguous).Proof, false)
+			expect.Equal(t, new(Observer).Observe(c.other, adds, ambiguous).Proof, false)
 		})
 	}
 }
@@ -118,7 +118,7 @@ func TestObserveAReport(t *testing.T) {
 				other.Reports = append(other.Reports, r)
 			}
 			other.Reports = append(other.Reports, ci.Report{Key: "another job's", Failures: []classify.Finding{adds}})
-			seen := Observe(other, adds, at)
+			seen := new(Observer).Observe(other, adds, at)
 			expect.Equal(t, seen.Outcome, c.outcome)
 			expect.Equal(t, seen.Proof, c.proof)
 		})
@@ -127,6 +127,6 @@ func TestObserveAReport(t *testing.T) {
 
 func TestATestOfNoKnownPlaceShowsOnlyItsFailures(t *testing.T) {
 	anywhere := ci.Location{Anywhere: true}
-	expect.Equal(t, Observe(onLinux(step(ci.Passed)), adds, anywhere).Outcome, NotRun)
-	expect.Equal(t, Observe(run(job("mac", failing(adds))), adds, anywhere).Outcome, SameError)
+	expect.Equal(t, new(Observer).Observe(onLinux(step(ci.Passed)), adds, anywhere).Outcome, NotRun)
+	expect.Equal(t, new(Observer).Observe(run(job("mac", failing(adds))), adds, anywhere).Outcome, SameError)
 }

@@ -249,8 +249,6 @@ func (b *build) readLogs(ctx context.Context, steps []*step) {
 			gaps = append(gaps, fmt.Sprintf("The log of %s has expired or was never uploaded.", name))
 		case outcome.Err != nil:
 			gaps = append(gaps, fmt.Sprintf("The log of %s could not be read: %v.", name, outcome.Err))
-		case steps[i].OmittedFindings > 0:
-			gaps = append(gaps, fmt.Sprintf("The log of %s has %s: search it.", name, english.Count(steps[i].OmittedFindings, "more failure")))
 		}
 	}
 	b.gap(english.FewGaps(gaps)...)

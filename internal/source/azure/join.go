@@ -27,15 +27,16 @@ type joiner struct {
 	// The failed tests of the latest attempts: by Helix work item, and the rest.
 	onHelix     map[helix.Ref][]*publishedTest
 	elsewhere   []*publishedTest
+	published   report.Index // of elsewhere
 	standIns    []azdo.TestResult
 	retryPasses map[string]int // by signature, until a failure takes them
 
 	// What already has a failure.
 	explainedItems map[helix.Ref]bool
-	explainedNames map[string]bool     // of work items
-	explainedTests map[string][]string // by report.TestKey
-	toldOnHelix    map[string]bool     // signatures
-	failedOnHelix  map[string]bool     // job ids
+	explainedNames map[string]bool // of work items
+	explainedTests []string
+	toldOnHelix    map[string]bool // signatures
+	failedOnHelix  map[string]bool // job ids
 	failedJobs     map[*azdo.Record]bool
 	ranBy          map[int]*azdo.Record // the step that a test run has been found to explain
 
@@ -55,7 +56,7 @@ func join(b *build) *joiner {
 	j := &joiner{
 		build: b, timeline: b.timeline, run: b.run, jobs: map[*azdo.Record]*ci.Job{},
 		onHelix: map[helix.Ref][]*publishedTest{}, retryPasses: map[string]int{}, ranBy: map[int]*azdo.Record{},
-		explainedItems: map[helix.Ref]bool{}, explainedNames: map[string]bool{}, explainedTests: map[string][]string{},
+		explainedItems: map[helix.Ref]bool{}, explainedNames: map[string]bool{},
 		toldOnHelix: map[string]bool{}, failedOnHelix: map[string]bool{}, failedJobs: map[*azdo.Record]bool{},
 	}
 	for _, message := range lists.Map(b.info.ValidationErrors, logtext.OneLine) {
@@ -67,8 +68,9 @@ func join(b *build) *joiner {
 		j.addHelixJob(job)
 	}
 	// A result with no word of where it ran is of a work item whose console has told it.
+	onConsoles := j.explained()
 	for _, test := range j.elsewhere {
-		test.claimed = test.result.HelixJobID == "" && j.explainsTest(test.Test)
+		test.claimed = test.result.HelixJobID == "" && onConsoles.Has(test.Test)
 	}
 	j.addJobs()
 	j.addPublishedTests()
@@ -109,6 +111,7 @@ func (j *joiner) sortTests() {
 			j.onHelix[ref] = append(j.onHelix[ref], test)
 		} else {
 			j.elsewhere = append(j.elsewhere, test)
+			j.published.Add(test.Finding)
 		}
 	}
 }
@@ -173,8 +176,9 @@ func beyondConsole(tests []*publishedTest, console []classify.Finding) (findings
 	ended := slices.ContainsFunc(console, func(f classify.Finding) bool {
 		return f.Category == classify.Timeout || f.Category == classify.Crash
 	})
+	names := report.IndexNames(console, func(f classify.Finding) string { return f.Test })
 	for _, test := range tests {
-		logged := lists.Keep(console, func(f classify.Finding) bool { return report.SameTest(f.Test, test.Test) })
+		logged := names.Find(test.Test)
 		isOnlyAccount := len(logged) == 0 && (!ended || test.result.Outcome == "Failed")
 		if len(logged) < 2 && (test.result.ErrorMessage != "" || isOnlyAccount) {
 			findings = append(findings, test.Finding)
@@ -209,21 +213,23 @@ func (j *joiner) noteTests(part *ci.Part) {
 	for i, f := range part.Failures {
 		part.Failures[i].RetryPasses = min(j.retryPasses[f.Signature], max(f.Count, 1))
 		j.retryPasses[f.Signature] -= part.Failures[i].RetryPasses
-		if key := report.TestKey(f.Test); key != "" && !slices.Contains(j.explainedTests[key], f.Test) {
-			j.explainedTests[key] = append(j.explainedTests[key], f.Test)
+		if f.Test != "" {
+			j.explainedTests = append(j.explainedTests, f.Test)
 		}
 	}
 }
 
-func (j *joiner) explainsTest(name string) bool {
-	return slices.ContainsFunc(j.explainedTests[report.TestKey(name)], func(known string) bool { return report.SameName(known, name) })
+// explained returns the tests that have a failure so far.
+func (j *joiner) explained() *report.Names {
+	return report.IndexNames(j.explainedTests, func(test string) string { return test })
 }
 
 // addPublishedTests adds those that no log has shown. One with no message is added only if nothing else names its test.
 func (j *joiner) addPublishedTests() {
 	for _, withMessage := range []bool{true, false} {
+		explained := j.explained()
 		tests := slices.DeleteFunc(slices.Clone(j.elsewhere), func(test *publishedTest) bool {
-			isRepeat := test.claimed || (!withMessage && j.explainsTest(test.Test))
+			isRepeat := test.claimed || (!withMessage && explained.Has(test.Test))
 			return isRepeat || (test.result.ErrorMessage != "") != withMessage
 		})
 		for _, test := range tests {
@@ -263,6 +269,7 @@ func (j *joiner) addRelayed() {
 	}
 	isSuperseded := func(ref helix.Ref) bool { return j.build.helixByID[ref.Job].superseded(ref.WorkItem) }
 	isKnown := func(ref helix.Ref) bool { return ref.WorkItem != "" && (j.explainedItems[ref] || isSuperseded(ref)) }
+	explained := j.explained()
 	// Tests come first, since a named test explains its work item.
 	for _, tests := range []bool{true, false} {
 		for _, s := range slices.Concat(j.build.steps, j.build.senders) {
@@ -273,7 +280,7 @@ func (j *joiner) addRelayed() {
 				if m.Test != "" {
 					failure = ci.Failure{Finding: classify.Test(m.Test, "", "")}
 					failure.Evidence = []string{m.Line}
-					isNew = !told[m.Test] && !j.explainsTest(m.Test) && !isSuperseded(refOf(m))
+					isNew = !told[m.Test] && !explained.Has(m.Test) && !isSuperseded(refOf(m))
 				}
 				if isRelayed := m.Failed && !succeeded(s.Record); isRelayed && isNew && (m.Test != "") == tests {
 					add(j.timeline.nameOf(s.Record), j.urlOf(s.Record), failure)

@@ -138,20 +138,20 @@ func (j *joiner) addFailures(job *azdo.Record, steps []*step, parts map[*azdo.Re
 // result, so that it counts once and has one signature in every job.
 func (j *joiner) claimTests(s *step, job *azdo.Record) {
 	for i, f := range s.Findings {
-		same := lists.Keep(j.elsewhere, func(test *publishedTest) bool {
-			return !test.claimed && slices.Contains(test.jobs, job) && report.SameName(f.Test, test.Test)
-		})
+		same := lists.Map(j.published.Find(f), func(m report.Match) *publishedTest { return j.elsewhere[m.At] })
+		same = lists.Keep(same, func(test *publishedTest) bool { return !test.claimed && slices.Contains(test.jobs, job) })
 		if len(same) == 0 || f.Category != classify.TestFailure {
 			continue
 		}
-		// Of several jobs' results, this job's is the one with the same error.
-		own := same[max(slices.IndexFunc(same, func(test *publishedTest) bool { return test.Signature == f.Signature }), 0)]
+		// Of several jobs' results, this job's is the one with the same error, which comes first.
+		own := same[0]
 		s.testRun = own.result.RunID
 		j.ranBy[s.testRun] = s.Record
 		for _, test := range same {
 			test.claimed = test.result.RunID == s.testRun && test.Signature == own.Signature
 		}
-		if own.result.ErrorMessage != "" {
+		// One result may stand for all the cases of a theory, and then the log says more.
+		if own.result.ErrorMessage != "" && (report.HasArguments(own.Test) || !report.HasArguments(f.Test)) {
 			s.Findings[i] = own.Finding
 			s.Findings[i].Count, s.Findings[i].Known = f.Count, slices.Concat(own.Known, f.Known)
 		}
@@ -160,11 +160,14 @@ func (j *joiner) claimTests(s *step, job *azdo.Record) {
 
 // echoes reports whether a step's finding only repeats failures that Helix or the test results tell better.
 func (j *joiner) echoes(s *step, job *azdo.Record, f classify.Finding) bool {
+	if f.Test != "" && f.Category == classify.TestFailure && !j.toldOnHelix[f.Signature] {
+		return false
+	}
 	onHelix := slices.ContainsFunc(j.helixJobsOf(job, s), func(sent *helixJob) bool { return j.failedOnHelix[sent.ID] })
 	isOwn := !f.Guessed || f.Category == classify.Timeout || f.Category == classify.InfrastructureError
 	switch {
 	case f.Category == classify.TestFailure && f.Test != "":
-		return onHelix && j.toldOnHelix[f.Signature] // some steps print the failed tests of the work that they sent
+		return onHelix // some steps print the failed tests of the work that they sent
 	case says(f, noJobs) || (isOwn && f.Category != classify.TestFailure):
 		return false
 	case slices.ContainsFunc(s.Errors(), jobsEcho.MatchString) &&
@@ -174,7 +177,15 @@ func (j *joiner) echoes(s *step, job *azdo.Record, f classify.Finding) bool {
 	namesItem := slices.ContainsFunc(s.Mentions, func(m azdo.HelixMention) bool { return m.Failed && m.WorkItem+m.Test != "" })
 	aboutTests := f.Category == classify.TestFailure || says(f, testsEcho)
 	aboutHelix := len(s.Mentions) > 0 || namesHelix(*s.Record) || aboutTests
-	return namesItem || (onHelix && aboutHelix) || j.takeRun(s, job, func(test *publishedTest) bool {
+	if namesItem || (onHelix && aboutHelix) {
+		return true
+	}
+	// Test results say nothing of low coverage, and may lack some of the tests that a log counts.
+	unclaimed := func(test *publishedTest) bool { return !test.claimed && slices.Contains(test.jobs, job) }
+	if f.Unnamed && len(lists.Keep(j.elsewhere, unclaimed)) < f.Count || !f.Unnamed && isOwn && !report.OnlySaysTestsFailed(f) {
+		return false
+	}
+	return j.takeRun(s, job, func(test *publishedTest) bool {
 		return aboutTests || (len(test.jobs) == 1 && strings.Contains(strings.ToLower(s.Name), "test"))
 	})
 }

@@ -44,11 +44,11 @@ func (b *build) lookUp(ctx context.Context, lookups []ci.Lookup) *ci.Run {
 		func() { b.run.Reports = b.lookUpReports(ctx, lists.Keep(lookups, inReport)) },
 		func() { b.listHelixJobs(ctx, onHelix && b.latest == nil) })
 	settled := map[string]bool{} // tests
-	for _, l := range lookups {
-		settled[l.Test] = settled[l.Test] || slices.ContainsFunc(b.run.Reports, func(r ci.Report) bool {
-			shows := slices.ContainsFunc(r.Failures, func(f classify.Finding) bool { return report.SameName(f.Test, l.Test) })
-			return r.Key == l.At.Report.Key && (shows || !r.Guessed)
-		})
+	for _, r := range b.run.Reports {
+		failed := report.IndexNames(r.Failures, func(f classify.Finding) string { return f.Test })
+		for _, l := range lookups {
+			settled[l.Test] = settled[l.Test] || r.Key == l.At.Report.Key && (!r.Guessed || failed.Has(l.Test))
+		}
 	}
 	var items, steps []ci.Lookup
 	for _, l := range lookups {
@@ -72,7 +72,8 @@ func (b *build) lookUpSteps(ctx context.Context, lookups []ci.Lookup) {
 	b.takeTimeline(ctx, records, err)
 	b.readLogs(ctx, lists.Keep(b.steps, func(s *step) bool {
 		return slices.ContainsFunc(lookups, func(l ci.Lookup) bool {
-			inIssues := slices.ContainsFunc(s.Findings, func(f classify.Finding) bool { return f.Signature == l.Signature })
+			// Only the log shows on how many lines a diagnostic is.
+			inIssues := slices.ContainsFunc(s.Findings, func(f classify.Finding) bool { return f.Signature == l.Signature && f.Count >= l.Count })
 			isThere := l.At.Job == b.timeline.jobOf(s.Record).Name && l.At.Part == b.timeline.keys[s.Record]
 			mayHoldIt := s.Result == "failed" || (l.Test != "" && b.run.Result != ci.Cancelled) // a test can fail before a time limit
 			return isThere && !inIssues && mayHoldIt
@@ -125,9 +126,11 @@ func (b *build) lookUpItems(ctx context.Context, lookups []ci.Lookup) {
 		taken[key]++
 		for _, l := range lists.Keep(lookups, func(l ci.Lookup) bool { return l.At.Job == key && taken[key] <= maxCandidates }) {
 			b.addHelixJobs(job)
-			opts.Only = append(opts.Only, l.At.Part)
-			if l.Test != "" { // an item can exit with 0 despite its failed tests
-				opts.Suspects = append(opts.Suspects, helix.Ref{Job: job.ID, WorkItem: l.At.Part})
+			if !slices.Contains(opts.Only, l.At.Part) {
+				opts.Only = append(opts.Only, l.At.Part)
+			}
+			if ref := (helix.Ref{Job: job.ID, WorkItem: l.At.Part}); l.Test != "" && !slices.Contains(opts.Suspects, ref) { // an item can exit with 0 despite its failed tests
+				opts.Suspects = append(opts.Suspects, ref)
 			}
 		}
 	}
@@ -142,7 +145,10 @@ func (b *build) lookUpReports(ctx context.Context, lookups []ci.Lookup) (reports
 		return nil
 	}
 	keys := slices.Compact(slices.Sorted(slices.Values(lists.Map(lookups, func(l ci.Lookup) string { return l.At.Report.Key }))))
-	tests := lists.Map(lookups, func(l ci.Lookup) string { return report.TestKey(l.Test) })
+	tests := map[string]bool{} // by report.TestKey
+	for _, l := range lookups {
+		tests[report.TestKey(l.Test)] = true
+	}
 	all, err := b.snapshot.Runs(ctx)
 	if err != nil {
 		return b.lookUpFailedTests(ctx, keys, err)
@@ -202,10 +208,10 @@ func (b *build) chooseRuns(all []azdo.TestRun, key string) (runs []azdo.TestRun,
 	return lists.First(runs, maxCandidates), guessed
 }
 
-func (b *build) readResults(ctx context.Context, run azdo.TestRun, tests []string) ci.Report {
+func (b *build) readResults(ctx context.Context, run azdo.TestRun, tests map[string]bool) ci.Report {
 	results, listsPasses, err := b.snapshot.FindResults(ctx, run, func(name string) bool {
 		_, standIn := report.ItemOfStandIn(name)
-		return standIn || slices.Contains(tests, report.TestKey(name))
+		return standIn || tests[report.TestKey(name)]
 	})
 	r := ci.Report{Result: ci.Passed, Total: run.TotalTests, ListsPasses: listsPasses}
 	switch {

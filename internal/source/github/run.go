@@ -63,6 +63,12 @@ type failedJob struct {
 	steps    []ghactions.Step
 	job      *ci.Job
 	findings []classify.Finding
+	inStep   map[stepFinding]*classify.Finding // nil until it is needed
+}
+
+type stepFinding struct {
+	step      int
+	signature string
 }
 
 var exitCodeLine = regexp.MustCompile(`^(?:Process completed|The process '.*' failed) with exit code \S+$`)
@@ -85,11 +91,14 @@ func findingsOf(job ghactions.FailedJob) []classify.Finding {
 // In the whole log, one step's proven failure displaces another's guess, and a guess may span two steps.
 func withEachStepsGuess(job ghactions.FailedJob) []classify.Finding {
 	findings := lists.Keep(job.Findings, func(f classify.Finding) bool { return !f.Guessed || len(job.StepFindings) < 2 })
-	afterProof := false
+	afterProof, taken := false, map[string]bool{}
+	for _, f := range findings {
+		taken[f.Signature] = true
+	}
 	for _, step := range job.FailedSteps {
 		for _, f := range job.StepFindings[step.Number] {
-			if isAftermath := afterProof && ci.LacksInput(f); f.Guessed && !isAftermath && indexOf(findings, f) < 0 {
-				findings = append(findings, f)
+			if isAftermath := afterProof && ci.LacksInput(f); f.Guessed && !isAftermath && !taken[f.Signature] {
+				findings, taken[f.Signature] = append(findings, f), true
 			}
 			afterProof = afterProof || !f.Guessed
 		}
@@ -97,14 +106,23 @@ func withEachStepsGuess(job ghactions.FailedJob) []classify.Finding {
 	return findings
 }
 
-func indexOf(findings []classify.Finding, f classify.Finding) int {
-	return slices.IndexFunc(findings, func(other classify.Finding) bool { return other.Signature == f.Signature })
+// shownBy returns a finding as a step's own output shows it, or nil.
+func (j *failedJob) shownBy(step ghactions.Step, f classify.Finding) *classify.Finding {
+	if j.inStep == nil {
+		j.inStep = map[stepFinding]*classify.Finding{}
+		for number, findings := range j.read.StepFindings {
+			for i := range slices.Backward(findings) {
+				j.inStep[stepFinding{number, findings[i].Signature}] = &findings[i]
+			}
+		}
+	}
+	return j.inStep[stepFinding{step.Number, f.Signature}]
 }
 
 // stepsOf returns the failed steps in which a finding occurred, or one with no name if none failed.
 func (j *failedJob) stepsOf(f classify.Finding) []ghactions.Step {
 	failed := j.read.FailedSteps
-	showing := lists.Keep(failed, func(s ghactions.Step) bool { return indexOf(j.read.StepFindings[s.Number], f) >= 0 })
+	showing := lists.Keep(failed, func(s ghactions.Step) bool { return j.shownBy(s, f) != nil })
 	if len(showing) > 0 {
 		return showing
 	}
@@ -131,9 +149,9 @@ func (j *failedJob) addFailures() {
 	for i, f := range j.findings {
 		steps := j.stepsOf(f)
 		for _, step := range steps {
-			own := j.read.StepFindings[step.Number]
+			own := j.shownBy(step, f)
 			if len(steps) > 1 {
-				f = own[indexOf(own, f)] // with its own count
+				f.Count = own.Count
 			}
 			failure := ci.StepFailure(cmp.Or(step.Name, j.read.Name), f)
 			if f.Signature == "" {
@@ -142,7 +160,7 @@ func (j *failedJob) addFailures() {
 			part := j.partOf(step)
 			part.Failures = append(part.Failures, failure)
 			// Unless the step's own output shows it, it may be another failed step's.
-			part.Ambiguous = part.Ambiguous || (len(j.read.FailedSteps) > 1 && indexOf(own, f) < 0)
+			part.Ambiguous = part.Ambiguous || (len(j.read.FailedSteps) > 1 && own == nil)
 		}
 		if i == 0 {
 			j.partOf(steps[0]).Excerpt = j.read.Excerpt
@@ -247,11 +265,11 @@ func matchReports(run *ci.Run, read []ghactions.Report, jobs []*failedJob, known
 		r.job = owners[r.read.ArtifactID]
 		for i, job := range slices.Concat(r.uploaders, jobs) {
 			uploaded := i < len(r.uploaders)
-			replaces := func(f classify.Finding) bool { return r.names(f) || (uploaded && r.replaces(f, job)) }
+			replaces := func(f classify.Finding) bool { return r.names(f) || (uploaded && (f.Unnamed || r.replaces(f, job))) }
 			if first := slices.IndexFunc(job.findings, replaces); first >= 0 && (r.job == nil || r.job == job) {
 				r.job = job
 				steps[job] = job.stepsOf(job.findings[first])[0]
-				job.findings = slices.DeleteFunc(job.findings, replaces)
+				job.findings = r.replace(job.findings, replaces)
 				if uploaded {
 					owners[r.read.ArtifactID] = job
 				}
@@ -262,6 +280,18 @@ func matchReports(run *ci.Run, read []ghactions.Report, jobs []*failedJob, known
 		}
 	}
 	return reports
+}
+
+// replace drops the findings for which the report stands. Of tests that a log only counts, those that the report lacks remain.
+func (r *failedReport) replace(findings []classify.Finding, isReplaced func(classify.Finding) bool) (kept []classify.Finding) {
+	for _, f := range findings {
+		if !isReplaced(f) {
+			kept = append(kept, f)
+		} else if f.Unnamed {
+			kept = append(kept, report.StillUnnamed(f, len(r.findings))...)
+		}
+	}
+	return kept
 }
 
 // testStep returns the step whose log names a test, or else the first that failed.
@@ -287,7 +317,7 @@ func (r *failedReport) replaces(f classify.Finding, job *failedJob) bool {
 	case f.Test != "":
 		return false
 	case f.Category == classify.TestFailure:
-		return f.File == "" || f.Guessed
+		return f.Guessed
 	case f.Category != classify.Unknown || !f.Guessed:
 		return false
 	}

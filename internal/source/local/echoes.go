@@ -2,13 +2,12 @@ package local
 
 import (
 	"context"
-	"fmt"
+	"iter"
 	"path"
 	"slices"
 
 	"github.com/hlx-ci/hlx/classify"
 	"github.com/hlx-ci/hlx/internal/ci"
-	"github.com/hlx-ci/hlx/internal/english"
 	"github.com/hlx-ci/hlx/internal/lists"
 	"github.com/hlx-ci/hlx/internal/report"
 )
@@ -24,9 +23,6 @@ type reported struct {
 func addLogs(ctx context.Context, run *ci.Run, logs []*log, reports []*reportFile) {
 	folders := indexReports(logs, reports)
 	for _, l := range logs {
-		if l.unweighed > 0 {
-			run.Gaps = append(run.Gaps, fmt.Sprintf("%s has %s than were weighed.", l.name, english.Count(l.unweighed, "more failure")))
-		}
 		if l.inDoubt && len(l.failures) == 0 {
 			run.Gaps = append(run.Gaps, "The log of "+l.name+" stops before the job's end. Its errors were left out, since no step is marked as failed.")
 		}
@@ -54,11 +50,31 @@ func indexReports(logs []*log, reports []*reportFile) map[string]*reported {
 		}
 	}
 	for _, r := range reports {
-		for child, folder := r.name, path.Dir(r.name); folder != child; child, folder = folder, path.Dir(folder) {
+		for folder := range foldersOf(r.name) {
 			if told := folders[folder]; told != nil {
 				told.add(r)
 			}
 		}
+	}
+	return folders
+}
+
+// foldersOf yields a file's folder and those above it.
+func foldersOf(name string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for child, folder := name, path.Dir(name); folder != child && yield(folder); {
+			child, folder = folder, path.Dir(folder)
+		}
+	}
+}
+
+// reasonsByFolder returns what each folder's logs say of why a whole run has failed.
+func reasonsByFolder(logs []*log) map[string]report.Reasons {
+	folders := map[string]report.Reasons{}
+	for _, l := range logs {
+		reasons := folders[l.folder]
+		reasons.Add(l.failures)
+		folders[l.folder] = reasons
 	}
 	return folders
 }
@@ -75,5 +91,5 @@ func (r *reported) passedOnRetry(f classify.Finding) bool {
 	if f.Category != classify.TestFailure || len(r.retried) == 0 {
 		return false
 	}
-	return slices.ContainsFunc(r.retried[report.TestKey(f.Test)], func(test string) bool { return report.SameTest(f.Test, test) })
+	return slices.ContainsFunc(r.retried[report.TestKey(f.Test)], func(test string) bool { return report.SameName(f.Test, test) })
 }

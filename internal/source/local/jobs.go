@@ -103,7 +103,6 @@ func (j *job) join(familySteps []*log, runIsRed bool) *log {
 		if joined.excerpt == nil {
 			joined.excerpt, joined.marks = l.excerpt, l.marks
 		}
-		joined.unweighed = max(joined.unweighed, l.unweighed)
 	}
 	// A step that fails after another for no clear reason mostly fails because of it.
 	for _, step := range j.steps {

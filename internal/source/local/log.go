@@ -21,13 +21,12 @@ var errTooManySteps = fmt.Errorf("it goes on after %d steps: save each job's log
 
 // A log is what a file shows, or one job or step in it.
 type log struct {
-	name      string // to show beside its failures
-	folder    string // in and below which reports are of its run
-	failures  []classify.Finding
-	unweighed int
-	inDoubt   bool // it has errors that were left out, though it may not have passed
-	excerpt   []classify.Line
-	marks     marks
+	name     string // to show beside its failures
+	folder   string // in and below which reports are of its run
+	failures []classify.Finding
+	inDoubt  bool // it has errors that were left out, though it may not have passed
+	excerpt  []classify.Line
+	marks    marks
 
 	// These are set if it is of a CI job.
 	origin string // the file or the archive that holds the run's jobs
@@ -62,7 +61,6 @@ func readLogs(ctx context.Context, name string, file unpack.File) (logs []*log, 
 		if l.failures = result.Failures; len(l.failures) > 0 {
 			l.excerpt = result.Lines
 		}
-		l.unweighed = max(len(result.Findings)+result.OmittedFindings-len(result.Failures), 0)
 		// What precedes the first job, such as a shell's prompt, is worth no mention.
 		if !s.isRunView || l.job != "" || len(l.failures) > 0 {
 			logs = append(logs, l)

@@ -3,6 +3,7 @@ package local
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/hlx-ci/hlx/classify"
 	"github.com/hlx-ci/hlx/internal/ci"
@@ -40,11 +41,15 @@ func (r *reportFile) settle() {
 
 type totals struct{ passed, failed, skipped, flaky int }
 
-func addReports(run *ci.Run, reports []*reportFile) (t totals) {
+func addReports(run *ci.Run, reports []*reportFile, logs []*log) (t totals) {
+	reasons := reasonsByFolder(logs)
 	report.FoldRetries(lists.Map(reports, func(r *reportFile) *report.File { return r.file }))
 	for _, r := range reports {
 		if report.IsAttempt(r.file.Name) {
 			r.settle()
+		}
+		for folder := range foldersOf(r.name) {
+			r.failures = slices.DeleteFunc(r.failures, reasons[folder].Explain)
 		}
 		if len(r.failures) > 0 {
 			run.Fail(r.name, "", ci.Failures(r.failures...)...)

@@ -1,5 +1,5 @@
-// Package verdict groups failures into causes, compares runs, and judges whose doing
-// each cause is. It works on plain data: it makes no request and knows no service.
+// Package verdict compares runs, judges whose doing each failure is, and then groups
+// failures into causes. It works on plain data: it makes no request and knows no service.
 package verdict
 
 import (
@@ -13,45 +13,66 @@ import (
 	"github.com/hlx-ci/hlx/internal/ci"
 	"github.com/hlx-ci/hlx/internal/english"
 	"github.com/hlx-ci/hlx/internal/lists"
+	"github.com/hlx-ci/hlx/internal/report"
 )
 
-// A Cause is the failures that have one signature.
-type Cause struct {
-	Failure            ci.Failure // the first, which stands for all
+// A Distinct is one failure, with each place in which it occurred.
+type Distinct struct {
+	Failure            *ci.Failure // the first, which stands for all
 	Count, RetryPasses int
 	Occurrences        []Occurrence
 	Places             []Place
-	Context            []string // more of the log in which it is the main failure
-	isMain             bool     // in some part, it is the most important failure
+	Context            []string    // more of the log in which it is the main failure
+	sameTest           []*Distinct // the failures of its test, itself included
+	isMain             bool        // in some part, it is the most important failure
 }
 
 // A Place is a part, as it is shown.
 type Place struct{ Name, URL string }
 
-// An Occurrence is one failure of a cause.
+// An Occurrence is a failure in one place.
 type Occurrence struct {
 	Run   *ci.Run
 	At    ci.Location
 	Known []classify.KnownMatch
 }
 
-// Group gathers the failures of runs by signature. Each part's main failure comes before any
+// Distinguish returns the distinct failures of runs. Each part's main failure comes before any
 // part's lesser ones, so that a hundred failed tests cannot push a crash out of the budget.
-func Group(runs ...*ci.Run) (causes []*Cause) {
-	bySignature := map[string]*Cause{}
+func Distinguish(runs ...*ci.Run) (all []*Distinct) {
+	bySignature := map[string][]*Distinct{}
 	for _, run := range runs {
 		for _, found := range failedParts(run) {
-			for i, f := range found.part.Failures {
-				if bySignature[f.Signature] == nil {
-					bySignature[f.Signature] = &Cause{Failure: f}
-					causes = append(causes, bySignature[f.Signature])
+			for i := range found.part.Failures {
+				f := &found.part.Failures[i]
+				namesakes := bySignature[f.Signature]
+				at := slices.IndexFunc(namesakes, func(d *Distinct) bool { return !IsTest(f.Finding) || report.SameFile(d.Failure.Finding, f.Finding) })
+				if at < 0 {
+					at, namesakes = len(namesakes), append(namesakes, &Distinct{Failure: f})
+					bySignature[f.Signature], all = namesakes, append(all, namesakes[at])
 				}
-				bySignature[f.Signature].add(run, found, i)
+				namesakes[at].add(run, found, i)
 			}
 		}
 	}
-	slices.SortStableFunc(causes, func(a, b *Cause) int { return cmp.Or(a.rank()-b.rank(), len(b.Places)-len(a.Places)) })
-	return causes
+	linkTests(all)
+	slices.SortStableFunc(all, func(a, b *Distinct) int { return cmp.Or(a.rank()-b.rank(), len(b.Places)-len(a.Places)) })
+	return all
+}
+
+// linkTests lets a test that fails in several jobs, with another error in each, be seen to fail in all of them.
+func linkTests(all []*Distinct) {
+	byTest := map[string][]*Distinct{}
+	for _, d := range all {
+		if IsTest(d.Failure.Finding) && d.Occurrences[0].At.Job != "" {
+			byTest[d.Failure.Test] = append(byTest[d.Failure.Test], d)
+		}
+	}
+	for _, linked := range byTest {
+		for _, d := range linked {
+			d.sameTest = linked
+		}
+	}
 }
 
 type failedPart struct {
@@ -73,7 +94,7 @@ func failedParts(run *ci.Run) (found []failedPart) {
 }
 
 // add takes the part's ith failure.
-func (c *Cause) add(run *ci.Run, in failedPart, i int) {
+func (c *Distinct) add(run *ci.Run, in failedPart, i int) {
 	f := in.part.Failures[i]
 	c.Occurrences = append(c.Occurrences, Occurrence{run, in.at, f.Known})
 	c.Count += max(f.Count, 1)
@@ -93,13 +114,14 @@ func contextOf(part *ci.Part) []string {
 	if main := part.Failures[0]; part.Kind != ci.Whole && IsTest(main.Finding) && main.File != "" {
 		return nil
 	}
-	evidence := slices.Concat(lists.Map(part.Failures, func(f ci.Failure) []string { return f.Evidence })...)
+	const inExcerpt = 100
+	evidence := slices.Concat(lists.Map(lists.First(part.Failures, inExcerpt), func(f ci.Failure) []string { return f.Evidence })...)
 	shown := lists.Map(evidence, strings.TrimSpace)
 	lines := lists.Map(part.Excerpt, func(l classify.Line) string { return l.Line })
 	return slices.DeleteFunc(lines, func(line string) bool { return slices.Contains(shown, strings.TrimSpace(line)) })
 }
 
-func (c *Cause) rank() int {
+func (c *Distinct) rank() int {
 	switch {
 	case c.outsideFault() != "":
 		return 4
@@ -114,7 +136,7 @@ func (c *Cause) rank() int {
 }
 
 // outsideFault says why a machine or a service seems to be at fault, or is empty.
-func (c *Cause) outsideFault() string {
+func (c *Distinct) outsideFault() string {
 	if c.Failure.Infrastructure == "" && c.Failure.Category == classify.InfrastructureError {
 		return fmt.Sprintf("A machine, network or service failed, in %s.", english.Count(len(c.Places), "place"))
 	}
@@ -133,10 +155,10 @@ func isVague(f classify.Finding) bool {
 	return ended && !located
 }
 
-// Histories returns an empty history for each run in which the cause can be compared. A vague
-// cause has one for each work item too, since one item's past says nothing of another's.
-func (c *Cause) Histories() (histories []*History) {
-	if c.Failure.Declared || len(c.Failure.Evidence) == 0 {
+// Histories returns an empty history for each run in which the failure can be compared. A vague
+// failure has one for each work item too, since one item's past says nothing of another's.
+func (c *Distinct) Histories(observer *Observer) (histories []*History) {
+	if c.Failure.Declared || c.Failure.Unnamed || len(c.Failure.Evidence) == 0 {
 		return nil
 	}
 	vague := isVague(c.Failure.Finding)
@@ -149,9 +171,19 @@ func (c *Cause) Histories() (histories []*History) {
 		switch {
 		case o.At.Job == "":
 		case i < 0:
-			histories = append(histories, &History{Run: o.Run, Failure: c.Failure.Finding, Locations: []ci.Location{o.At}})
+			histories = append(histories, &History{Run: o.Run, Observer: observer, Failure: c.Failure.Finding, Locations: []ci.Location{o.At}})
 		case !slices.Contains(histories[i].Locations, o.At):
 			histories[i].Locations = append(histories[i].Locations, o.At)
+		}
+	}
+	for _, h := range histories {
+		h.FailsAt = h.Locations
+		for _, other := range c.sameTest {
+			for _, o := range other.Occurrences {
+				if other != c && o.Run == h.Run && o.At.Job != "" && !slices.Contains(h.FailsAt, o.At) {
+					h.FailsAt = append(slices.Clip(h.FailsAt), o.At)
+				}
+			}
 		}
 	}
 	return histories

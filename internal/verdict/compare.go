@@ -1,0 +1,146 @@
+package verdict
+
+import (
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/hlx-ci/hlx/classify"
+	"github.com/hlx-ci/hlx/internal/ci"
+	"github.com/hlx-ci/hlx/internal/lists"
+	"github.com/hlx-ci/hlx/internal/logtext"
+	"github.com/hlx-ci/hlx/internal/report"
+)
+
+// An Observer compares failures with other runs. It indexes each part and report
+// once, so that a run with 50,000 failures costs no more for each than a run with 5.
+// The zero value is ready, and is safe for concurrent use.
+type Observer struct {
+	mu      sync.Mutex
+	parts   map[*ci.Part]*results
+	reports map[*ci.Report]*results
+}
+
+// results is what became of the tests in one part or report.
+type results struct {
+	failures                []*classify.Finding
+	bySignature             map[string][]*classify.Finding
+	failed, passed, skipped *report.Names
+}
+
+func newResults(failures []*classify.Finding, passed, skipped []string) *results {
+	self := func(name string) string { return name }
+	r := &results{
+		failures: failures, bySignature: make(map[string][]*classify.Finding, len(failures)),
+		failed: report.IndexNames(failures, func(f *classify.Finding) string { return f.Test }),
+		passed: report.IndexNames(passed, self), skipped: report.IndexNames(skipped, self),
+	}
+	for _, f := range failures {
+		r.bySignature[f.Signature] = append(r.bySignature[f.Signature], f)
+	}
+	return r
+}
+
+func (o *Observer) ofPart(part *ci.Part) *results {
+	return indexOnce(o, &o.parts, part, func() *results {
+		failures := make([]*classify.Finding, len(part.Failures))
+		for i := range part.Failures {
+			failures[i] = &part.Failures[i].Finding
+		}
+		return newResults(failures, nil, nil)
+	})
+}
+
+func (o *Observer) ofReport(r *ci.Report) *results {
+	return indexOnce(o, &o.reports, r, func() *results {
+		return newResults(pointersTo(r.Failures), r.Passed, r.Skipped)
+	})
+}
+
+func pointersTo[T any](all []T) (pointers []*T) {
+	for i := range all {
+		pointers = append(pointers, &all[i])
+	}
+	return pointers
+}
+
+func indexOnce[K comparable](o *Observer, indexes *map[K]*results, key K, index func() *results) *results {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if *indexes == nil {
+		*indexes = map[K]*results{}
+	}
+	if (*indexes)[key] == nil {
+		(*indexes)[key] = index()
+	}
+	return (*indexes)[key]
+}
+
+// find returns the failure's own occurrence, or else another failure of its test.
+func (r *results) find(f classify.Finding) Observation {
+	if i := slices.IndexFunc(r.bySignature[f.Signature], func(other *classify.Finding) bool { return isSame(f, *other) }); i >= 0 {
+		return Observation{Outcome: SameError, Failure: r.bySignature[f.Signature][i]}
+	}
+	if found := r.failed.Find(f.Test); IsTest(f) && len(found) > 0 {
+		return Observation{Outcome: OtherError, Failure: r.failures[found[0]]}
+	}
+	return Observation{}
+}
+
+// isSame reports whether another run's failure accounts for this one. A diagnostic's line
+// may move, but if a file has it on more lines than before, one of those is new.
+func isSame(f, other classify.Finding) bool {
+	isMore := f.Test == "" && f.File != "" && f.Count > max(other.Count, 1)
+	return f.Signature == other.Signature && report.SameFile(f, other) && !isMore
+}
+
+// AllowingVariation takes other errors of a test for the same one, if they differ from
+// it only in values that also vary among themselves, such as a random name or a count.
+func (s Series) AllowingVariation(f classify.Finding) Series {
+	isComparable := func(o Observation) bool {
+		return o.Outcome.Failed() && o.Failure != nil && o.Failure.Test == f.Test && report.SameFile(f, *o.Failure)
+	}
+	if !IsTest(f) || s.Count(func(o Outcome) bool { return o == OtherError }) == 0 {
+		return s
+	}
+	own := valuesOf(f)
+	var alike []int
+	var first []string
+	varies := make([]bool, len(own))
+	for i, o := range s {
+		if !isComparable(o) {
+			continue
+		}
+		if words := valuesOf(*o.Failure); len(own) > 0 && slices.EqualFunc(own, words, differsInValue) {
+			if alike = append(alike, i); first == nil {
+				first = words
+			}
+			for k := range words {
+				varies[k] = varies[k] || words[k] != first[k]
+			}
+		}
+	}
+	for k := range first {
+		if own[k] != first[k] && !varies[k] {
+			return s
+		}
+	}
+	// With no word that varies, the errors differ in something that their messages do not show.
+	for _, i := range lists.Keep(alike, func(int) bool { return slices.Contains(varies, true) }) {
+		s[i].Outcome = SameError
+	}
+	return s
+}
+
+// valuesOf splits an error into words. It returns none if the error was cut short.
+func valuesOf(f classify.Finding) []string {
+	if strings.HasSuffix(f.Message, "…") {
+		return nil
+	}
+	return strings.FieldsFunc(logtext.Stable(f.Message), func(r rune) bool { return strings.ContainsRune(" \n,;:=()[]{}<>'\"", r) })
+}
+
+// differsInValue is true of two words that are equal, or that both hold a number.
+func differsInValue(a, b string) bool {
+	return a == b || strings.ContainsAny(a, "0123456789") && strings.ContainsAny(b, "0123456789")
+}

@@ -1,0 +1,175 @@
+package verdict
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hlx-ci/hlx/classify"
+	"github.com/hlx-ci/hlx/internal/english"
+	"github.com/hlx-ci/hlx/internal/logtext"
+)
+
+// Up to so many tests that fail only alike are shown apart, each with its own values and position.
+const maxShownApart = 5
+
+// A Judged failure has its verdict.
+type Judged struct {
+	*Distinct
+	Verdict Verdict
+	Matches []Match
+}
+
+// A Cause is failures of one verdict that are shown together: one test in many jobs, or many tests with one error.
+type Cause struct {
+	Failures  []*Judged // the first stands for all
+	Signature string
+	errorText string // of the first, without what varies between runs
+}
+
+// likeness is what the causes that are to be joined have in common.
+type likeness struct {
+	attribution      Attribution
+	issue            string
+	category         classify.Category
+	test, text, file string
+	line             int
+}
+
+// Gather groups judged failures into causes, in the order of each one's first.
+func Gather(failures []Judged) []*Cause {
+	causes := make([]*Cause, len(failures))
+	for i := range failures {
+		f := failures[i].Failure
+		causes[i] = &Cause{Failures: []*Judged{&failures[i]}, Signature: f.Signature, errorText: logtext.Stable(f.Message)}
+	}
+	causes = join(causes, 1, func(c *Cause, l *likeness) bool {
+		l.test, l.text, l.file = c.first().Test, gistOf(c.errorText), c.first().File
+		return true
+	})
+	causes = join(causes, 1, func(c *Cause, l *likeness) bool {
+		l.text, l.file, l.line = c.errorText, c.first().File, c.first().Line
+		return c.errorText != "" && c.first().File != ""
+	})
+	causes = join(causes, maxShownApart, func(c *Cause, l *likeness) bool {
+		l.text = c.errorText
+		return c.errorText != "" || IsTest(*c.first())
+	})
+	causes = join(causes, maxShownApart, func(c *Cause, l *likeness) bool {
+		l.text, l.file, l.line = gistOf(c.errorText), c.first().File, c.first().Line
+		return c.errorText != "" && c.first().File != ""
+	})
+	signCauses(causes)
+	return causes
+}
+
+// gistOf is equal for errors that may differ only in their values.
+func gistOf(stable string) string {
+	first, _, _ := strings.Cut(stable, "\n")
+	return logtext.WithoutDigits(first)
+}
+
+func (c *Cause) first() *classify.Finding { return &c.Failures[0].Failure.Finding }
+
+// join merges the causes of tests that are alike, where they hold more than so many failures.
+func join(causes []*Cause, moreThan int, describe func(*Cause, *likeness) bool) []*Cause {
+	type group struct {
+		first    *Cause
+		failures int
+	}
+	groups, of := map[likeness]*group{}, make([]*group, len(causes))
+	for i, c := range causes {
+		j := c.Failures[0]
+		l := likeness{attribution: j.Verdict.Attribution, category: j.Failure.Category}
+		if j.Verdict.Attribution == Known {
+			l.issue = j.Matches[0].ID
+		}
+		if j.Failure.Test == "" || !describe(c, &l) {
+			continue
+		}
+		if groups[l] == nil {
+			groups[l] = &group{first: c}
+		}
+		of[i] = groups[l]
+		of[i].failures += len(c.Failures)
+	}
+	joined := causes[:0]
+	for i, c := range causes {
+		if g := of[i]; g != nil && g.first != c && g.failures > moreThan {
+			g.first.Failures = append(g.first.Failures, c.Failures...)
+		} else {
+			joined = append(joined, c)
+		}
+	}
+	return joined
+}
+
+// signCauses signs a cause of many tests by its error, which stays as tests come and go. No two get one signature.
+func signCauses(causes []*Cause) {
+	hash := func(text string) string { return fmt.Sprintf("%.5x", sha256.Sum256([]byte(text))) }
+	taken := make(map[string]int, len(causes))
+	for _, c := range causes {
+		if len(c.Failures) > 1 && len(c.Tests()) > 1 {
+			file, _ := c.Position()
+			c.Signature = hash(fmt.Sprint("tests\n", c.errorText, "\n", file))
+		}
+		if taken[c.Signature]++; taken[c.Signature] > 1 {
+			c.Signature = hash(fmt.Sprint(c.Signature, taken[c.Signature]))
+		}
+	}
+}
+
+// Tests returns the whole name of each test, once.
+func (c *Cause) Tests() (tests []string) {
+	seen := map[string]bool{"": true}
+	for _, f := range c.Failures {
+		if !seen[f.Failure.Test] {
+			tests, seen[f.Failure.Test] = append(tests, f.Failure.Test), true
+		}
+	}
+	return tests
+}
+
+// Title names the first test, and counts the others.
+func (c *Cause) Title() string {
+	if others := len(c.Tests()) - 1; others > 0 && IsTest(*c.first()) {
+		return c.first().Title + " and " + english.Count(others, "other test")
+	}
+	return c.first().Title
+}
+
+// Position is the first failure's, unless another test of the cause fails elsewhere.
+func (c *Cause) Position() (file string, line int) {
+	first := c.first()
+	for _, f := range c.Failures {
+		if f.Failure.Test != first.Test && (f.Failure.File != first.File || f.Failure.Line != first.Line) {
+			return "", 0
+		}
+	}
+	return first.File, first.Line
+}
+
+// Count is how often its failures occurred.
+func (c *Cause) Count() (count int) {
+	for _, f := range c.Failures {
+		count += f.Count
+	}
+	return count
+}
+
+// Places returns each place of its failures, once.
+func (c *Cause) Places() []Place {
+	if len(c.Failures) == 1 {
+		return c.Failures[0].Places
+	}
+	seen := map[Place]bool{}
+	var places []Place
+	for _, f := range c.Failures {
+		places = append(places, slices.DeleteFunc(slices.Clone(f.Places), func(p Place) bool { return seen[p] })...)
+		for _, p := range f.Places {
+			seen[p] = true
+		}
+	}
+	return places
+}
