@@ -111,8 +111,8 @@ func (s *scanner) closeBlock(st *stream) {
 			return
 		}
 		e.rule = &annotationRule
-	case r.naming == byPackage && r.role == proof && !isFatalStack(st.contents):
-		e.rule = &unprovenCrash
+	case r.naming == byPackage && r.role == proof:
+		e.logged = !isFatalStack(st.contents)
 	case r.sharesBody && len(e.block) == 1:
 		st.bodyless = append(st.bodyless, e)
 		return

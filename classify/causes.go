@@ -154,7 +154,7 @@ func (j judge) testsPassedLast() bool {
 }
 
 func (j judge) notePassedTests(e *event) {
-	if j.passSummary != nil && e.start() > j.passSummary.LineNumber && e.finding.Category != BuildFailure && j.testsPassedLast() {
+	if j.passSummary != nil && e.start() > j.passSummary.LineNumber && e.finding.Category != BuildFailure && (e.finding.Category != TestFailure || e.finding.Guessed) && j.testsPassedLast() {
 		e.finding.Title = titleOf("tests passed, process failed afterwards: " + e.finding.Title)
 	}
 }

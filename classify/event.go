@@ -42,6 +42,8 @@ type event struct {
 	unnamed bool
 	// explained is set when other failures say the same more exactly, as subtests do.
 	explained bool
+	// logged is set when a panic lacks the stack that Go prints as a process dies.
+	logged bool
 	// absolute is set when the finding's file was printed as an absolute path.
 	absolute bool
 }

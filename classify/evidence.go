@@ -58,7 +58,7 @@ func evidenceOf(e *event) []string {
 // withoutGoLibraryFrames drops the runtime's frames, each of which is a function and its position.
 func withoutGoLibraryFrames(block []Line) (kept []Line) {
 	for _, l := range block {
-		if file, _ := positionIn(l.words()); len(kept) > 1 && file != "" && isLibrary(file) {
+		if file, _ := positionIn(l.words()); len(kept) > 1 && strings.HasSuffix(file, ".go") && isAbsolute(file) && isLibrary(file) {
 			kept = kept[:len(kept)-1]
 		} else if kept = append(kept, l); len(kept) > 2*maxEvidenceLines {
 			break

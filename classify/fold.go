@@ -23,7 +23,7 @@ type shelf struct {
 func fold(events []*event) []*event {
 	events = slices.Clone(events)
 	slices.SortStableFunc(events, func(a, b *event) int { return a.start() - b.start() })
-	events = withoutExplainedPackages(withoutFileHeadings(events))
+	events = withoutExplainedPackages(withoutFileHeadings(withoutLoggedPanics(events)))
 
 	var folded []*event
 	var stories []*story

@@ -27,16 +27,17 @@ func (s *scanner) endPackage(st *stream, result *event) {
 		passed, folder = false, name
 	}
 	for _, e := range told {
-		if e.nameInPackage(name, folder); !passed || e.isTest() {
-			s.step.failures.putBack(e, at)
+		if e.unnamed = false; !passed || e.isTest() {
+			e.nameInPackage(name, folder)
 		}
+		s.step.failures.putBack(e, at)
 	}
 	if result.rule.joiner == gotestsumJoiner {
 		// gotestsum names the package after each test.
 		st.packageAt, st.running, st.checkedTo = at, "", at
 		return
 	}
-	died := slices.ContainsFunc(told, func(e *event) bool { return !e.isTest() })
+	died := slices.ContainsFunc(told, func(e *event) bool { return !e.isTest() && !e.logged })
 	switch running := s.running(st); {
 	case passed:
 		s.step.succeed(st, true, result.block[0])
@@ -166,6 +167,12 @@ func (s *step) endReruns(st *stream, done *event) {
 		attempt, listed := lastFailed[e.finding.Test]
 		return listed && attempt < runs-1
 	})
+}
+
+// withoutLoggedPanics drops the panics that Go tests recovered from and printed.
+func withoutLoggedPanics(events []*event) []*event {
+	hasTests := slices.ContainsFunc(events, func(e *event) bool { return e.isTest() && e.rule.naming == byPackage && !e.isSilent() })
+	return slices.DeleteFunc(events, func(e *event) bool { return e.logged && hasTests && !strings.Contains(e.block[0].Line, "[recovered]") })
 }
 
 // withoutExplainedPackages drops a failed package for which a test or a build error accounts.

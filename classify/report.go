@@ -36,7 +36,7 @@ func Test(name, message, stackTrace string) Finding {
 		Test:      logtext.Cut(name, maxTestNameBytes),
 		Count:     1,
 		Message:   logtext.Cut(whole, maxMessageBytes),
-		Evidence:  evidence(slices.Concat(said[evidenceStart(said, at):], trace)),
+		Evidence:  evidence(withoutSurroundingSource(withoutGoLibraryFrames(slices.Concat(said[evidenceStart(said, at):], trace)))),
 	}
 	if trace == nil && at >= 0 {
 		f.File, f.Line = innermostPosition(said, at)

@@ -29,6 +29,7 @@ func (s *step) retry(st *stream, line Line, passed func(*event) bool) {
 	s.echoes = slices.DeleteFunc(s.echoes, func(e *event) bool { return e.rule.category == TestFailure && st.speaksFor(e) })
 	s.testsFailed, s.totals = false, totals{}
 	s.succeed(st, true, line)
+	s.passSummary = nil
 }
 
 // retryListed reads a list of the tests that failed and then passed.

@@ -3,9 +3,6 @@ package classify
 // innerException finds what an exception wraps, as .NET and the JVM print it.
 var innerException = lazyRegexp(`^(?:---> |Caused by: )(?P<message>[\w.$]+(?:Exception|Error)\b.*)`)
 
-// unprovenCrash takes a line that reads like a crash but lacks its stack. Programs log those and carry on.
-var unprovenCrash = rule{role: clue, category: Crash}
-
 // crashRules know how programs outside .NET die.
 func crashRules() []rule {
 	// signal reads the report of a shell, make or another parent as the exit code that goes with it.

@@ -98,4 +98,4 @@ func cutFrameWord(text string) (frame string, ok bool) {
 	return frame, isMethod && slices.ContainsFunc(wordings, func(w wording) bool { return w.at == word })
 }
 
-var translatedPosition = lazyRegexp(`\) \S+ (?P<file>\S.*?)(?: içinde)?: ?(?:` + translated(func(w wording) string { return w.line }) + `) (?P<line>\d+)\.?$`)
+var translatedPosition = lazyRegexp(`\) (?:(?P<file>\S.*?) içinde|\S+ (?P<file>\S.*?)): ?(?:` + translated(func(w wording) string { return w.line }) + `) (?P<line>\d+)\.?$`)

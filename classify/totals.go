@@ -3,6 +3,7 @@ package classify
 import (
 	"regexp"
 	"strconv"
+	"strings"
 	"sync"
 )
 
@@ -15,7 +16,7 @@ type totalForm struct {
 
 var totalForms = sync.OnceValue(func() (forms []totalForm) {
 	for _, form := range [][2]string{
-		{"python", `^=* ?(?:(\d+) failed|\d+ \w+)(?:, \d+ [a-z ]+?)*?(?:, (\d+) errors?)?(?:, \d+ \w+)* in [\d.]+ ?s`},
+		{"python", `^=* ?(?:(\d+) failed\b|\d+ \w+,)(?:.*? (\d+) errors?\b)?.* in [\d.]+ ?s|^=* ?(\d+) errors? in [\d.]+ ?s`},
 		{"python", `^FAILED \((?:failures=(\d+))?(?:, )?(?:errors=(\d+))?`},
 		{"node", `^\s*Tests:? +(\d+) failed`},
 		{"node", `^\s*(\d+) failing$`},
@@ -51,6 +52,9 @@ func (t *totals) read(l Line, r *rule) {
 	text := l.words()
 	if r.role != listStarted && (r.role != echo || r.category != TestFailure) || t.seen[text] {
 		return
+	}
+	if strings.HasPrefix(text, "DONE ") {
+		return // gotestsum also counts packages, parents and each run of a test
 	}
 	for i, form := range totalForms() {
 		numbers := form.pattern.FindStringSubmatch(content(l.Line))

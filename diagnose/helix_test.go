@@ -120,15 +120,12 @@ func TestCrashAfterEveryTestPassed(t *testing.T) {
 func TestFloodOfFailedTestsDoesNotHideACrash(t *testing.T) {
 	var flood strings.Builder
 	for i := range 60 {
-		flood.WriteString(failedTest("A.B.Case"+strings.Repeat("x", i), "Assert.True() Failure"))
+		flood.WriteString(failedTest("A.B.Case"+strings.Repeat("x", i), "No "+strings.Repeat("x", i)))
 	}
 	client, _ := onHelix(t, helix.Options{}, fake.Job{ID: jobID, Items: []fake.Item{{Name: "A", Exit: 1, Console: flood.String()}, {Name: "Z", Exit: 139}}})
 	d := expect.Must(client.Diagnose(t.Context(), jobID, &diagnose.DiagnoseOptions{Budget: 2048}))
 	expect.Equal(t, outline(d)[:2], []string{"TestFailure 1 A", "Crash 1 Z"})
-	if d.Omitted == 0 {
-		t.Error("the causes that were dropped are not counted")
-	}
-	expect.Has(t, expect.JSON(d.Gaps), "40 more failures")
+	expect.Equal(t, []int{len(d.Causes) + d.Omitted, len(d.Gaps)}, []int{61, 0})
 }
 
 func TestOutageOfStorageIsAGap(t *testing.T) {

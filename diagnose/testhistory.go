@@ -111,7 +111,7 @@ func locate(ctx context.Context, pipelines []history.Pipeline, test string) (his
 		if i := slices.IndexFunc(causes, func(c *verdict.Distinct) bool { return !report.SameTestInAnyCase(c.Failure.Test, f.Test) }); i >= 0 {
 			return p, f, nil, fault.Invalid(fmt.Sprintf("the name fits %s and %s: give more of it", f.Test, causes[i].Failure.Test))
 		}
-		if h := causes[0].Histories(nil); len(h) > 0 {
+		if h := causes[0].Histories(); len(h) > 0 {
 			return p, f, lists.First(h[0].Locations, maxLocations), nil
 		}
 	}

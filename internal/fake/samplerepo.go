@@ -11,9 +11,9 @@ const (
 // SampleRepos returns that repository. Its matrix fails three times for one reason, though it passed in a run before.
 func SampleRepos() []Repo {
 	const (
-		failure = "--- FAIL: TestBackoff (0.02s)\n    backoff_test.go:31: waited 2 times, want 3\nFAIL\nFAIL\tacme/widget/dial\t0.04s\n"
-		report  = `<testsuites><testsuite name="dial"><testcase classname="acme/widget/dial" name="TestConnect" time="0.01"/>` +
-			`<testcase classname="acme/widget/dial" name="TestBackoff" time="0.02"><failure message="Failed">backoff_test.go:31: waited 2 times, want 3</failure></testcase></testsuite></testsuites>`
+		failure = "--- FAIL: TestBackoff (0.02s)\n    backoff_test.go:31: waited 2 times, want 3\nFAIL\nFAIL\tgithub.com/acme/widget/dial\t0.04s\n"
+		report  = `<testsuites><testsuite name="dial"><testcase classname="github.com/acme/widget/dial" name="TestConnect" time="0.01"/>` +
+			`<testcase classname="github.com/acme/widget/dial" name="TestBackoff" time="0.02"><failure message="Failed">backoff_test.go:31: waited 2 times, want 3</failure></testcase></testsuite></testsuites>`
 	)
 	checkout := ActionsStep{Name: "Checkout", Output: "Syncing repository: acme/widget\n"}
 	run := WorkflowRun{ID: SampleRun, Branch: "retry-dials", Conclusion: "failure", Jobs: []ActionsJob{

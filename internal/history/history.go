@@ -142,10 +142,10 @@ func Collect(ctx context.Context, pipelines []Pipeline, failures []*verdict.Dist
 	}
 	var gaps []string
 	collected := map[*verdict.Distinct][]*verdict.History{}
-	planned, observer := map[place]bool{}, new(verdict.Observer)
+	planned := map[place]bool{}
 	cost := 0 // of one run of each pipeline
 	for _, f := range failures {
-		histories := f.Histories(observer)
+		histories := f.Histories()
 		isNew := func(h *verdict.History) bool {
 			return slices.ContainsFunc(lookupsOf(h, locationsOnBranch), func(l ci.Lookup) bool { return !planned[placeOf(h, l)] })
 		}
@@ -179,7 +179,9 @@ func placeOf(h *verdict.History, l ci.Lookup) place { return place{h.Run, l.At, 
 func (p *Pipeline) plan(histories []*verdict.History, planned map[place]bool) int {
 	before, places := p.cost, len(p.places)
 	for _, h := range lists.First(lists.Keep(histories, func(h *verdict.History) bool { return h.Run == p.Run }), maxHistories) {
-		p.histories = append(p.histories, h)
+		if p.histories = append(p.histories, h); len(p.histories) > 1 {
+			h.Observer = p.histories[0].Observer
+		}
 		for _, l := range lookupsOf(h, locationsOnBranch) {
 			if !planned[placeOf(h, l)] {
 				planned[placeOf(h, l)], p.places = true, append(p.places, l)

@@ -64,13 +64,13 @@ func TestCollectTakesFewerRunsAndThenFewerCauses(t *testing.T) {
 		expect.Equal(t, s.requests.Load() <= budget, true)
 		expect.Has(t, expect.JSON(gaps), lost)
 		if c.compared < c.causes {
-			expect.Has(t, gaps[0], "Only 61 of the 80 causes")
+			expect.Has(t, gaps[0], "Only 61 of the 80 failures")
 		}
 	}
 }
 
 func TestFilesHaveNoHistoryToMiss(t *testing.T) {
-	_, p := failingIn(maxCauses + 1)
+	_, p := failingIn(budget)
 	histories, gaps := Collect(t.Context(), nil, verdict.Distinguish(p.Run))
 	expect.Equal(t, len(histories)+len(gaps), 0)
 }

@@ -134,6 +134,7 @@ func WithoutExplained(reported, fromLog []classify.Finding) []classify.Finding {
 type Reasons struct {
 	signatures map[string]bool
 	died       bool
+	stopped    bool // the test run itself has failed, outside any test
 	other      bool // it has a proven failure that is no test's
 }
 
@@ -156,7 +157,10 @@ func (r *Reasons) Add(fromLog []classify.Finding) {
 		if r.signatures == nil {
 			r.signatures = map[string]bool{}
 		}
-		r.signatures[f.Signature], r.died, r.other = true, r.died || isDeath(f), r.other || !f.Guessed
+		r.signatures[f.Signature] = true
+		r.died = r.died || isDeath(f)
+		r.stopped = r.stopped || f.Category == classify.TestFailure && !OnlySaysTestsFailed(f)
+		r.other = r.other || !f.Guessed
 	}
 }
 
@@ -168,5 +172,5 @@ func (r Reasons) Explain(reported classify.Finding) bool {
 	case reported.Test != "":
 		return false
 	}
-	return r.signatures[reported.Signature] || r.died && isDeath(reported)
+	return r.signatures[reported.Signature] || r.died && isDeath(reported) || r.stopped && reported.Category == classify.Unknown
 }

@@ -3,7 +3,6 @@ package verdict
 import (
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/hlx-ci/hlx/classify"
 	"github.com/hlx-ci/hlx/internal/ci"
@@ -14,9 +13,8 @@ import (
 
 // An Observer compares failures with other runs. It indexes each part and report
 // once, so that a run with 50,000 failures costs no more for each than a run with 5.
-// The zero value is ready, and is safe for concurrent use.
+// The zero value is ready, for one goroutine at a time.
 type Observer struct {
-	mu      sync.Mutex
 	parts   map[*ci.Part]*results
 	reports map[*ci.Report]*results
 }
@@ -42,7 +40,7 @@ func newResults(failures []*classify.Finding, passed, skipped []string) *results
 }
 
 func (o *Observer) ofPart(part *ci.Part) *results {
-	return indexOnce(o, &o.parts, part, func() *results {
+	return indexOnce(&o.parts, part, func() *results {
 		failures := make([]*classify.Finding, len(part.Failures))
 		for i := range part.Failures {
 			failures[i] = &part.Failures[i].Finding
@@ -52,7 +50,7 @@ func (o *Observer) ofPart(part *ci.Part) *results {
 }
 
 func (o *Observer) ofReport(r *ci.Report) *results {
-	return indexOnce(o, &o.reports, r, func() *results {
+	return indexOnce(&o.reports, r, func() *results {
 		return newResults(pointersTo(r.Failures), r.Passed, r.Skipped)
 	})
 }
@@ -64,9 +62,7 @@ func pointersTo[T any](all []T) (pointers []*T) {
 	return pointers
 }
 
-func indexOnce[K comparable](o *Observer, indexes *map[K]*results, key K, index func() *results) *results {
-	o.mu.Lock()
-	defer o.mu.Unlock()
+func indexOnce[K comparable](indexes *map[K]*results, key K, index func() *results) *results {
 	if *indexes == nil {
 		*indexes = map[K]*results{}
 	}

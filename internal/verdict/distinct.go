@@ -110,8 +110,8 @@ func (c *Distinct) add(run *ci.Run, in failedPart, i int) {
 
 // contextOf returns what a part's excerpt adds to the evidence of its failures.
 func contextOf(part *ci.Part) []string {
-	// Around a failed test with a position, a CI log has only the runner's chatter.
-	if main := part.Failures[0]; part.Kind != ci.Whole && IsTest(main.Finding) && main.File != "" {
+	// Around a failure with a position are the other failures, or in a CI log the test runner's chatter.
+	if main := part.Failures[0]; main.File != "" && (len(part.Failures) > 1 || part.Kind != ci.Whole && IsTest(main.Finding)) {
 		return nil
 	}
 	const inExcerpt = 100
@@ -157,7 +157,7 @@ func isVague(f classify.Finding) bool {
 
 // Histories returns an empty history for each run in which the failure can be compared. A vague
 // failure has one for each work item too, since one item's past says nothing of another's.
-func (c *Distinct) Histories(observer *Observer) (histories []*History) {
+func (c *Distinct) Histories() (histories []*History) {
 	if c.Failure.Declared || c.Failure.Unnamed || len(c.Failure.Evidence) == 0 {
 		return nil
 	}
@@ -171,7 +171,7 @@ func (c *Distinct) Histories(observer *Observer) (histories []*History) {
 		switch {
 		case o.At.Job == "":
 		case i < 0:
-			histories = append(histories, &History{Run: o.Run, Observer: observer, Failure: c.Failure.Finding, Locations: []ci.Location{o.At}})
+			histories = append(histories, &History{Run: o.Run, Observer: new(Observer), Failure: c.Failure.Finding, Locations: []ci.Location{o.At}})
 		case !slices.Contains(histories[i].Locations, o.At):
 			histories[i].Locations = append(histories[i].Locations, o.At)
 		}

@@ -3,6 +3,7 @@ package verdict
 import (
 	"crypto/sha256"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -37,6 +38,46 @@ type likeness struct {
 	line             int
 }
 
+// A way to join causes fills in what they must share, and reports whether it applies to one.
+type way struct {
+	moreThan int // failures, below which they stay apart
+	describe func(c *Cause, f *classify.Finding, l *likeness) bool
+}
+
+var waysToJoin = []way{
+	// One test in several jobs.
+	{1, func(c *Cause, f *classify.Finding, l *likeness) bool {
+		l.test, l.text, l.file = f.Test, gistOf(c.errorText), namesakesFile(f)
+		return true
+	}},
+	// One test twice in a job, as in its body and its teardown.
+	{1, func(c *Cause, f *classify.Finding, l *likeness) bool {
+		l.test, l.text, l.file = f.Test, c.Failures[0].Places[0].Name, namesakesFile(f)
+		return true
+	}},
+	// The cases of one test, with one error.
+	{1, func(c *Cause, f *classify.Finding, l *likeness) bool {
+		arguments := strings.IndexAny(f.Test, "([")
+		l.test, l.text = f.Test[:max(arguments, 0)], c.errorText
+		return arguments > 0 && c.errorText != ""
+	}},
+	// Tests with one error from one line.
+	{1, func(c *Cause, f *classify.Finding, l *likeness) bool {
+		l.text, l.file, l.line = c.errorText, f.File, f.Line
+		return c.errorText != "" && f.File != ""
+	}},
+	// Many tests with one error.
+	{maxShownApart, func(c *Cause, f *classify.Finding, l *likeness) bool {
+		l.text = c.errorText
+		return c.errorText != "" || IsTest(*f)
+	}},
+	// Many tests at one assertion, with other values.
+	{maxShownApart, func(c *Cause, f *classify.Finding, l *likeness) bool {
+		l.text, l.file, l.line = gistOf(c.errorText), f.File, f.Line
+		return c.errorText != "" && f.File != ""
+	}},
+}
+
 // Gather groups judged failures into causes, in the order of each one's first.
 func Gather(failures []Judged) []*Cause {
 	causes := make([]*Cause, len(failures))
@@ -44,25 +85,22 @@ func Gather(failures []Judged) []*Cause {
 		f := failures[i].Failure
 		causes[i] = &Cause{Failures: []*Judged{&failures[i]}, Signature: f.Signature, errorText: logtext.Stable(f.Message)}
 	}
-	causes = join(causes, 1, func(c *Cause, l *likeness) bool {
-		l.test, l.text, l.file = c.first().Test, gistOf(c.errorText), c.first().File
-		return true
-	})
-	causes = join(causes, 1, func(c *Cause, l *likeness) bool {
-		l.text, l.file, l.line = c.errorText, c.first().File, c.first().Line
-		return c.errorText != "" && c.first().File != ""
-	})
-	causes = join(causes, maxShownApart, func(c *Cause, l *likeness) bool {
-		l.text = c.errorText
-		return c.errorText != "" || IsTest(*c.first())
-	})
-	causes = join(causes, maxShownApart, func(c *Cause, l *likeness) bool {
-		l.text, l.file, l.line = gistOf(c.errorText), c.first().File, c.first().Line
-		return c.errorText != "" && c.first().File != ""
-	})
+	for _, way := range waysToJoin {
+		causes = join(causes, way)
+	}
 	signCauses(causes)
 	return causes
 }
+
+// namesakesFile tells two tests of one name apart, unless the name itself has their file.
+func namesakesFile(f *classify.Finding) string {
+	if namesFile.MatchString(f.Test) {
+		return ""
+	}
+	return f.File
+}
+
+var namesFile = regexp.MustCompile(`\.(?:py|rb|[cm]?[jt]sx?)\b`)
 
 // gistOf is equal for errors that may differ only in their values.
 func gistOf(stable string) string {
@@ -72,8 +110,8 @@ func gistOf(stable string) string {
 
 func (c *Cause) first() *classify.Finding { return &c.Failures[0].Failure.Finding }
 
-// join merges the causes of tests that are alike, where they hold more than so many failures.
-func join(causes []*Cause, moreThan int, describe func(*Cause, *likeness) bool) []*Cause {
+// join merges the causes of tests that are alike in one way.
+func join(causes []*Cause, way way) []*Cause {
 	type group struct {
 		first    *Cause
 		failures int
@@ -85,7 +123,7 @@ func join(causes []*Cause, moreThan int, describe func(*Cause, *likeness) bool) 
 		if j.Verdict.Attribution == Known {
 			l.issue = j.Matches[0].ID
 		}
-		if j.Failure.Test == "" || !describe(c, &l) {
+		if j.Failure.Test == "" || !way.describe(c, c.first(), &l) {
 			continue
 		}
 		if groups[l] == nil {
@@ -96,7 +134,7 @@ func join(causes []*Cause, moreThan int, describe func(*Cause, *likeness) bool) 
 	}
 	joined := causes[:0]
 	for i, c := range causes {
-		if g := of[i]; g != nil && g.first != c && g.failures > moreThan {
+		if g := of[i]; g != nil && g.first != c && g.failures > way.moreThan {
 			g.first.Failures = append(g.first.Failures, c.Failures...)
 		} else {
 			joined = append(joined, c)

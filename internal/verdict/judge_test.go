@@ -27,7 +27,7 @@ func (c trial) judge() Verdict {
 	c.here.ID = 100
 	cause := Distinguish(c.here)[0]
 	evidence := Evidence{
-		Change: c.change, Histories: cause.Histories(new(Observer)),
+		Change: c.change, Histories: cause.Histories(),
 		Issues:    map[string]ci.Issue{"a#1": {}, "a#2": {Doubt: "Its rule is very broad"}},
 		Manifests: []Manifest{{Error: regexp.MustCompile(`\bE404\b`), File: regexp.MustCompile(`^package\.json$`)}},
 	}
