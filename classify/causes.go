@@ -3,6 +3,7 @@ package classify
 import (
 	"cmp"
 	"fmt"
+	"hash/maphash"
 	"slices"
 )
 
@@ -56,7 +57,7 @@ func withUnnamed(causes, unnamed []*event, omitted int) []*event {
 	if omitted > 0 {
 		title := fmt.Sprintf("%d more failures, past the limit of %d a log", omitted, maxFailures)
 		past := Finding{Category: Unknown, Signature: signature("omitted"), Title: title, Count: omitted, Unnamed: true}
-		causes = append(causes, &event{rule: &exitRule, block: []Line{{LineNumber: 1}}, finding: past})
+		causes = append(causes, &event{rule: &exitRule, seen: nothingSeen, block: []Line{{LineNumber: 1}}, finding: past})
 	}
 	return causes
 }
@@ -76,12 +77,13 @@ func (j judge) shortfall(found []*event) int {
 }
 
 func distinct(causes []*event) []*event {
-	seen := make(map[[2]string]bool, len(causes))
+	seen := make(map[uint64]bool, len(causes))
 	return slices.DeleteFunc(causes, func(e *event) bool {
-		key := [2]string{e.finding.Signature}
+		identity := tellingKey{signature: e.finding.Signature}
 		if e.isTest() {
-			key[1] = e.finding.File
+			identity.place = e.finding.File
 		}
+		key := maphash.Comparable(keySeed, identity)
 		repeated := seen[key]
 		seen[key] = true
 		return repeated

@@ -16,6 +16,7 @@ package classify
 
 import (
 	"context"
+	"hash/maphash"
 	"io"
 	"slices"
 
@@ -161,13 +162,12 @@ func Log(ctx context.Context, r io.Reader, opts *Options) (*Result, error) {
 
 // shortList folds the cases of a test that have one error, and returns the first findings.
 func shortList(failures []Finding) (findings []Finding, omitted int) {
-	type alike struct{ method, message string }
-	index := map[alike]int{}
+	index := map[uint64]int{} // by the test without its arguments, and its error
 	for _, f := range failures {
 		method := withoutArguments(f.Test)
 		at, seen := 0, false
 		if method != f.Test {
-			key := alike{method, logtext.Stable(f.Message)}
+			key := maphash.Comparable(keySeed, [2]string{method, logtext.Stable(f.Message)})
 			if at, seen = index[key]; !seen {
 				index[key] = len(findings)
 			}

@@ -16,7 +16,7 @@ func (e *event) describe() {
 		e.block = ownThread(e.block, crashedTest(e))
 	}
 	e.message, e.messageAt = messageOf(e)
-	e.finding = Finding{Category: refine(e.rule.category, e.inner), Count: 1, Evidence: evidenceOf(e)}
+	e.finding = Finding{Category: refine(e.rule.category, e.seen.inner), Count: 1, Evidence: evidenceOf(e)}
 	file, line := positionOf(e)
 	e.finding.File, e.finding.Line, e.absolute = logtext.Cut(fromRoot(file), maxEvidenceBytes), line, isAbsolute(file)
 
@@ -47,13 +47,13 @@ func (e *event) describeTest(whole string) {
 	f := &e.finding
 	e.errorSignature = signatureOfError(whole, failedAssertion(e.block, e.messageAt))
 	name := testName(e)
-	f.Title = cmp.Or(titleOf(name), titleOf(e.fields["file"]), titleOf(e.scope), titleOf(e.message), titleOf(e.block[0].words()))
+	f.Title = cmp.Or(titleOf(name), titleOf(e.seen.fields["file"]), titleOf(e.scope), titleOf(e.message), titleOf(e.block[0].words()))
 	if e.rule.naming == byFile {
 		// The outermost frame is the test's own.
 		file, _ := firstPosition(e.block[1:])
 		e.scope = fromRoot(file)
 	}
-	if name == "" && (e.fields["file"] != "" || e.scope == "") {
+	if name == "" && (e.seen.fields["file"] != "" || e.scope == "") {
 		f.Signature = signature(e.errorSignature, cmp.Or(e.scope, e.block[0].words()))
 		return
 	}
@@ -70,7 +70,7 @@ func (e *event) describeOther(whole string) {
 	default:
 		e.errorSignature = signature("other", r.title, said, strings.Join(topFrames(e.block[1:]), " "))
 	}
-	name := e.fields["test"]
+	name := e.seen.fields["test"]
 	if r.role <= proof && !r.aftermath && (r.category == Crash || r.category == AssertionFailure || r.category == Timeout) {
 		name = crashedTest(e)
 	}
@@ -86,7 +86,7 @@ func (e *event) describeOther(whole string) {
 		f.Title = titleOf(r.title + ": " + e.message)
 	case r.title != "":
 		f.Title = r.title
-	case file != "" && r.category == BuildFailure && !strings.Contains(e.message, file+":") && (e.fields["file"] != "" || r.extent != nil):
+	case file != "" && r.category == BuildFailure && !strings.Contains(e.message, file+":") && (e.seen.fields["file"] != "" || r.extent != nil):
 		f.Title = titleOf(file + ": " + e.message)
 	default:
 		f.Title = cmp.Or(titleOf(e.message), titleOf(e.block[0].Line))

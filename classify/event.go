@@ -9,17 +9,13 @@ import (
 // An event is a line that a rule matched, with the lines around it.
 type event struct {
 	rule    *rule
-	fields  map[string]string // the rule's named groups
-	block   []Line            // the line itself, then those in the rule's extent
-	heading []Line            // the earlier line that the rule asks for, if there is one
-	before  []Line
-	after   []Line
-	inner   []*rule // rules that matched inside the block
-	source  string  // the program that printed it, where several run at once
-	during  string  // the test that was running
-	scope   string  // the file, crate, class or Go package of its test
-	attempt int     // how often its test had been run again
-	wrapper *event  // the failed test of CTest's that printed it
+	block   []Line // the line itself, then those in the rule's extent
+	seen    *sighting
+	source  string // the program that printed it, where several run at once
+	during  string // the test that was running
+	scope   string // the file, crate, class or Go package of its test
+	attempt int    // how often its test had been run again
+	wrapper *event // the failed test of CTest's that printed it
 
 	message   string // the line that states the error
 	messageAt int    // its index in the block
@@ -48,6 +44,17 @@ type event struct {
 	absolute bool
 }
 
+// A sighting is what was read with an event's block. A log's later failures share an empty one.
+type sighting struct {
+	fields  map[string]string // the rule's named groups
+	heading []Line            // the earlier line that the rule asks for, if there is one
+	before  []Line
+	after   []Line
+	inner   []*rule // rules that matched inside the block
+}
+
+var nothingSeen = &sighting{}
+
 // isAnnotated reports whether the runner marked the line as an error.
 func (e *event) isAnnotated() bool { return strings.HasPrefix(e.block[0].Line, errorAnnotation) }
 
@@ -57,8 +64,8 @@ func (e *event) takeHeading(line []Line) {
 		return
 	}
 	if found := groups(e.rule.heading(), content(line[0].Line)); len(found) > 0 {
-		maps.Copy(found, e.fields)
-		e.fields, e.heading = found, line
+		maps.Copy(found, e.seen.fields)
+		e.seen.fields, e.seen.heading = found, line
 	}
 }
 
@@ -72,7 +79,7 @@ func (e *event) isTest() bool {
 
 // exitCode returns the code that the event reports, or 0.
 func (e *event) exitCode() int {
-	code, err := strconv.ParseInt(e.fields["exit"], 0, 64)
+	code, err := strconv.ParseInt(e.seen.fields["exit"], 0, 64)
 	if err != nil {
 		return e.rule.exit
 	}

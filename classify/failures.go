@@ -78,13 +78,13 @@ func (l *failureList) add(e *event, earlier usage) bool {
 	}
 	e.compact(keepsLines, l.used.text+earlier.text <= maxTextBytes)
 	l.insert(e)
-	size := sizeOf(e.before) + sizeOf(e.block)
+	size := sizeOf(e.seen.before) + sizeOf(e.block)
 	if e.isTest() {
 		l.used.testLines += size
 	} else {
 		l.used.otherLines += size
 	}
-	l.used.text += 2*len(e.finding.Message) + textSize(e.finding.Evidence)
+	l.used.text += len(e.finding.Message) + textSize(e.finding.Evidence)
 	return keepsLines
 }
 
@@ -185,9 +185,10 @@ func (e *event) compact(keepsLines, keepsText bool) {
 		e.block = shortened(condense(e.block, e.messageAt))
 		return
 	}
-	e.block, e.before, e.inner = shortened(e.block[:1]), nil, nil
-	if !e.rule.aftermath {
-		e.fields = nil
+	if e.block = shortened(e.block[:1]); e.rule.aftermath {
+		e.seen = &sighting{fields: e.seen.fields}
+	} else {
+		e.seen = nothingSeen
 	}
 	if f := &e.finding; !keepsText {
 		const startBytes = 120

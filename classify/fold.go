@@ -2,6 +2,7 @@ package classify
 
 import (
 	"cmp"
+	"hash/maphash"
 	"slices"
 	"strings"
 )
@@ -28,9 +29,16 @@ func fold(events []*event) []*event {
 	var folded []*event
 	var stories []*story
 	shelves, byName := map[string]shelf{}, map[string]*story{}
+	endings := countEndings(events)
 	for i, e := range events {
 		if e.finding.Test == "" || e.rule.aftermath {
 			folded = append(folded, e)
+			continue
+		}
+		if endings[endingOf(e)] == 1 && !strings.Contains(e.message, crashedWorker) {
+			if alone := (&story{tellings: []*event{e}}).best(); alone != nil {
+				folded = append(folded, alone)
+			}
 			continue
 		}
 		name := comparableName(e.finding.Test)
@@ -59,6 +67,19 @@ func fold(events []*event) []*event {
 	folded = slices.DeleteFunc(folded, func(e *event) bool { return e.explained || e.wrapper != nil && e.wrapper.retried })
 	slices.SortStableFunc(folded, func(a, b *event) int { return a.start() - b.start() })
 	return withoutSecondPaths(withoutBareParents(folded, events))
+}
+
+// countEndings spares a story for each test that is told only once, as most are in a long log.
+func countEndings(events []*event) map[uint64]int32 {
+	counts := make(map[uint64]int32, len(events))
+	for _, e := range events {
+		counts[endingOf(e)]++
+	}
+	return counts
+}
+
+func endingOf(e *event) uint64 {
+	return maphash.String(keySeed, nameEnding(comparableName(e.finding.Test)))
 }
 
 // crashOfWorker returns the crash that a failed test of pytest-xdist refers to, or nil.

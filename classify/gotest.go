@@ -20,7 +20,7 @@ var unfinishedTest = rule{role: verdict, category: TestFailure}
 
 // endPackage reads the line with a package's result.
 func (s *scanner) endPackage(st *stream, result *event) {
-	name, at := cmp.Or(result.fields["scope"], "."), result.start()
+	name, at := cmp.Or(result.seen.fields["scope"], "."), result.start()
 	told := s.step.failures.take(st.packageAt, func(e *event) bool { return e.unnamed && e.rule.naming == byPackage && e.source == st.name })
 	passed, folder := result.rule.category == "", packageFolder(name)
 	if result.rule.joiner == gotestsumJoiner {
@@ -42,9 +42,9 @@ func (s *scanner) endPackage(st *stream, result *event) {
 	case passed:
 		s.step.succeed(st, true, result.block[0])
 	case running != "" && !died:
-		s.addStray(st, result, &event{rule: &unfinishedTest, fields: map[string]string{"test": running}}, st.runningSince)
+		s.addStray(st, result, &event{rule: &unfinishedTest, seen: &sighting{fields: map[string]string{"test": running}}}, st.runningSince)
 	case len(told) == 0:
-		s.addStray(st, result, &event{rule: &failedPackage}, st.packageAt)
+		s.addStray(st, result, &event{rule: &failedPackage, seen: &sighting{}}, st.packageAt)
 	}
 	if !passed {
 		s.step.buildFailed = s.step.buildFailed || result.rule.category == BuildFailure
@@ -78,7 +78,7 @@ func (s *scanner) addStray(st *stream, result, e *event, since int) {
 	output := s.history.printedBy(st.name, max(since, s.step.first-1, s.step.afterScript-1))
 	e.source, e.block = st.name, slices.Concat(result.block, lastMeaningful(output, shownLines))
 	e.describe()
-	e.nameInPackage(result.fields["scope"], packageFolder(result.fields["scope"]))
+	e.nameInPackage(result.seen.fields["scope"], packageFolder(result.seen.fields["scope"]))
 	if e.rule == &failedPackage {
 		e.finding.Category, e.finding.Title = result.rule.category, titleOf("Package "+e.scope+" failed outside its tests")
 		e.finding.Signature = signature(e.errorSignature, e.scope)
@@ -155,7 +155,7 @@ func testOnStack(block []Line) string {
 
 // endReruns reads gotestsum's count of runs. A test that did not fail in the last one has passed.
 func (s *step) endReruns(st *stream, done *event) {
-	runs, _ := strconv.Atoi(done.fields["number"])
+	runs, _ := strconv.Atoi(done.seen.fields["number"])
 	lastFailed := map[string]int{}
 	summary := s.failures.since(st.testsPassedAt)
 	for _, e := range summary {

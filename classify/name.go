@@ -24,19 +24,19 @@ const crashedWorker = "' crashed while running '"
 
 // testName returns a failed test's name as its own lines give it.
 func testName(e *event) string {
-	name := strings.TrimSpace(e.fields["test"])
-	if suite := e.fields["suite"]; strings.HasSuffix(suite, "."+name) {
+	name := strings.TrimSpace(e.seen.fields["test"])
+	if suite := e.seen.fields["suite"]; strings.HasSuffix(suite, "."+name) {
 		name = suite
 	} else if suite != "" {
 		name = suite + cmp.Or(e.rule.joiner, ".") + name
 	}
-	if slices.ContainsFunc(e.block, func(l Line) bool { return strings.HasPrefix(l.words(), "operator: ") }) && e.fields["group"] != "" && e.rule.role == verdict {
+	if slices.ContainsFunc(e.block, func(l Line) bool { return strings.HasPrefix(l.words(), "operator: ") }) && e.seen.fields["group"] != "" && e.rule.role == verdict {
 		// tape numbers assertions, under a comment with their test's name.
-		name = e.fields["group"] + jestJoiner + name
+		name = e.seen.fields["group"] + jestJoiner + name
 	} else if isAbsolute(name) && !strings.Contains(name, " ") && path.Ext(name) != "" {
 		name = fromRoot(name)
 	}
-	if title := e.fields["name"]; title != "" {
+	if title := e.seen.fields["name"]; title != "" {
 		for _, l := range e.block[1:bodyStart(e)] {
 			title += " " + l.words()
 		}
@@ -45,7 +45,7 @@ func testName(e *event) string {
 	if _, crashed, ok := strings.Cut(e.message, crashedWorker); ok && e.rule.naming == byFile {
 		return strings.TrimSuffix(crashed, "'")
 	}
-	return qualify(name, e.block[1:]) + e.fields["arguments"]
+	return qualify(name, e.block[1:]) + e.seen.fields["arguments"]
 }
 
 var playwrightPosition = lazyRegexp(`:\d+:\d+ › `)
@@ -63,7 +63,7 @@ func inScope(e *event, name string) string {
 	switch {
 	case e.scope == "" || e.rule.joiner == "" || strings.HasPrefix(name, e.scope+e.rule.joiner) && e.rule.joiner == javaJoiner:
 		return name
-	case e.fields["suite"] != "", e.rule.joiner == rustJoiner && strings.Contains(name, " (line "):
+	case e.seen.fields["suite"] != "", e.rule.joiner == rustJoiner && strings.Contains(name, " (line "):
 		return name
 	case name == "":
 		// A file that fails to load stands for its tests.
@@ -162,7 +162,7 @@ var pythonTestFrame = lazyRegexp(`^File "(?P<file>.*\.py)", line \d+ in (?P<test
 
 // crashedTest names the test in which a crash or a hang occurred, or returns "".
 func crashedTest(e *event) string {
-	if name := cmp.Or(e.fields["test"], hungTest(e.block), e.during); name != "" {
+	if name := cmp.Or(e.seen.fields["test"], hungTest(e.block), e.during); name != "" {
 		return name
 	}
 	if e.rule.naming == byPackage {

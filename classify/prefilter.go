@@ -28,7 +28,11 @@ type hit struct {
 }
 
 func newPrefilter(keysByForm [][]string) *prefilter {
-	p := &prefilter{next: make([]uint16, 1<<classBits), forms: make([][]int, 1)}
+	states := 1 // at most
+	for _, key := range slices.Concat(keysByForm...) {
+		states += min(len(key), maxKeyBytes)
+	}
+	p := &prefilter{next: make([]uint16, 1<<classBits, states<<classBits), forms: make([][]int, 1, states)}
 	// Bytes that share a class cost only a needless candidate.
 	for b := range p.class {
 		switch c := byte(b); {

@@ -148,8 +148,8 @@ func (s *scanner) closeOthers(source string) {
 
 func (s *scanner) addContext(text []byte) {
 	if s.closed != nil {
-		s.closed.after = append(s.closed.after, shortened([]Line{keep(s.history.count, text)})...)
-		if len(s.closed.after) == contextAfter {
+		s.closed.seen.after = append(s.closed.seen.after, shortened([]Line{keep(s.history.count, text)})...)
+		if len(s.closed.seen.after) == contextAfter {
 			s.closed = nil
 		}
 	}
@@ -178,14 +178,14 @@ func (s *scanner) apply(f *form, p printed) {
 		s.step.failedAt = number
 	}
 	st, line := s.step.stream(p.source), keep(number, p.text)
-	e := &event{rule: r, source: st.name, block: []Line{line}, fields: f.fields(content(line.Line))}
-	s.xharness = s.xharness || e.fields["xharness"] != ""
+	e := &event{rule: r, source: st.name, block: []Line{line}, seen: &sighting{fields: f.fields(content(line.Line))}}
+	s.xharness = s.xharness || e.seen.fields["xharness"] != ""
 	s.step.totals.read(line, r)
 	switch r.role {
 	case usesXHarness:
 		s.xharness = true
 	case listStarted:
-		s.step.inList = e.fields["benign"] == ""
+		s.step.inList = e.seen.fields["benign"] == ""
 	case testsPassed, succeeded:
 		s.step.succeed(st, r.role == testsPassed, line)
 	case testsStarted:
@@ -204,9 +204,9 @@ func (s *scanner) apply(f *form, p printed) {
 		s.closeBlocks()
 		s.step, s.closed = &step{name: s.step.name, first: s.step.first, afterScript: number + 1, room: s.step.room}, nil
 	case scriptStarted:
-		s.script, s.scriptLines = strings.TrimSpace(e.fields["name"]), maxScriptLines
+		s.script, s.scriptLines = strings.TrimSpace(e.seen.fields["name"]), maxScriptLines
 	case stepStarted:
-		s.endStep(number-1, e.fields["name"])
+		s.endStep(number-1, e.seen.fields["name"])
 	case stepEnded:
 		if r.failsStep {
 			s.step.add(st, e, number)

@@ -84,9 +84,9 @@ func (s *step) addFailure(st *stream, e *event) bool {
 	if e.isTest() {
 		s.testsFailed = true
 		s.totals.count(e.rule)
-		delete(s.printedAt, runningTestKey{st.name, e.fields["test"]})
+		delete(s.printedAt, runningTestKey{st.name, e.seen.fields["test"]})
 	}
-	switch scope := cmp.Or(e.fields["scope"], e.scope); e.rule.naming {
+	switch scope := cmp.Or(e.seen.fields["scope"], e.scope); e.rule.naming {
 	case byPackage:
 		if e.unnamed = true; scope != "" {
 			e.nameInPackage(scope, scope)
@@ -103,7 +103,7 @@ func (s *step) addFailure(st *stream, e *event) bool {
 }
 
 func (s *step) addClue(e *event) {
-	if e.rule.category == BuildFailure && e.fields["file"] != "" {
+	if e.rule.category == BuildFailure && e.seen.fields["file"] != "" {
 		complaint := *e
 		complaint.describeGuess()
 		s.complaints.add(&complaint, s.room)
@@ -111,8 +111,8 @@ func (s *step) addClue(e *event) {
 	if n := len(e.block); n > maxClueLines {
 		e.block = slices.Concat(e.block[:maxClueLines/2], e.block[n-maxClueLines/2:])
 	}
-	if n := len(s.clues); n > 0 && s.clues[n-1].rule == e.rule && isChained(e.before) {
-		s.clues[n-1].wrapped, e.inner = true, slices.Concat(e.inner, s.clues[n-1].inner[:min(len(s.clues[n-1].inner), maxRecent)])
+	if n := len(s.clues); n > 0 && s.clues[n-1].rule == e.rule && isChained(e.seen.before) {
+		s.clues[n-1].wrapped, e.seen.inner = true, slices.Concat(e.seen.inner, s.clues[n-1].seen.inner[:min(len(s.clues[n-1].seen.inner), maxRecent)])
 	}
 	if s.annotation == nil && e.isAnnotated() {
 		s.annotation = e
@@ -161,7 +161,7 @@ func (s *step) failTests(st *stream, at int) {
 
 func (s *step) startTests(st *stream, e *event) {
 	st.tests, s.passSummary = e, nil
-	if e.fields["name"] != "" {
+	if e.seen.fields["name"] != "" {
 		s.suite = e
 	}
 }
@@ -226,7 +226,7 @@ func (s *step) finish() {
 func (s *step) end() []Line {
 	const messageLines = 3
 	if e := s.commandEnd(); e != nil {
-		return slices.Concat(e.before, e.block, e.after[:min(len(e.after), messageLines)])
+		return slices.Concat(e.seen.before, e.block, e.seen.after[:min(len(e.seen.after), messageLines)])
 	}
 	lines := s.ending
 	if i := slices.IndexFunc(lines, func(l Line) bool { return l.LineNumber == s.failedAt }); i >= 0 {
@@ -238,7 +238,7 @@ func (s *step) end() []Line {
 // output returns the end of what the step's command printed.
 func (s *step) output() []Line {
 	if e := s.commandEnd(); e != nil {
-		return e.before
+		return e.seen.before
 	}
 	return slices.DeleteFunc(slices.Clone(s.end()), func(l Line) bool { return l.LineNumber < s.afterScript })
 }

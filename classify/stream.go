@@ -56,9 +56,9 @@ func (s *step) stream(name string) *stream {
 func (st *stream) speaksFor(e *event) bool { return st.name == "" || st.name == e.source }
 
 func (st *stream) beginScope(e *event) {
-	if e.scope = e.fields["scope"]; e.rule.joiner == jestJoiner {
-		e.scope = strings.TrimPrefix(e.fields["file"], "./")
-		if project := e.fields["project"]; project != "" {
+	if e.scope = e.seen.fields["scope"]; e.rule.joiner == jestJoiner {
+		e.scope = strings.TrimPrefix(e.seen.fields["file"], "./")
+		if project := e.seen.fields["project"]; project != "" {
 			e.scope = "[" + project + "]" + jestJoiner + e.scope
 		}
 	}
@@ -84,8 +84,8 @@ func (st *stream) extend(number int, text []byte, r *rule) bool {
 		e.block, st.contents = slices.Delete(e.block, middle, middle+1), slices.Delete(st.contents, middle, middle+1)
 	}
 	e.block, st.contents = append(e.block, line), append(st.contents, next)
-	if r != nil && !slices.Contains(e.inner, r) {
-		e.inner = append(e.inner, r)
+	if r != nil && !slices.Contains(e.seen.inner, r) {
+		e.seen.inner = append(e.seen.inner, r)
 	}
 	return true
 }
@@ -107,7 +107,7 @@ func (st *stream) interrupts(r *rule, text string) bool {
 		return outdented
 	case r == open || !st.open.isTest():
 		return true
-	case (r.role == verdict || r.role == quote) && st.open.fields["test"] == "" && st.open.fields["file"] != "":
+	case (r.role == verdict || r.role == quote) && st.open.seen.fields["test"] == "" && st.open.seen.fields["file"] != "":
 		// A file's heading gives way to its tests.
 		return true
 	case r.role == proof && r.category == BuildFailure:
@@ -121,7 +121,7 @@ func (st *stream) interrupts(r *rule, text string) bool {
 // followsFromLibraryError reports whether a compile error in a library's template has
 // the same origin as the one before. One wrong argument makes a dozen of those.
 func (st *stream) followsFromLibraryError(e *event) bool {
-	if e.rule.category != BuildFailure || e.fields["file"] == "" || !isLibrary(e.fields["file"]) {
+	if e.rule.category != BuildFailure || e.seen.fields["file"] == "" || !isLibrary(e.seen.fields["file"]) {
 		return false
 	}
 	if first, f := st.inLibrary, &e.finding; first != nil && !isLibrary(first.finding.File) {

@@ -103,7 +103,7 @@ func (t *totals) shortfall(named int) int {
 // unnamedTests describes failed tests that only a summary shows.
 func unnamedTests(n int, summaries []Line) *event {
 	const title = "The runner counts more failed tests than the log names"
-	e := &event{rule: &exitRule, block: summaries}
+	e := &event{rule: &exitRule, seen: nothingSeen, block: summaries}
 	e.finding = Finding{Category: TestFailure, Signature: signature("unnamed"), Title: title, Count: n, Unnamed: true, Evidence: evidence(summaries)}
 	return e
 }

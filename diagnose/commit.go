@@ -76,7 +76,7 @@ func (c *call) explainCommit(ctx context.Context, r *reading) *Diagnosis {
 	pending, unfinished := r.tally()
 	d := c.explain(ctx, r)
 	d.Notes = append(disagreements(r.foreign, d.Causes, c.known.issues), d.Notes...)
-	switch own := len(lists.Keep(d.Causes, Cause.needsAuthor)); {
+	switch own := lists.Count(d.Causes, Cause.needsAuthor); {
 	case own == 1:
 		d.Summary += " Blocking: the first."
 	case own > 1:

@@ -128,7 +128,7 @@ var attributions = []Attribution{ThisChange, Unexplained, Flaky, Preexisting, Kn
 func countVerdicts(causes []Cause, branch string) (counts []string) {
 	words := []string{"from this change", "unexplained", "flaky", "already failing on " + branch, "known", "from infrastructure"}
 	for i, attribution := range attributions {
-		if n := len(lists.Keep(causes, func(c Cause) bool { return c.Attribution == attribution })); n > 0 {
+		if n := lists.Count(causes, func(c Cause) bool { return c.Attribution == attribution }); n > 0 {
 			counts = append(counts, fmt.Sprint(n, " ", words[i]))
 		}
 	}
@@ -141,7 +141,7 @@ func countCategories(causes []Cause) (counts []string) {
 		classify.BuildFailure, classify.TestFailure, classify.AssertionFailure, classify.Crash,
 		classify.Timeout, classify.InfrastructureError, classify.Unknown,
 	} {
-		if n := len(lists.Keep(causes, func(c Cause) bool { return c.Category == category })); n > 0 {
+		if n := lists.Count(causes, func(c Cause) bool { return c.Category == category }); n > 0 {
 			counts = append(counts, english.Count(n, nouns[i]))
 		}
 	}

@@ -160,6 +160,7 @@ func Declare(category classify.Category, title, next string, evidence ...string)
 
 // Failures takes findings as they are.
 func Failures(findings ...classify.Finding) (failures []Failure) {
+	failures = slices.Grow(failures, len(findings))
 	for _, f := range findings {
 		failures = append(failures, Failure{Finding: f})
 	}

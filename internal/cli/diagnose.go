@@ -51,8 +51,9 @@ func (p *program) diagnoseCommands() []*cli.Command {
 		query(p, spec{
 			name: "parse", args: "FILE", minArgs: 1, maxArgs: 1, offline: true,
 			summary: "read a test report or a coverage file",
-			help: "FILE is TRX, xUnit, JUnit, NUnit, Playwright JSON, Cobertura or lcov, told by\n" +
-				"its content. It may be gzipped, or - for standard input.",
+			help: "FILE is TRX, xUnit, JUnit, NUnit, TestNG, CTRF, the JSON of go test, Jest or\n" +
+				"Playwright, Cobertura or lcov, told by its content. It may be gzipped, or - for\n" +
+				"standard input.",
 			flags: reportFlags(),
 		}, p.parse, plain(renderParsed)),
 	}

@@ -16,5 +16,15 @@ func Keep[T any](all []T, wanted func(T) bool) []T {
 	return slices.DeleteFunc(slices.Clone(all), func(item T) bool { return !wanted(item) })
 }
 
+// Count returns how many items are wanted.
+func Count[T any](all []T, wanted func(T) bool) (n int) {
+	for _, item := range all {
+		if wanted(item) {
+			n++
+		}
+	}
+	return n
+}
+
 // First returns at most so many items.
 func First[T any](all []T, most int) []T { return all[:min(len(all), most)] }

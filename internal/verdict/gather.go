@@ -3,6 +3,7 @@ package verdict
 import (
 	"crypto/sha256"
 	"fmt"
+	"hash/maphash"
 	"regexp"
 	"slices"
 	"strings"
@@ -83,7 +84,10 @@ func Gather(failures []Judged) []*Cause {
 	causes := make([]*Cause, len(failures))
 	for i := range failures {
 		f := failures[i].Failure
-		causes[i] = &Cause{Failures: []*Judged{&failures[i]}, Signature: f.Signature, errorText: logtext.Stable(f.Message)}
+		causes[i] = &Cause{Failures: []*Judged{&failures[i]}, Signature: f.Signature}
+		if f.Test != "" {
+			causes[i].errorText = logtext.Stable(f.Message)
+		}
 	}
 	for _, way := range waysToJoin {
 		causes = join(causes, way)
@@ -94,7 +98,7 @@ func Gather(failures []Judged) []*Cause {
 
 // namesakesFile tells two tests of one name apart, unless the name itself has their file.
 func namesakesFile(f *classify.Finding) string {
-	if namesFile.MatchString(f.Test) {
+	if f.File == "" || strings.ContainsAny(f.Test, ": ") && namesFile.MatchString(f.Test) {
 		return ""
 	}
 	return f.File
@@ -112,30 +116,30 @@ func (c *Cause) first() *classify.Finding { return &c.Failures[0].Failure.Findin
 
 // join merges the causes of tests that are alike in one way.
 func join(causes []*Cause, way way) []*Cause {
-	type group struct {
-		first    *Cause
-		failures int
-	}
-	groups, of := map[likeness]*group{}, make([]*group, len(causes))
+	// Each cause belongs to the first that is like it, and that one counts the failures of all.
+	firstOf, failures := make([]int32, len(causes)), make([]int32, len(causes))
+	byLikeness, seed := make(map[uint64]int32, len(causes)), maphash.MakeSeed()
 	for i, c := range causes {
 		j := c.Failures[0]
 		l := likeness{attribution: j.Verdict.Attribution, category: j.Failure.Category}
 		if j.Verdict.Attribution == Known {
 			l.issue = j.Matches[0].ID
 		}
-		if j.Failure.Test == "" || !way.describe(c, c.first(), &l) {
+		if firstOf[i] = int32(i); j.Failure.Test == "" || !way.describe(c, c.first(), &l) {
 			continue
 		}
-		if groups[l] == nil {
-			groups[l] = &group{first: c}
+		key := maphash.Comparable(seed, l)
+		if first, ok := byLikeness[key]; ok {
+			firstOf[i] = first
+		} else {
+			byLikeness[key] = int32(i)
 		}
-		of[i] = groups[l]
-		of[i].failures += len(c.Failures)
+		failures[firstOf[i]] += int32(len(c.Failures))
 	}
-	joined := causes[:0]
+	joined := make([]*Cause, 0, len(causes))
 	for i, c := range causes {
-		if g := of[i]; g != nil && g.first != c && g.failures > way.moreThan {
-			g.first.Failures = append(g.first.Failures, c.Failures...)
+		if first := causes[firstOf[i]]; first != c && int(failures[firstOf[i]]) > way.moreThan {
+			first.Failures = append(first.Failures, c.Failures...)
 		} else {
 			joined = append(joined, c)
 		}

@@ -32,7 +32,7 @@ type Series []Observation
 
 // Count returns how many have such an outcome.
 func (s Series) Count(is func(Outcome) bool) int {
-	return len(lists.Keep(s, func(o Observation) bool { return is(o.Outcome) }))
+	return lists.Count(s, func(o Observation) bool { return is(o.Outcome) })
 }
 
 // Streaks returns where each streak of failures began, newest first, and whether

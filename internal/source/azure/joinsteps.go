@@ -182,7 +182,7 @@ func (j *joiner) echoes(s *step, job *azdo.Record, f classify.Finding) bool {
 	}
 	// Test results say nothing of low coverage, and may lack some of the tests that a log counts.
 	unclaimed := func(test *publishedTest) bool { return !test.claimed && slices.Contains(test.jobs, job) }
-	if f.Unnamed && len(lists.Keep(j.elsewhere, unclaimed)) < f.Count || !f.Unnamed && isOwn && !report.OnlySaysTestsFailed(f) {
+	if f.Unnamed && lists.Count(j.elsewhere, unclaimed) < f.Count || !f.Unnamed && isOwn && !report.OnlySaysTestsFailed(f) {
 		return false
 	}
 	return j.takeRun(s, job, func(test *publishedTest) bool {

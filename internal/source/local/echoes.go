@@ -30,7 +30,10 @@ func addLogs(ctx context.Context, run *ci.Run, logs []*log, reports []*reportFil
 			continue
 		}
 		told := folders[l.folder]
-		failures := lists.Keep(l.failures, func(f classify.Finding) bool { return !told.passedOnRetry(f) })
+		failures := l.failures
+		if len(told.retried) > 0 {
+			failures = lists.Keep(failures, func(f classify.Finding) bool { return !told.passedOnRetry(f) })
+		}
 		// Tests that passed on a retry may be the only sign that the log ends in failure.
 		if len(failures) == 0 && l.marks.endsInFailure(ctx) {
 			failures = l.failures
@@ -38,6 +41,7 @@ func addLogs(ctx context.Context, run *ci.Run, logs []*log, reports []*reportFil
 		if failures = told.failures.Beyond(failures); len(failures) > 0 {
 			run.Add(&ci.Part{Name: l.name, Failures: ci.Failures(failures...), Excerpt: l.excerpt})
 		}
+		l.failures = nil
 	}
 }
 
@@ -88,7 +92,7 @@ func (r *reported) add(from *reportFile) {
 }
 
 func (r *reported) passedOnRetry(f classify.Finding) bool {
-	if f.Category != classify.TestFailure || len(r.retried) == 0 {
+	if f.Category != classify.TestFailure {
 		return false
 	}
 	return slices.ContainsFunc(r.retried[report.TestKey(f.Test)], func(test string) bool { return report.SameName(f.Test, test) })
