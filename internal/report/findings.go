@@ -1,6 +1,7 @@
 package report
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -30,7 +31,9 @@ func Findings(known *classify.KnownRules, reports ...*trx.Report) []classify.Fin
 	}
 	for _, r := range reports {
 		for _, text := range r.RunErrors {
-			add(RunError(known, text))
+			for _, f := range RunErrors(known, text) {
+				add(f)
+			}
 		}
 	}
 	for _, r := range reports {
@@ -56,6 +59,16 @@ func RunError(known *classify.KnownRules, text string) classify.Finding {
 	f := classify.RunError(uncolored(text))
 	f.Known = known.Match(strings.TrimPrefix(uncolored(text), "##[error]"))
 	return f
+}
+
+// RunErrors is [RunError] for a text that may hold several, such as a compiler's output.
+func RunErrors(known *classify.KnownRules, text string) []classify.Finding {
+	// Reading text from memory fails only if it is binary.
+	all, err := classify.Log(context.Background(), strings.NewReader(uncolored(text)), &classify.Options{Known: known})
+	if err != nil || len(all.Failures) < 2 {
+		return []classify.Finding{RunError(known, text)}
+	}
+	return all.Failures
 }
 
 // Merge joins the findings of one process's reports and of its log, so that a

@@ -239,7 +239,9 @@ func matchReports(run *ci.Run, read []ghactions.Report, jobs []*failedJob, known
 	logs := lists.Map(jobs, func(job *failedJob) []classify.Finding { return job.findings })
 	filed := make([]report.Filed, len(read))
 	for i, r := range read {
-		filed[i].Findings = lists.Map(r.RunErrors, func(text string) classify.Finding { return report.RunError(known, text) })
+		for _, text := range r.RunErrors {
+			filed[i].Findings = append(filed[i].Findings, report.RunErrors(known, text)...)
+		}
 		for _, test := range r.Failures {
 			filed[i].Findings = append(filed[i].Findings, report.Test(known, test.Name, test.Message, test.StackTrace))
 		}
