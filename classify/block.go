@@ -21,6 +21,10 @@ func (s *scanner) openBlock(st *stream, e *event, test string) {
 	} else if r.joiner != "" && st.scope != nil && st.scope.rule.joiner == r.joiner {
 		e.scope = st.scope.scope
 	}
+	// Gradle announces only its tasks for tests.
+	if e.project = cmp.Or(projectOf(st.name), st.project); strings.HasPrefix(e.project, ":") && !e.isTest() {
+		e.project = ""
+	}
 	e.attempt, _ = strconv.Atoi(e.seen.fields["attempt"])
 	if r.role != quote && r.role != echo && (r.above || !e.isTest()) {
 		e.during = cmp.Or(test, s.running(st))
@@ -67,7 +71,7 @@ func (s *scanner) contextStart(r *rule) int {
 func (s *scanner) running(st *stream) string {
 	latest := min(s.markedAt, s.history.count-1)
 	if latest > st.checkedTo && st.checkedTo < s.history.oldest() {
-		st.running = ""
+		st.running, st.lostTrack = "", true
 	}
 	for n := latest; n > st.checkedTo && n >= max(s.history.oldest(), s.step.first); n-- {
 		p := s.history.at(n)
@@ -104,8 +108,12 @@ func (s *scanner) closeBlock(st *stream) {
 	case r.role == quote:
 		return
 	case r.role == testOutput:
-		s.step.keepFor(st, e.during, e.block)
-		return
+		report := st.continueReport(e)
+		if report == nil {
+			s.step.keepFor(st, e.during, e.block)
+			return
+		}
+		e = report
 	case r.needsBody && !hasBody, e.seen.fields["benign"] != "":
 		if !e.isAnnotated() {
 			return
@@ -144,7 +152,7 @@ func (s *step) shareBody(st *stream, e *event, at int) {
 func (st *stream) completeTest(e *event) {
 	name := e.seen.fields["test"]
 	output, ok := st.printed[name]
-	if !ok && e.rule.naming == byPackage {
+	if !ok && e.rule.naming == byPackage && st.lostTrack {
 		// So much output followed the test's announcement that it was lost.
 		name, output = "", st.printed[""]
 	}

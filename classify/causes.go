@@ -24,7 +24,7 @@ func (o *outline) causes(exit *Exit) (causes []*event) {
 		if causes = append(causes, found...); len(found) == 0 && guesses == nil {
 			guesses = j.guesses()
 		}
-		if n := j.shortfall(found); n > 0 {
+		if n := s.totals.shortfall(found); n > 0 && s.failures.omitted == 0 {
 			unnamed = append(unnamed, unnamedTests(n, s.totals.lines))
 		}
 		omitted += s.failures.omitted + s.complaints.omitted
@@ -60,20 +60,6 @@ func withUnnamed(causes, unnamed []*event, omitted int) []*event {
 		causes = append(causes, &event{rule: &exitRule, seen: nothingSeen, block: []Line{{LineNumber: 1}}, finding: past})
 	}
 	return causes
-}
-
-// shortfall returns how many more tests the runner counts as failed than were found.
-func (j judge) shortfall(found []*event) int {
-	named := 0
-	for _, e := range found {
-		if e.isTest() || e.finding.Test != "" {
-			named++
-		}
-	}
-	if j.failures.omitted > 0 {
-		return 0
-	}
-	return j.totals.shortfall(named)
 }
 
 func distinct(causes []*event) []*event {

@@ -18,11 +18,11 @@ func (e *event) describe() {
 	e.message, e.messageAt = messageOf(e)
 	e.finding = Finding{Category: refine(e.rule.category, e.seen.inner), Count: 1, Evidence: evidenceOf(e)}
 	file, line := positionOf(e)
-	e.finding.File, e.finding.Line, e.absolute = logtext.Cut(fromRoot(file), maxEvidenceBytes), line, isAbsolute(file)
+	e.finding.File, e.finding.Line, e.absolute = strings.Clone(logtext.Cut(fromRoot(file), maxEvidenceBytes)), line, isAbsolute(file)
 
 	whole := e.message
 	if e.messageAt > 0 || e.rule.below || e.isTest() || e.rule.category == Crash {
-		whole = withRest(e.message, e.block[e.messageAt:])
+		whole = withRest(e.message, e.block[e.messageAt:]) + saidEarlier(e.block[:e.messageAt])
 	}
 	e.finding.Message = logtext.Cut(whole, maxMessageBytes)
 	if e.isTest() {
@@ -46,6 +46,9 @@ func withRest(message string, lines []Line) string {
 func (e *event) describeTest(whole string) {
 	f := &e.finding
 	e.errorSignature = signatureOfError(whole, failedAssertion(e.block, e.messageAt))
+	if e.project != "" {
+		e.errorSignature = signature(e.errorSignature, e.project)
+	}
 	name := testName(e)
 	f.Title = cmp.Or(titleOf(name), titleOf(e.seen.fields["file"]), titleOf(e.scope), titleOf(e.message), titleOf(e.block[0].words()))
 	if e.rule.naming == byFile {
@@ -62,13 +65,13 @@ func (e *event) describeTest(whole string) {
 
 func (e *event) describeOther(whole string) {
 	f, r := &e.finding, e.rule
-	switch said := logtext.Stable(whole); r.category {
+	switch r.category {
 	case BuildFailure:
-		e.errorSignature = signature("build", projectOf(e.source), stablePath(f.File), said)
+		e.errorSignature = signature("build", e.project, stablePath(f.File), logtext.Literal(whole+labelsOf(e.block)))
 	case AssertionFailure:
-		e.errorSignature = signature("assert", said, assertionSite(e))
+		e.errorSignature = signature("assert", logtext.Stable(whole), assertionSite(e))
 	default:
-		e.errorSignature = signature("other", r.title, said, strings.Join(topFrames(e.block[1:]), " "))
+		e.errorSignature = signature("other", r.title, logtext.Stable(whole), strings.Join(topFrames(e.block[1:]), " "))
 	}
 	name := e.seen.fields["test"]
 	if r.role <= proof && !r.aftermath && (r.category == Crash || r.category == AssertionFailure || r.category == Timeout) {

@@ -28,6 +28,8 @@ func wholeError(lines []Line) string {
 			ended = true
 		case marked:
 			text = strings.TrimSpace(text[1:])
+		case isListedError(text):
+			ended = false
 		case i > 0 && !ended:
 			ended = endsError(text)
 		}
@@ -36,6 +38,43 @@ func wholeError(lines []Line) string {
 		}
 	}
 	return respelled(strings.Join(said, "\n"))
+}
+
+// isListedError recognises the next of several failed assertions, which NUnit numbers.
+func isListedError(text string) bool {
+	_, ok := cutShape(text, "9)  ")
+	return ok
+}
+
+// saidEarlier returns what belongs to an error among the lines before it: the exceptions from
+// which Python raised it, and a Go test's lines, since t.Error cannot be told from t.Log.
+func saidEarlier(lines []Line) (said string) {
+	for i, l := range lines {
+		if text := l.words(); isGoLogLine(text) && !isLabel(text) {
+			said += "\n" + text
+		} else if isChained(lines[i : i+1]) {
+			raised := pytestError(lines[:i])
+			for k := i - 1; raised < 0 && k >= 0; k-- {
+				if lines[k].words() != "" {
+					raised = k
+				}
+			}
+			if raised >= 0 {
+				said += "\n" + wholeError(lines[raised:i])
+			}
+		}
+	}
+	return said
+}
+
+// labelsOf returns what rustc writes after the carets under a piece of source.
+func labelsOf(block []Line) (labels string) {
+	for _, l := range block[1:] {
+		if at := strings.LastIndex(l.Line, "^ "); at >= 0 && strings.HasPrefix(l.words(), "|") {
+			labels += "\n" + l.Line[at+len("^ "):]
+		}
+	}
+	return labels
 }
 
 func namesCause(text string) bool { return hasAnyPrefix(text, "Caused by: ", "---> ") }
@@ -62,18 +101,21 @@ func endsError(text string) bool {
 	}
 	return isBanner(text) || hasAnyPrefix(text, "❯ ", "# ./", "# /", `File "`, "goroutine ", "#0 ", "stack backtrace:", "note: run with ",
 		"at: ", "stack:", "Stack:", "stacktrace:", "Output:", "Call log:", "Retry #", "attachment #", "Error Context:", "--- PASS: ", "--- SKIP: ",
-		"Read at 0x", "Write at 0x", "[signal ", "running tests:", "Thread 0x", "Current thread ", "Test: ")
+		"Read at 0x", "Write at 0x", "[signal ", "running tests:", "Thread 0x", "Current thread ")
 }
 
-// failedAssertion returns the line of source that pytest, Jest or Vitest points at, or "".
+// failedAssertion returns the line of source that Python, Jest or Vitest points at, or "".
 func failedAssertion(body []Line, errorAt int) string {
-	if errorAt < len(body) && isPytestError(body[errorAt].words()) {
-		for _, l := range slices.Backward(body[:errorAt]) {
-			if source, ok := strings.CutPrefix(l.words(), ">   "); ok {
-				return strings.TrimSpace(source)
-			}
+	for i, l := range slices.Backward(body[:min(errorAt, len(body))]) {
+		text := l.words()
+		if source, ok := strings.CutPrefix(text, ">   "); ok {
+			return strings.TrimSpace(source)
 		}
-		return ""
+		// A short traceback has the source under each frame.
+		isFrame := strings.HasPrefix(text, `File "`) || strings.Contains(text, ".py:") && strings.Contains(text, ": in ")
+		if isFrame && i+1 < errorAt {
+			return body[i+1].words()
+		}
 	}
 	previous := ""
 	for _, l := range body[min(errorAt, len(body)):] {

@@ -13,6 +13,7 @@ type event struct {
 	seen    *sighting
 	source  string // the program that printed it, where several run at once
 	during  string // the test that was running
+	project string // the package or module, in a repository that has several
 	scope   string // the file, crate, class or Go package of its test
 	attempt int    // how often its test had been run again
 	wrapper *event // the failed test of CTest's that printed it

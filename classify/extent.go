@@ -16,6 +16,19 @@ func indented(block []string, next string) bool {
 	return next == "" || indentOf(next) > indentOf(block[0])
 }
 
+// goOutput takes a Go test's line, what is indented under it, and the lines that the test logs next.
+func goOutput(block []string, next string) bool {
+	return indented(block, next) || indentOf(next) == indentOf(block[0]) && isGoLogLine(strings.TrimSpace(next))
+}
+
+// goReport takes what is indented under a Go test's result. An example's output is not indented.
+func goReport(block []string, next string) bool {
+	if strings.Contains(block[0], "--- FAIL: Example") {
+		return !hasAnyPrefix(next, "--- ", "=== ", "FAIL", "ok ", "exit status ")
+	}
+	return indented(block, next)
+}
+
 // paragraph takes everything up to a blank line.
 func paragraph(_ []string, next string) bool { return next != "" }
 

@@ -15,7 +15,7 @@ const (
 	// Once a log's failed tests or its other failures hold maxLineBytes, further ones keep only their first lines.
 	maxLineBytes = 256 << 10
 	// Once all of them hold maxTextBytes, further ones keep only the start of their error.
-	maxTextBytes = 24 << 20
+	maxTextBytes = 8 << 20
 )
 
 // usage is the memory that failures hold.
@@ -190,9 +190,10 @@ func (e *event) compact(keepsLines, keepsText bool) {
 	} else {
 		e.seen = nothingSeen
 	}
-	if f := &e.finding; !keepsText {
+	if f := &e.finding; !keepsText && e.message != "" {
 		const startBytes = 120
-		e.message = strings.Clone(logtext.Cut(e.message, startBytes))
-		f.Message, f.Evidence = e.message, []string{e.message}
+		f.Message = strings.Clone(logtext.Cut(f.Message, startBytes))
+		e.message, _, _ = strings.Cut(f.Message, "\n")
+		f.Evidence = []string{e.message}
 	}
 }

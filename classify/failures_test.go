@@ -41,14 +41,17 @@ func TestFailures(t *testing.T) {
 		log  string
 		want []string
 	}{
-		"totals that agree":          {pytestA + "=== 1 failed, 2 passed in 1.0s ===\n", []string{"tests/test_a.py::test_a"}},
-		"totals with errors":         {pytestA + "=== 2 failed, 9 passed, 1 xfailed, 2 errors in 1.0s ===\n", []string{"tests/test_a.py::test_a", unnamed + " ×3"}},
-		"totals alone":               {"running the suite\n3 failed, 209 passed\n", []string{unnamed + " ×3"}},
-		"totals that are repeated":   {pytestA + strings.Repeat("=== 1 failed, 2 passed in 1.0s ===\n", 2), []string{"tests/test_a.py::test_a"}},
-		"totals of two runners":      {pytestA + "=== 1 failed in 1.0s ===\nTests:       1 failed, 8 total\n", []string{"tests/test_a.py::test_a", unnamed}},
-		"totals of nested runners":   {failedTest + oneFailed + "Failed!  - Failed:     1, Passed:    39\n", []string{"Widget.Dial.Retries"}},
-		"totals of twins":            {"  2 failing\n\n  1) opens:\n     Error: closed\n\n  2) opens:\n     Error: closed\n", []string{"opens"}},
-		"totals in another language": {"Fehler!      : Fehler:     2, erfolgreich:    11\n", []string{unnamed + " ×2"}},
+		"totals that agree":                  {pytestA + "=== 1 failed, 2 passed in 1.0s ===\n", []string{"tests/test_a.py::test_a"}},
+		"totals with errors":                 {pytestA + "=== 2 failed, 9 passed, 1 xfailed, 2 errors in 1.0s ===\n", []string{"tests/test_a.py::test_a", unnamed + " ×3"}},
+		"totals alone":                       {"running the suite\n3 failed, 209 passed\n", []string{unnamed + " ×3"}},
+		"totals that are repeated":           {pytestA + strings.Repeat("=== 1 failed, 2 passed in 1.0s ===\n", 2), []string{"tests/test_a.py::test_a"}},
+		"totals of two runners":              {pytestA + "=== 1 failed in 1.0s ===\nTests:       1 failed, 8 total\n", []string{"tests/test_a.py::test_a", unnamed}},
+		"totals of nested runners":           {failedTest + oneFailed + "Failed!  - Failed:     1, Passed:    39\n", []string{"Widget.Dial.Retries"}},
+		"totals of twins":                    {"  2 failing\n\n  1) opens:\n     Error: closed\n\n  2) opens:\n     Error: closed\n", []string{"opens"}},
+		"totals of a runner that names none": {"--- FAIL: TestA (0.00s)\nTests:       1 failed, 8 total\n", []string{"TestA", unnamed}},
+		"totals under a heading":             {failedTest + "Total tests: 40\n     Passed: 37\n     Failed: 3\n", []string{"Widget.Dial.Retries", unnamed + " ×2"}},
+		"totals that a test prints":          {"--- Captured stdout call ---\n=== 7 failed in 0.1s ===\n" + pytestA + "=== 1 failed in 1.0s ===\n", []string{"tests/test_a.py::test_a"}},
+		"totals in another language":         {"Fehler!      : Fehler:     2, erfolgreich:    11\n", []string{unnamed + " ×2"}},
 
 		"interleaved packages": {event("a", "TestX", "    a_test.go:3: got 1") + event("b", "TestX", "    b_test.go:4: got 2") +
 			event("b", "TestX", "--- FAIL: TestX (0.00s)") + event("a", "TestX", "--- FAIL: TestX (0.00s)"),
@@ -66,7 +69,16 @@ func TestFailures(t *testing.T) {
 
 		"output long before the result": {"=== RUN   TestA/x\n    a_test.go:4: got 2\n" + strings.Repeat("=== RUN   TestA/y\n", 2000) +
 			"--- FAIL: TestA (0.00s)\n    --- FAIL: TestA/x (0.00s)\n" + goFailed, []string{"example.org/widget/dial.TestA/x at dial/a_test.go:4"}},
-		"a test that exits": {"=== RUN   TestA\nno such flag\nFAIL\texample.org/widget/dial\t0.1s\n", []string{"example.org/widget/dial.TestA"}},
+		"a parent's error after its subtest": {"--- FAIL: TestA (0.00s)\n    --- FAIL: TestA/x (0.00s)\n        a_test.go:4: bad\n    a_test.go:9: worse\n--- FAIL: TestB (0.00s)\n",
+			[]string{"TestA/x at a_test.go:4", "TestA at a_test.go:9", "TestB"}},
+		"output without a newline": {"working...--- FAIL: TestA (0.00s)\n    a_test.go:4: bad\n", []string{"TestA at a_test.go:4"}},
+		"gotestsum's groups": {"##[group]PASS dial.TestB (0.00s)\n" + badName + "##[endgroup]\n##[group]FAIL dial.TestA (0.00s)\n    a_test.go:4: bad\n##[endgroup]\n" +
+			"=== Failed\n=== FAIL: dial TestA (0.00s)\n    a_test.go:4: bad\n", []string{"dial.TestA at dial/a_test.go:4"}},
+		"namesakes of two runners": {"1/1 Test #1: test_a ...***Failed  0.1 sec\n0% tests passed, 1 tests failed out of 1\n" + pytestA, []string{"test_a", "tests/test_a.py::test_a"}},
+		"namesakes in two workspaces": {"> web@1.0.0 test\nFAIL a.test.js\n  ● opens\n    closed\n> api@1.0.0 test\nFAIL a.test.js\n  ● opens\n    closed\n",
+			[]string{"a.test.js › opens", "a.test.js › opens"}},
+		"a folder in brackets": {"FAIL app/[id]/a.test.js\n  ● opens\n    at f (app/[id]/a.test.js:1:2)\n", []string{"app/[id]/a.test.js › opens at app/[id]/a.test.js:1"}},
+		"a test that exits":    {"=== RUN   TestA\nno such flag\nFAIL\texample.org/widget/dial\t0.1s\n", []string{"example.org/widget/dial.TestA"}},
 		"a panic in a goroutine": {"panic: closed\n\ngoroutine 8 [running]:\nexample.org/widget/dial.run()\n\t/a/dial.go:3\ncreated by example.org/widget/dial.TestA in goroutine 7\n" + goFailed,
 			[]string{"example.org/widget/dial.TestA at /a/dial.go:3"}},
 		"an error after a long stack": {"___ test_a ___\n" + strings.Repeat("lib/a.py:3: in f\n    f()\n", 400) + "lib/b.py:7: in g\nE   KeyError: 'a'\n" + pytestA,
@@ -79,6 +91,7 @@ func TestFailures(t *testing.T) {
 		"a test that fails each time":     {"  TRY 1 FAIL [ 0.1s] widget opens\n  TRY 2 FAIL [ 0.1s] widget opens\n", []string{"widget::opens"}},
 		"a retry excuses only its test":   {"  TRY 1 FAIL [ 0.1s] widget opens\n  TRY 1 FAIL [ 0.1s] gadget opens\n  TRY 2 PASS [ 0.1s] widget opens\n", []string{"gadget::opens"}},
 		"a pass in a second run of CTest": {"1/1 Test #1: dial ...***Failed  0.1 sec\n0% tests passed, 1 tests failed out of 1\n1/1 Test #1: dial ...   Passed  0.1 sec\n", []string{"dial"}},
+		"a download that was repeated":    {"curl: (6) Could not resolve host: a.example\nretrying\ndownloaded\nthe licence is GPL\n", []string{"Exit code 1 after: the licence is GPL"}},
 		"an attempt that was repeated":    {failedTest + "##[warning]Attempt 1 failed. Reason: exited\n" + pytestA, []string{"tests/test_a.py::test_a"}},
 	} {
 		if diff := cmp.Diff(c.want, identities(read(t, c.log, code(1)))); diff != "" {

@@ -43,7 +43,7 @@ func fold(events []*event) []*event {
 		}
 		name := comparableName(e.finding.Test)
 		s, on := byName[name], shelves[nameEnding(name)]
-		if s == nil || !s.takesAgain(e) {
+		if s == nil || !s.isOfRunner(e) || !s.takesAgain(e) {
 			s = on.find(e, name)
 		}
 		if s == nil {
@@ -96,6 +96,13 @@ func crashOfWorker(earlier []*event, e *event) *event {
 	return nil
 }
 
+// isOfRunner is false if another runner or project has told the story. A crash is no runner's.
+func (s *story) isOfRunner(e *event) bool {
+	return !slices.ContainsFunc(s.tellings, func(other *event) bool {
+		return other.project != e.project || other.isTest() && e.isTest() && other.rule.runner != e.rule.runner
+	})
+}
+
 // takesAgain reports whether a telling with the story's very name is of the same failure.
 // One form with two errors tells two: the test ran twice, or has a namesake.
 func (s *story) takesAgain(e *event) bool {
@@ -122,7 +129,7 @@ func (on *shelf) find(e *event, name string) (found *story) {
 			i = step - reach
 		}
 		s := on.stories[i]
-		if !endsAlike(s.name, name) || slices.ContainsFunc(s.tellings, func(other *event) bool { return other.rule == e.rule }) {
+		if !endsAlike(s.name, name) || !s.isOfRunner(e) || slices.ContainsFunc(s.tellings, func(other *event) bool { return other.rule == e.rule }) {
 			continue
 		}
 		if agrees := s.agrees(e); found == nil || agrees {

@@ -53,17 +53,34 @@ func (s *scanner) endPackage(st *stream, result *event) {
 		s.step.add(st, &echoed, at)
 	}
 	st.packageAt, st.running, st.checkedTo, st.printed, st.race = at, "", at, nil, nil
+	st.parents, st.lostTrack = nil, false
 }
 
-// noteGoTest remembers which test a panic on the next line would belong to.
+// noteGoTest remembers which test a panic on the next line would belong to, and whose subtests are being reported.
 func (st *stream) noteGoTest(e *event) {
 	if !e.isTest() || e.rule.naming != byPackage {
 		return
 	}
-	isParent := st.failed != nil && st.failed.isSilent() && e.isSilent() && strings.Contains(st.failed.finding.Test, e.finding.Test+"/")
+	isParent := st.failed != nil && e.isSilent() && strings.Contains(st.failed.finding.Test, e.finding.Test+"/")
 	if st.failedTo = e.addedAt; !isParent {
 		st.failed = e
 	}
+	st.parents = append(slices.DeleteFunc(st.parents, func(parent *event) bool { return parent.depth() >= e.depth() }), e)
+}
+
+// continueReport makes a failure of what a Go test logs after the reports of its subtests. It returns nil for any other output.
+func (st *stream) continueReport(output *event) *event {
+	if st.failedTo != output.start() || output.during != "" {
+		return nil
+	}
+	for _, parent := range slices.Backward(st.parents) {
+		if parent.depth() < output.depth() && parent.unnamed {
+			block := slices.Concat([]Line{{output.start() - 1, parent.block[0].Line}}, output.block)
+			fields := map[string]string{"test": parent.finding.Test}
+			return &event{rule: parent.rule, source: st.name, project: parent.project, block: block, seen: &sighting{fields: fields}}
+		}
+	}
+	return nil
 }
 
 // isFatalStack tells a panic that ended the process from one that was recovered and logged.

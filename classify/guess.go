@@ -176,7 +176,7 @@ func (j judge) bestClue(reach int) *event {
 	from, to := j.window(reach)
 	var near []*event
 	for _, e := range j.clues {
-		if !e.outlived && !e.wrapped && (!e.rule.needsFailure || j.hasFailed()) && (last(e.block).LineNumber >= from || e.rule.closing) && e.start() <= to {
+		if !e.outlived && !e.wrapped && !wasRetried(e) && (!e.rule.needsFailure || j.hasFailed()) && (last(e.block).LineNumber >= from || e.rule.closing) && e.start() <= to {
 			near = append(near, e)
 		}
 	}
@@ -187,6 +187,23 @@ func (j judge) bestClue(reach int) *event {
 		return slices.Index([]Category{Timeout, InfrastructureError, BuildFailure, TestFailure, AssertionFailure, Crash, Unknown}, refine(e.rule.category, e.seen.inner))
 	}
 	return slices.MinFunc(near, func(a, b *event) int { return doubt(a) - doubt(b) })
+}
+
+var retrying = lazyRegexp(`(?i)\b(?:retry(?:ing)?|trying again)\b`)
+
+// wasRetried reports whether a network error was followed by another try, and then by output that says nothing of failing.
+func wasRetried(e *event) bool {
+	const linesOfProgress = 2
+	lines := slices.Concat(e.block, e.seen.after)
+	at := slices.IndexFunc(lines, func(l Line) bool { return retrying().MatchString(l.Line) })
+	if e.rule.category != InfrastructureError || at < 0 {
+		return false
+	}
+	later := slices.DeleteFunc(lines[at+1:], func(l Line) bool { return !l.isMeaningful() || strings.HasPrefix(l.Line, errorAnnotation) })
+	return len(later) >= linesOfProgress && !slices.ContainsFunc(later[:linesOfProgress], func(l Line) bool {
+		r := endingRules().match(l.Line)
+		return r != nil && (r.role == hint || r.role == mention) || retrying().MatchString(l.Line) || logRules().match(l.Line) != nil
+	})
 }
 
 // bestHint returns the first line with the role among the last meaningful ones, or nil.

@@ -8,8 +8,6 @@ import (
 )
 
 var (
-	// checkoutRoot is where Azure Pipelines, GitLab, Travis CI, CircleCI, Jenkins and .NET's deterministic builds put a repository.
-	checkoutRoot = lazyRegexp(`^(?:.*?/\d+/s/|/_\d*/|/github/workspace/|/builds/[^/]+/[^/]+/|.*?/travis/build/[^/]+/[^/]+/|/home/circleci/project/|.*?/jenkins[^/]*/workspace/[^/]+/)`)
 	isSystemPath = lazyMatcher(`^/usr/(?:local/)?(?:include|lib\w*|share|bin)/|/lib/(?:python|ruby)|/Python[^/]*/(?:[^/]+/){0,2}Lib/|` +
 		`/[Gg]o[^/]*/(?:[^/]+/){0,2}src/(?:` + goLibraries + `)/|/src/(?:runtime|testing)/\w+\.go|/pkg/mod/|/rustc/|/\.cargo/(?:registry|git)/|` +
 		`/include/c\+\+/|\.sdk/usr/|/VC/Tools/|/Windows Kits/|/sysdeps/|/libsanitizer/|/compiler-rt/|/csu/|^//[^/]`)
@@ -26,7 +24,7 @@ func isLibrary(file string) bool {
 		return true
 	case extension == ".com", extension == ".org", extension == ".net", extension == ".io":
 		return true // a host and its port
-	case containsAny(file, "node_modules", "site-packages", "dist-packages", "/gems/", "/vendor/", "xunit", "Xunit", "System.Private.CoreLib"):
+	case containsAny(file, "node_modules", "site-packages", "dist-packages", "/gems/", "/vendor/", "/xunit.", "/xunit/", "System.Private.CoreLib"):
 		return true
 	}
 	return (isAbsolute(file) || strings.HasPrefix(file, ".")) && isSystemPath(file)
@@ -58,14 +56,8 @@ func fromRoot(file string) string {
 		}
 		return file
 	}
-	// GitHub Actions names two folders after the repository.
-	parts := strings.Split(file, "/")
-	for i := 1; i+3 < len(parts); i++ {
-		if work := parts[i]; parts[i+1] == parts[i+2] && (work == "work" || work == "_work" || work == "__w" || work == "a") {
-			return strings.Join(parts[i+3:], "/")
-		}
-	}
-	return file[len(checkoutRoot().FindString(file)):]
+	file, _ = logtext.CutCheckout(file)
+	return file
 }
 
 // stablePath masks the made-up names of folders outside a known checkout.

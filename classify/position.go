@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 var (
@@ -148,11 +150,26 @@ func sourceFileEnding(text string) string {
 		return ""
 	}
 	start := len(stem)
-	for start > 0 && (isWordByte(text[start-1]) || strings.IndexByte(`./\@+`, text[start-1]) >= 0) {
-		start--
+	for start > 0 {
+		if r, size := utf8.DecodeLastRuneInString(text[:start]); unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune(`_-./\@+`, r) {
+			start -= size
+		} else if folder := bracketedFolder(text, start); folder > 0 {
+			start = folder
+		} else {
+			break
+		}
 	}
 	if hasDrive := start >= 2 && text[start-1] == ':' && isWordByte(text[start-2]) && (start == 2 || !isWordByte(text[start-3])); hasDrive {
 		start -= len("C:")
 	}
 	return text[start:]
+}
+
+// bracketedFolder returns the start of a folder such as [id] or (shop) that ends at an index, or 0.
+func bracketedFolder(text string, end int) int {
+	start := strings.LastIndexAny(text[:end], `/\ `) + 1
+	if name := text[start:end]; start > 0 && text[start-1] != ' ' && len(name) > 2 && strings.Contains("[] ()", name[:1]+name[len(name)-1:]) {
+		return start
+	}
+	return 0
 }

@@ -19,8 +19,10 @@ type printed struct {
 
 // unwrap drops what differs between two copies of a line: its timestamp and trailing space.
 func unwrap(raw []byte) (p printed) {
-	if p.text = withoutTime(raw); isGoEvent(p.text) {
-		p = goTestOutput(p.text)
+	if p.text = bytes.TrimRight(withoutTime(raw), " \t"); bytes.HasSuffix(p.text, []byte("}")) && isGoEvent(content(p.text)) {
+		if event, ok := goTestOutput(content(p.text)); ok {
+			p = event
+		}
 	}
 	if len(p.text) > maxReadBytes {
 		// Ending at a space keeps a secret whole, so that it can be masked.
@@ -83,16 +85,16 @@ func isGoEvent(raw []byte) bool {
 // silentSource has the events of `go test -json` that print nothing, so that they part no block.
 const silentSource = "-"
 
-// goTestOutput returns what an event of `go test -json` printed. Any other line stays as it is.
-func goTestOutput(raw []byte) printed {
+// goTestOutput returns what an event of `go test -json` printed.
+func goTestOutput(raw []byte) (p printed, ok bool) {
 	var event struct{ Action, Package, ImportPath, Test, Output string }
 	if json.Unmarshal(raw, &event) != nil || event.Action == "" || event.Package+event.ImportPath == "" {
-		return printed{text: raw}
+		return p, false
 	}
 	if event.Output == "" {
-		return printed{source: silentSource}
+		return printed{source: silentSource}, true
 	}
-	return printed{[]byte(strings.ReplaceAll(event.Output, "\n", " ")), logtext.OneLine(event.Package), logtext.OneLine(event.Test)}
+	return printed{[]byte(strings.ReplaceAll(event.Output, "\n", " ")), logtext.OneLine(event.Package), logtext.OneLine(event.Test)}, true
 }
 
 // relayPrefixes are what tools put before the output of the tools that they run.
@@ -134,8 +136,9 @@ func cutPrefix[T string | []byte](text T) (source, rest T) {
 
 // cutTag cuts the name in brackets that concurrently and npm-run-all give each command.
 func cutTag[T string | []byte](text T) (source, rest T) {
-	end, digits := 1, 0
-	for ; end < len(text) && (isWordByte(text[end]) || strings.IndexByte(":./@", text[end]) >= 0); end++ {
+	// A command, or a name in lower case, may have spaces.
+	end, digits, maySpace := 1, 0, len(text) > 1 && 'a' <= text[1] && text[1] <= 'z'
+	for ; end < len(text) && (isWordByte(text[end]) || strings.IndexByte(":./@", text[end]) >= 0 || maySpace && text[end] == ' '); end++ {
 		if isDigit(text[end]) {
 			digits++
 		}
@@ -144,11 +147,15 @@ func cutTag[T string | []byte](text T) (source, rest T) {
 	for end < len(text) && text[end] == ' ' {
 		end++
 	}
-	isTag := text[0] == '[' && len(name) > 0 && end < len(text) && text[end] == ']' && (end+1 == len(text) || text[end+1] == ' ')
+	after, isClosed := cutShape(text[end:], "]")
+	if len(name) > 0 && name[0] == '@' {
+		after, _ = cutShape(after, ":") // Yarn's
+	}
+	isTag := isClosed && text[0] == '[' && len(name) > 0 && (len(after) == 0 || after[0] == ' ')
 	if !isTag || name[0] == '-' || isDigit(name[0]) && digits != len(name) || isOwnTag(string(name)) {
 		return text[:0], text
 	}
-	return name, afterSpace(text[end+1:])
+	return name, afterSpace(after)
 }
 
 // isOwnTag recognises a word in brackets with which a tool starts its own lines.
@@ -171,7 +178,7 @@ func afterSpace[T string | []byte](text T) T {
 }
 
 // cutSource cuts the name of one of several things that run at once: Compose's
-// "db-1  |", Turborepo's "web:test:" or pnpm's "packages/web test:".
+// "db-1  |", Turborepo's "web:test:", Lerna's "@acme/web:" or pnpm's "packages/web test:".
 func cutSource[T string | []byte](text T) (source, rest T) {
 	at, inFolder := 0, false
 	for ; at < len(text) && (isWordByte(text[at]) || text[at] == '/' || text[at] == '@' || text[at] == '.'); at++ {
@@ -185,7 +192,11 @@ func cutSource[T string | []byte](text T) (source, rest T) {
 			return text[:len(text)-len(rest)], afterSpace(rest)
 		}
 	}
-	if isDigit(text[at-1]) && (text[at-2] == '-' || text[at-2] == '_') && !inFolder {
+	if text[0] == '@' && inFolder && text[at] == ':' && text[at+1] == ' ' {
+		return text[:at+1], text[at+2:]
+	}
+	isNumbered := isDigit(text[at-1]) && (text[at-2] == '-' || text[at-2] == '_')
+	if isPadded := 'a' <= text[0] && text[at] == ' ' && text[at+1] == ' '; (isNumbered || isPadded) && !inFolder {
 		for at < len(text)-1 && text[at] == ' ' {
 			at++
 		}
@@ -202,7 +213,7 @@ func isWordByte(c byte) bool {
 
 // cutScript cuts the usual name of a package's script, such as "test:unit", and the colon after it.
 func cutScript[T string | []byte](text T) (rest T, ok bool) {
-	for _, name := range [...]string{"build", "test", "lint", "check", "type", "e2e"} {
+	for _, name := range [...]string{"build", "test", "lint", "check", "type", "e2e", "ci", "unit", "coverage", "integration", "verify", "validate"} {
 		if rest, ok = cutShape(text, name); ok {
 			end := 0
 			for end < len(rest) && (isWordByte(rest[end]) && rest[end] != '_' || rest[end] == ':') {

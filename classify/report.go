@@ -21,7 +21,7 @@ func Test(name, message, stackTrace string) Finding {
 	}
 	firstLine, whole, assertion, at := "", "", "", errorLine(said)
 	if at >= 0 {
-		firstLine, whole, assertion = said[at].words(), wholeError(slices.Concat(said[at:], causesIn(trace))), failedAssertion(said, at)
+		firstLine, whole, assertion = said[at].words(), wholeError(slices.Concat(said[at:], causesIn(trace)))+saidEarlier(said[:at]), failedAssertion(said, at)
 	}
 	var quoted []*rule
 	for _, l := range said {

@@ -10,16 +10,17 @@ import (
 func (s *step) retry(st *stream, line Line, passed func(*event) bool) {
 	const reach = 2000 // a runner retries a test soon, or gives up when many fail
 	var retried []string
+	var by runner
 	events := s.failures.events
 	events = events[max(len(events)-reach, 0):]
 	for _, e := range events {
 		if e.finding.Test != "" && st.speaksFor(e) && passed(e) {
-			e.retried, retried = true, append(retried, e.finding.Test)
+			e.retried, retried, by = true, append(retried, e.finding.Test), e.rule.runner
 		}
 	}
 	stillFails := func(e *event) bool {
 		isPartOf := func(name string) bool {
-			return sameTest(name, e.finding.Test) || e.isSilent() && strings.Contains(name, e.finding.Test+"/")
+			return e.rule.runner == by && sameTest(name, e.finding.Test) || e.isSilent() && strings.Contains(name, e.finding.Test+"/")
 		}
 		return e.finding.Test != "" && !e.retried && (e.wrapper == nil || !e.wrapper.retried) && !slices.ContainsFunc(retried, isPartOf)
 	}

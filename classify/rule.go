@@ -36,11 +36,13 @@ const (
 	// A testOutput line is kept for the running test, in case it fails.
 	testOutput
 
-	testBegan   // the runner announces a test
-	testPassed  // and says that it has passed or was skipped
-	scopeBegan  // names the file, crate or class of the tests that follow
-	packageDone // names the Go package of the tests before it
-	listStarted // the list of failed tests follows
+	testBegan    // the runner announces a test
+	testPassed   // and says that it has passed or was skipped
+	scopeBegan   // names the file, crate or class of the tests that follow
+	projectBegan // names the package or module of a repository that has several
+	packageDone  // names the Go package of the tests before it
+	totalsListed // counts the tests on the lines under it
+	listStarted  // the list of failed tests follows
 	testsStarted
 	testsPassed
 	succeeded
@@ -80,6 +82,7 @@ type rule struct {
 	// joiner goes between a scope and its tests. A rule that names a scope has that of its tests.
 	joiner       string
 	naming       naming
+	runner       runner // whose other forms may tell the same failure
 	below        bool   // the error's own words are among those lines
 	above        bool   // they may precede it, under a line that announces the test
 	quotes       bool   // they hold another runner's output, which starts nothing
@@ -92,6 +95,24 @@ type rule struct {
 	exit         int    // the exit code that the line amounts to
 	title        string // in place of the line's text, which varies too much
 }
+
+// A runner is a test runner, or several that print each other's output, as xUnit and VSTest do.
+type runner string
+
+const (
+	goTest     runner = "go"
+	pytest     runner = "pytest"
+	unittest   runner = "unittest"
+	dotnetTest runner = "dotnet"
+	jvm        runner = "jvm"
+	cargo      runner = "cargo"
+	ctest      runner = "ctest"
+	googleTest runner = "googletest"
+	jest       runner = "jest" // and Vitest
+	playwright runner = "playwright"
+	tap        runner = "tap"      // and node:test
+	numbering  runner = "numbered" // Mocha, Jasmine and RSpec
+)
 
 // A naming says where the rest of a failure's name is.
 type naming int

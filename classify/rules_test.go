@@ -38,7 +38,7 @@ func TestEveryExampleGivesItsCategory(t *testing.T) {
 		}
 		log := r.example
 		if r.role == listItem {
-			log = "  1 failing\n" + log
+			log = "Failures:\n" + log
 		}
 		result, err := Log(t.Context(), strings.NewReader(log), &Options{Exit: &Exit{Code: 1}})
 		if err != nil {
@@ -71,6 +71,12 @@ func TestContent(t *testing.T) {
 		"packages/dial typecheck: ok":    "ok",
 		"##[error]web:build: ok":         "ok",
 		"#9 4.102 ok":                    "ok",
+		"[npm run test] ok":              "ok",
+		"[@acme/dial]: ok":               "ok",
+		"@acme/dial: ok":                 "ok",
+		"tests  | ok":                    "ok",
+		"[ERROR] ok":                     "[ERROR] ok",
+		"[3/40] ok":                      "[3/40] ok",
 		"go test: ok":                    "go test: ok",
 		"dial.go:14: ok":                 "dial.go:14: ok",
 		"Dial::test_opens: ok":           "Dial::test_opens: ok",

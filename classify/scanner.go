@@ -180,12 +180,14 @@ func (s *scanner) apply(f *form, p printed) {
 	st, line := s.step.stream(p.source), keep(number, p.text)
 	e := &event{rule: r, source: st.name, block: []Line{line}, seen: &sighting{fields: f.fields(content(line.Line))}}
 	s.xharness = s.xharness || e.seen.fields["xharness"] != ""
-	s.step.totals.read(line, r)
 	switch r.role {
 	case usesXHarness:
 		s.xharness = true
 	case listStarted:
 		s.step.inList = e.seen.fields["benign"] == ""
+		s.step.totals.read(line, st.name+st.project)
+	case projectBegan:
+		st.project = e.seen.fields["project"]
 	case testsPassed, succeeded:
 		s.step.succeed(st, r.role == testsPassed, line)
 	case testsStarted:
@@ -197,7 +199,8 @@ func (s *scanner) apply(f *form, p printed) {
 	case testPassed:
 		s.step.passWrapper(e)
 	case passedOnRetry:
-		s.step.retry(st, line, func(failed *event) bool { return sameTest(failed.finding.Test, testName(e)) })
+		name := testName(e)
+		s.step.retry(st, line, func(failed *event) bool { return failed.rule.runner == r.runner && failed.finding.Test == name })
 	case rerunsDone:
 		s.step.endReruns(st, e)
 	case attemptFailed:

@@ -16,7 +16,7 @@ func signature(parts ...string) string {
 }
 
 // rustdoc's names hold a position that any edit moves. Arguments may hold an address.
-var varyingInName = lazyRegexp(` \(line \d+\)|\b0x[[:xdigit:]]{8,}|@[[:xdigit:]]{6,8}\b`)
+var varyingInName = lazyRegexp(` \(line \d+\)|\b0x[[:xdigit:]]{9,}|(\b[A-Z][\w$]*)@[[:xdigit:]]{6,8}([^\w.]|$)`)
 
 // testSignature identifies a failure by its test's whole name and its error's signature.
 func testSignature(name, errorSignature string) string {
@@ -24,9 +24,11 @@ func testSignature(name, errorSignature string) string {
 		return errorSignature
 	}
 	if containsAny(name, " (line ", "0x", "@") {
-		name = varyingInName().ReplaceAllString(name, "")
+		name = varyingInName().ReplaceAllString(name, "$1$2")
 	}
-	return signature(errorSignature, strings.ReplaceAll(strings.Replace(name, " (", "(", 1), `\`, "/"))
+	name = strings.Replace(name, " (", "(", 1)
+	arguments := strings.IndexAny(name+"(", "([")
+	return signature(errorSignature, strings.ReplaceAll(name[:arguments], `\`, "/"), name[arguments:])
 }
 
 // signatureOfError identifies a test's error, and the assertion that raised it if its source is shown.

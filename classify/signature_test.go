@@ -48,6 +48,7 @@ func TestSignaturesOfMessages(t *testing.T) {
 func TestSignaturesOfNames(t *testing.T) {
 	checkGroups(t, func(name string) string { return classify.Test(name, "failed", "").Signature }, [][]string{
 		{"A.Opens"}, {"A.Opens(port: 80)"}, {"A.Opens(port: 81)"}, {"A.Opens (1,2)", "A.Opens(1,2)"}, {"A.Opens[ipv6]"}, {"A(1).Opens(2)"},
+		{"A.Mails(u@abcdef.com)"}, {"A.Mails(u@123456.com)"}, {"A.Reads(0xDEADBEEF)"}, {"A.Reads(0xCAFEBABE)"},
 		{"A.opens(Dial@1b6d3586)", "A.opens(Dial@4554617c)"},
 		{"A.Opens2"}, {"B.Opens"}, {"opens a port (IPv4)"}, {"opens a port (IPv6)"},
 	})
@@ -77,8 +78,14 @@ func TestSignaturesOfLogs(t *testing.T) {
 		{"--- FAIL: TestA (0.00s)\n    --- FAIL: TestA/x (0.00s)\n        a_test.go:3: got 2\n",
 			"=== RUN   TestA\n=== RUN   TestA/x\n    a_test.go:4: got 2\n=== RUN   TestA/y\n    a_test.go:9: fine\n--- FAIL: TestA (0.00s)\n    --- FAIL: TestA/x (0.00s)\n"},
 		{helix("One", "the feed is empty\n")},
+		{"--- FAIL: Example (0.00s)\ngot:\n1\nwant:\n2\n"}, {"--- FAIL: Example (0.00s)\ngot:\n99\nwant:\n2\n"},
+		{"___ test_a ___\na.py:3: in test_a\n    assert a == 1\nE   assert 2 == 1\n"}, {"___ test_a ___\na.py:4: in test_a\n    assert b == 1\nE   assert 2 == 1\n"},
+		{"___ test_b ___\nE   KeyError: 'a'\n\nThe above exception was the direct cause of the following exception:\nE   OSError: failed\n"},
+		{"___ test_b ___\nE   KeyError: 'b'\n\nThe above exception was the direct cause of the following exception:\nE   OSError: failed\n"},
+		{"a.ts(1,2): error TS2322: Type '10000' is wrong.\n"}, {"a.ts(1,2): error TS2322: Type '20000' is wrong.\n"},
 		{goPanic("Get")}, {goPanic("Put")},
-		{"--- FAIL: TestB (0.00s)\n    b_test.go:3: listening\n    b_test.go:4: got 2, want 3\n", "--- FAIL: TestB (0.00s)\n    b_test.go:9: got 2, want 3\n"},
+		{"--- FAIL: TestB (0.00s)\n    b_test.go:3: listening\n    b_test.go:4: got 2, want 3\n", "--- FAIL: TestB (0.00s)\n    b_test.go:8: listening\n    b_test.go:9: got 2, want 3\n"},
+		{"--- FAIL: TestB (0.00s)\n    b_test.go:3: status 500\n    b_test.go:4: got 2, want 3\n"},
 		{"--- FAIL: TestB (0.00s)\n    b_test.go:4: got 1, want 3\n"},
 		{"--- FAIL: TestB (0.00s)\n    b_test.go:4: got 1, want 3\n    b_test.go:5: the pool is empty\n"},
 		{"--- FAIL: TestB (0.00s)\n    b_test.go:3: listening\n    b_test.go:5: unexpected EOF\n"},

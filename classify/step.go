@@ -58,9 +58,12 @@ func (s *step) add(st *stream, e *event, at int) bool {
 			s.wrappers = nil
 		}
 		if e.rule.category == TestFailure {
+			s.readTotals(st, e)
 			s.failTests(st, e.start())
 		}
 		s.echoes = appendRecent(s.echoes, e)
+	case totalsListed:
+		s.readTotals(st, e)
 	case flakyTests:
 		s.retryListed(st, e)
 	case slowTest:
@@ -75,21 +78,31 @@ func (s *step) add(st *stream, e *event, at int) bool {
 	return true
 }
 
+func (s *step) readTotals(st *stream, e *event) {
+	for _, l := range e.block {
+		s.totals.read(l, st.name+st.project)
+	}
+}
+
 func (s *step) addFailure(st *stream, e *event) bool {
 	if e.rule.naming == byNumber {
 		s.endWrapper()
 		e.block = reasonOf(e.block)
 	}
 	e.describe()
+	if e.isTest() || e.rule.naming == byNumber {
+		s.totals.count(e.rule)
+	}
 	if e.isTest() {
 		s.testsFailed = true
-		s.totals.count(e.rule)
 		delete(s.printedAt, runningTestKey{st.name, e.seen.fields["test"]})
 	}
 	switch scope := cmp.Or(e.seen.fields["scope"], e.scope); e.rule.naming {
 	case byPackage:
 		if e.unnamed = true; scope != "" {
 			e.nameInPackage(scope, scope)
+		} else if e.rule.joiner == gotestsumJoiner {
+			e.nameInPackage(".", ".")
 		}
 	case byParents:
 		s.nameChildren(e)
@@ -160,7 +173,7 @@ func (s *step) failTests(st *stream, at int) {
 }
 
 func (s *step) startTests(st *stream, e *event) {
-	st.tests, s.passSummary = e, nil
+	st.tests, s.passSummary, s.totals.ofSession = e, nil, 0
 	if e.seen.fields["name"] != "" {
 		s.suite = e
 	}

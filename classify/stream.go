@@ -17,11 +17,13 @@ const (
 
 // A stream is what one program prints in a step. Those that run at once have their lines mixed.
 type stream struct {
-	name string
+	name    string
+	project string // that a build tool has announced
 
 	open      *event   // the event whose block is being read
 	contents  []string // of that block's lines
 	failed    *event   // the innermost Go test that was just reported
+	parents   []*event // the reports that hold it, and its own
 	failedTo  int      // the line after that report and those of its parents
 	inLibrary *event   // the latest compile error in a library's template
 	bodyless  []*event // failed tests that share the next one's error
@@ -32,6 +34,7 @@ type stream struct {
 
 	running      string // the test that it announced last, unless that has ended
 	runningSince int
+	lostTrack    bool              // an announcement has left the history unread
 	checkedTo    int               // the line up to which running is right
 	printed      map[string][]Line // by the tests that have not ended
 
@@ -97,10 +100,8 @@ func (st *stream) interrupts(r *rule, text string) bool {
 	switch {
 	case r.failsStep || r.role >= stepStarted:
 		return true
-	case open.role == quote || open.quotes:
+	case open.role == quote || open.quotes || r.role == testOutput:
 		return false
-	case r.role == testOutput:
-		return open.role == testOutput && outdented
 	case r.role == clue || r.role == nativeStack:
 		return r == open && r.role == clue && outdented || open.needsBody && r.role == clue || open.role == testOutput && outdented
 	case open.role == testOutput:

@@ -9,52 +9,49 @@ import (
 
 // A totalForm is a runner's count of its failed tests. Its groups add up.
 type totalForm struct {
-	// family is the same for runners that may count the same tests, as xUnit and VSTest do.
-	family  string
+	runner  runner // empty if many print it
 	pattern *regexp.Regexp
 }
 
-var totalForms = sync.OnceValue(func() (forms []totalForm) {
-	for _, form := range [][2]string{
-		{"python", `^=* ?(?:(\d+) failed\b|\d+ \w+,)(?:.*? (\d+) errors?\b)?.* in [\d.]+ ?s|^=* ?(\d+) errors? in [\d.]+ ?s`},
-		{"python", `^FAILED \((?:failures=(\d+))?(?:, )?(?:errors=(\d+))?`},
-		{"node", `^\s*Tests:? +(\d+) failed`},
-		{"node", `^\s*(\d+) failing$`},
-		{"node", `^\s*(\d+) failed$`},
-		{"node", `^[#ℹ] fail +(\d+)$`},
-		{"dotnet", `Total: \d+, Errors: \d+, Failed: (\d+)`},
-		{"dotnet", `^\s*(?:` + translated(func(w wording) string { return w.failed }) + `)!\D+(\d+)`},
-		{"dotnet", `Inconclusive: \d+ Failed: (\d+)|Test summary: total: \d+[,;] failed: (\d+)`},
-		{"jvm", `Tests run: \d+, Failures: (\d+), Errors: (\d+), Skipped: \d+(?:, Flakes: \d+)?$`},
-		{"jvm", `tests? completed, (\d+) failed`},
-		{"rust", `^test result: FAILED\. \d+ passed; (\d+) failed`},
-		{"rust", `^\s*Summary \[.*tests? run: .*?(\d+) failed`},
-		{"native", `^\d+% tests passed, (\d+) tests? failed`},
-		{"native", `^ ?(\d+) FAILED TESTS?$`},
-		{"other", `\d (?:examples?|tests?|specs?|assertions), (\d+) failures?(?:, (\d+) errors?(?:,|$))?`},
-		{"other", `^Tests: \d+, Assertions: \d+(?:, Errors: (\d+))?(?:, Failures: (\d+))?`},
-		{"other", `\d passed[,;] (\d+) failed|^\W*(\d+) failed[,;] \d+ passed`},
-	} {
-		forms = append(forms, totalForm{form[0], regexp.MustCompile(form[1])})
+var totalForms = sync.OnceValue(func() []totalForm {
+	form := func(by runner, pattern string) totalForm { return totalForm{by, regexp.MustCompile(pattern)} }
+	return []totalForm{
+		form(pytest, `^=* ?(?:(\d+) failed\b|\d+ \w+,)(?:.*? (\d+) errors?\b)?.* in [\d.]+ ?s|^=* ?(\d+) errors? in [\d.]+ ?s`),
+		form(unittest, `^FAILED \((?:failures=(\d+))?(?:, )?(?:errors=(\d+))?`),
+		form(jest, `^\s*Tests:? +(\d+) failed`),
+		form(numbering, `^\s*(\d+) failing$|\d (?:examples?|specs?), (\d+) failures?`),
+		form(playwright, `^\s*(\d+) failed$`),
+		form(tap, `^[#ℹ] fail +(\d+)$`),
+		form(dotnetTest, `Total: \d+, Errors: \d+, Failed: (\d+)`),
+		form(dotnetTest, `^\s*(?:`+translated(func(w wording) string { return w.failed })+`)!\D+(\d+)`),
+		form(dotnetTest, `(?:Inconclusive: \d+|Test Count: \d+, Passed: \d+,) Failed: (\d+)|Test summary: total: \d+[,;] failed: (\d+)`),
+		form(dotnetTest, `^\s+[Ff]ailed: (\d+)$`),
+		form(jvm, `Tests run: \d+, Failures: (\d+), Errors: (\d+), Skipped: \d+(?:, Flakes: \d+)?$|tests? completed, (\d+) failed`),
+		form(cargo, `^test result: FAILED\. \d+ passed; (\d+) failed`),
+		form(cargo, `^\s*Summary \[.*tests? run: .*?(\d+) failed`),
+		form(ctest, `^\d+% tests passed, (\d+) tests? failed`),
+		form(googleTest, `^ ?(\d+) FAILED TESTS?$`),
+		form("", `\d (?:tests?|assertions), (\d+) failures?(?:, (\d+) errors?(?:,|$))?`),
+		form("", `^Tests: \d+, Assertions: \d+(?:, Errors: (\d+))?(?:, Failures: (\d+))?`),
+		form("", `\d passed[,;] (\d+) failed|^\W*(\d+) failed[,;] \d+ passed`),
 	}
-	return forms
 })
 
 // totals compares how many failed tests the runners count with how many they name.
 type totals struct {
-	counted map[int]int     // by form
-	seen    map[string]bool // lines, since a summary may be printed again
+	counted map[int]int        // by form
+	seen    map[[2]string]bool // sources and their lines, since a summary may be printed again
 	lines   []Line
 	told    map[*rule]int
+	// ofSession is pytest's count since its run began. A later one replaces it, since a test may print one.
+	ofSession int
 }
 
-func (t *totals) read(l Line, r *rule) {
-	text := l.words()
-	if r.role != listStarted && (r.role != echo || r.category != TestFailure) || t.seen[text] {
+func (t *totals) read(l Line, source string) {
+	key := [2]string{source, l.words()}
+	// gotestsum also counts packages, parents and each run of a test.
+	if t.seen[key] || strings.HasPrefix(key[1], "DONE ") {
 		return
-	}
-	if strings.HasPrefix(text, "DONE ") {
-		return // gotestsum also counts packages, parents and each run of a test
 	}
 	for i, form := range totalForms() {
 		numbers := form.pattern.FindStringSubmatch(content(l.Line))
@@ -62,42 +59,64 @@ func (t *totals) read(l Line, r *rule) {
 			continue
 		}
 		if t.counted == nil {
-			t.counted, t.seen = map[int]int{}, map[string]bool{}
+			t.counted, t.seen = map[int]int{}, map[[2]string]bool{}
 		}
+		failed := 0
 		for _, number := range numbers[1:] {
 			n, _ := strconv.Atoi(number)
-			t.counted[i] += min(n, maxTellings)
+			failed += min(n, maxTellings)
+		}
+		if t.counted[i] += failed; form.runner == pytest {
+			t.counted[i], t.ofSession = t.counted[i]-t.ofSession, failed
 		}
 		if len(t.seen) < maxStreams {
-			t.seen[text] = true
+			t.seen[key] = true
 		}
 		t.lines = append(t.lines[max(len(t.lines)-maxEvidenceLines+1, 0):], shortened([]Line{l})...)
 		return
 	}
 }
 
+// anyOfCTest stands for its several forms, of which each tells other tests.
+var anyOfCTest = rule{runner: ctest}
+
 // count notes a failed test, even one that repeats another: two tests can share a name and an error.
 func (t *totals) count(r *rule) {
 	if t.told == nil {
 		t.told = map[*rule]int{}
 	}
+	if r.naming == byNumber {
+		r = &anyOfCTest
+	}
 	t.told[r]++
 }
 
-// shortfall returns how many failed tests the log does not name, given that it names so many distinct ones.
-func (t *totals) shortfall(named int) int {
-	byFamily, counted := map[string]int{}, 0
+// shortfall returns how many failed tests the log does not name, given the failures that were found.
+func (t *totals) shortfall(found []*event) (missing int) {
+	counted, named := map[runner]int{}, map[runner]int{}
 	for i, n := range t.counted {
-		family := totalForms()[i].family
-		byFamily[family] = max(byFamily[family], n)
+		by := totalForms()[i].runner
+		counted[by] = max(counted[by], n)
 	}
-	for _, n := range byFamily {
-		counted += n
+	for _, e := range found {
+		if e.isTest() || e.finding.Test != "" {
+			named[e.rule.runner]++
+		}
 	}
-	for _, n := range t.told {
-		named = max(named, n)
+	for r, n := range t.told {
+		named[r.runner] = max(named[r.runner], n)
 	}
-	return max(counted-named, 0)
+	all := 0
+	for _, n := range named {
+		all += n
+	}
+	for by, n := range counted {
+		if by != "" {
+			missing += max(n-named[by], 0)
+		}
+	}
+	// A crash, or a test in a form that is no one runner's, may be any runner's.
+	return max(missing-named[""], counted[""]-all, 0)
 }
 
 // unnamedTests describes failed tests that only a summary shows.

@@ -140,3 +140,9 @@ func TestReportDoesNotHideANamesake(t *testing.T) {
 	d := files{"test.log": log + strings.ReplaceAll(log, "/cart", "/pool"), "junit.xml": report}.diagnosis(t)
 	expect.Equal(t, occurrences(d), 2)
 }
+
+func TestReportDoesNotHideAnotherLogsError(t *testing.T) {
+	const report = `<testsuite><testcase classname="A.B" name="Adds"><failure message="too low"/></testcase></testsuite>`
+	d := files{"junit.xml": report, "linux.log": failedTest("A.B.Adds", "too low"), "windows.log": failedTest("A.B.Adds", "locked")}.diagnosis(t)
+	expect.Equal(t, outline(d), []string{"TestFailure 1 junit.xml", "TestFailure 1 windows.log"})
+}

@@ -214,6 +214,7 @@ func TestRunErrors(t *testing.T) {
 		{"JUnit suite error", `<testsuite name="s" errors="1"><error message="no class"/></testsuite>`, "s: no class"},
 		{"JUnit counters alone", `<testsuites failures="2"><testsuite name="s" failures="2"/></testsuites>`, "failures=2"},
 		{"JUnit stale counters", `<testsuite failures="2"><testcase name="a"/></testsuite>`, ""},
+		{"JUnit missing failures", `<testsuite tests="3" failures="2"><testcase name="a"/></testsuite>`, "counts 2 failures, but lists none"},
 		{"JUnit failed parent", `<testsuite><testcase name="p"><testcase name="a"/><failure message="hook"/></testcase></testsuite>`, "p: hook"},
 		{"xUnit errors counter", `<assembly total="1" errors="1"><collection><test result="Pass"/></collection></assembly>`, "errors=1"},
 		{"NUnit assembly not loaded", `<test-run result="Failed(Child)"><test-suite name="a.dll" result="Failed" label="Invalid">

@@ -2,11 +2,13 @@ package trx
 
 import (
 	"cmp"
+	"fmt"
+	"strconv"
 	"strings"
 )
 
 func readJUnit(doc *xmlDoc, root element, t *tally) {
-	junitReader{doc: doc, tally: t, ledger: newLedger(t), retries: &junitRetries{}}.suite(root)
+	junitReader{doc: doc, tally: t, ledger: newLedger(t), retries: &junitRetries{}, told: new(int)}.suite(root)
 }
 
 // A junitReader is passed by value, so a suite's settings end with the suite.
@@ -15,6 +17,7 @@ type junitReader struct {
 	tally     *tally
 	ledger    *ledger
 	retries   *junitRetries
+	told      *int // how many failures the file has shown or counted so far, retried ones included
 	suiteName string
 	hostname  string
 }
@@ -27,7 +30,7 @@ func (r junitReader) suite(e element) {
 	// A retry never crosses a suite: another suite is another project or platform.
 	r.retries.settle(r.ledger)
 	r.retries = newJUnitRetries(e, r.retries.style)
-	tests, problems := r.tally.total(), r.tally.problems()
+	tests, problems, told := r.tally.total(), r.tally.problems(), *r.told
 	var output excerpt
 	var last *Result
 	for child := range r.doc.children() {
@@ -50,10 +53,24 @@ func (r junitReader) suite(e element) {
 	switch added := r.tally.total() - tests; {
 	case added == 0 && r.tally.problems() == problems:
 		reportUnlisted(r.tally, e, "errors", "failures")
+		*r.told += declaredFailures(e)
 	case added == 1 && last != nil && last.Outcome == Failed:
 		// Bazel gives a test a suite of its own, and puts the output there.
 		*last = bounded(withFailure(*last, failureOf(*last).explainedBy(&output)))
 	}
+	// Counters can be stale, so a missing failure is believed only where every listed test has passed and some are missing.
+	declaredTests, _ := strconv.Atoi(e.attr("tests"))
+	if missing := declaredFailures(e); missing > 0 && *r.told == told && declaredTests > r.tally.total()-tests {
+		r.tally.addRunError(r.suiteName, failure{message: fmt.Sprintf("The report counts %d failures, but lists none. Read the run's log.", missing)})
+		*r.told += missing
+	}
+}
+
+// declaredFailures is the larger of a suite's two counts, since some writers put a test in both.
+func declaredFailures(suite element) int {
+	failures, _ := strconv.Atoi(suite.attr("failures"))
+	errors, _ := strconv.Atoi(suite.attr("errors"))
+	return max(failures, errors, 0)
 }
 
 // A junitCase is what the children of a test case say.
@@ -75,6 +92,9 @@ func (r junitReader) testCase(e element) *Result {
 		return nil
 	}
 	outcome, f := c.outcome(e)
+	if outcome == Failed && !c.failed {
+		*r.told++
+	}
 	if outcome == Passed && !e.has("name", "classname", "class") {
 		// pytest names a case only once it has a result, so pytest.exit leaves this.
 		r.tally.addRunError(r.suiteName, failure{message: "The run stopped during a test, which has no name or result in the report. Read the run's log."})
@@ -104,7 +124,9 @@ func (r junitReader) caseBody() (c junitCase) {
 		case "rerunFailure", "rerunError", "flakyFailure", "flakyError", "rerun":
 			// Surefire writes rerun* only for a test that never passed.
 			c.failed = c.failed || child.name == "rerunFailure" || child.name == "rerunError"
-			if !c.retried {
+			if c.retried {
+				*r.told++
+			} else {
 				c.retried, c.firstAttempt = true, r.failure(child)
 			}
 		case "skipped":
@@ -150,6 +172,9 @@ func (r junitReader) name(testCase element) string {
 }
 
 func (r junitReader) failure(e element) failure {
+	if e.name != "skipped" {
+		*r.told++
+	}
 	var stack string
 	var output excerpt
 	body := r.doc.textAround(func(child element) {

@@ -11,8 +11,13 @@ const varying = '#'
 // Stable masks what differs between two runs of one failure: times, durations, ports,
 // addresses, ids and folders. Values stay, since "got 0" is not "got 99". Each line comes
 // back with single spaces, and blank lines are dropped.
-func Stable(text string) string {
-	m := masker{out: make([]byte, 0, len(text))}
+func Stable(text string) string { return (&masker{}).read(text) }
+
+// Literal is [Stable] for a compiler's message, in which every name and number is from the source.
+func Literal(text string) string { return (&masker{literal: true}).read(text) }
+
+func (m *masker) read(text string) string {
+	m.out = make([]byte, 0, len(text))
 	for line := range strings.Lines(text) {
 		if line = strings.TrimSpace(line); line != "" {
 			m.line(line)
@@ -38,21 +43,26 @@ type masker struct {
 	masked   bool   // that word was masked
 	// compares is true of an assertion, in which even a long number or a platform's name is a value.
 	compares bool
+	literal  bool // compares is true of every line
+	isHost   bool // the last word was a host, so a number after it is a port
 	dated    bool // the line has a time of day, so a month in it is part of a date
 }
 
 func (m *masker) line(text string) {
-	m.previous, m.masked = "", false
-	m.compares, m.dated = compares(text), hasClock(text)
+	m.previous, m.masked, m.isHost = "", false, false
+	m.compares, m.dated = m.literal || compares(text), hasClock(text)
 	for text != "" {
 		switch end := fieldEnd(text); {
 		case strings.HasPrefix(text, "[::"):
 			_, text, _ = strings.Cut(text, "]")
 			text = text[shapeLength(text, ":9"):]
 			m.mask()
+		case hasPythonTime(text):
+			_, text, _ = strings.Cut(text, ")")
+			m.mask()
 		case end > 0:
 			field := text[:end]
-			if text = text[end:]; strings.Contains(field, "://") && strings.Contains(field, "?") {
+			if text = text[end:]; strings.Contains(field, "://") && strings.Contains(field, "?") && !m.compares {
 				// The rest of a URL's query holds dividers too.
 				text = text[strings.IndexAny(text+" ", " \t'\"<>)"):]
 			}
@@ -104,18 +114,19 @@ func (m *masker) mask() {
 
 // field is also given the rest of the line, which may start with a number's unit.
 func (m *masker) field(text, following string) {
-	if isPlainWord(text) && !m.masked && !m.dated && len(text) != len("localhost") && (m.compares || !IsPlatform(text)) {
-		m.out, m.previous = append(m.out, text...), text
+	if isPlainWord(text) && !m.masked && !m.dated && text != "localhost" {
+		m.out, m.previous, m.isHost = append(m.out, text...), text, false
 		return
 	}
 	isAddress := false
 	if strings.ContainsAny(text, `/\`) {
-		text, isAddress = withoutFolders(text)
+		text, isAddress = withoutFolders(text, m.compares)
 	}
 	for at := 0; at < len(text); {
 		rest := text[at:]
-		if n := varyingLength(rest, text[:at]); n > 0 {
+		if n := varyingLength(rest, text[:at], m.compares, m.dated); n > 0 {
 			m.mask()
+			m.isHost = n == len(text) && strings.Count(text, ".") == 3
 			at += n
 			continue
 		}
@@ -130,12 +141,12 @@ func (m *masker) field(text, following string) {
 		if at == len(text) {
 			next = following[:wordLength(following)]
 		}
-		if m.varies(word, next) || isAddress && isDigit(word[0]) {
+		if m.varies(word, next) || isAddress && isDigit(word[0]) && !m.compares {
 			m.mask()
 		} else {
 			m.out, m.masked = append(m.out, word...), false
 		}
-		m.previous = word
+		m.previous, m.isHost = word, text == "localhost"
 	}
 }
 
@@ -154,14 +165,15 @@ func (m *masker) varies(word, next string) bool {
 	switch {
 	case number == word:
 		isDate := m.dated && (m.masked || isCalendarWord(next))
-		isLong := len(word) >= 9 || len(word) >= 5 && !m.compares
-		return isDate || isUnit(next) || namesID(m.previous) || isLong && !strings.Contains(word, ".")
+		isID := !m.compares || m.previous == "id" && !m.literal
+		isLong := len(word) >= 5 && isID && !strings.Contains(word, ".")
+		return isDate || isUnit(next) || namesID(m.previous) || m.isHost || isLong || isUnixTime(word) && !m.literal
 	case number != "" && isUnit(strings.TrimRight(WithoutDigits(word[len(number):]), ".")):
 		return true
 	case m.masked && isUnit(word), m.dated && isCalendarWord(word), word == "localhost":
 		return true
-	case !m.compares && IsPlatform(word):
+	case !m.compares && isPlatform(word):
 		return true
 	}
-	return isGenerated(word)
+	return isGenerated(word) && (!m.literal || isHex(word))
 }

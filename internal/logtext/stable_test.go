@@ -23,6 +23,14 @@ func TestStable(t *testing.T) {
 		{"no route /orders/new"}, {"no route /users/new"}, {"see a/index.ts:3:4", `see a\index.ts:30:1`}, {"see b/index.ts:3:4"},
 		{"GET http://127.0.0.1:41/users/7?sig=1", "GET http://localhost:8080/users/19"}, {"GET http://localhost:8080/login"},
 		{"IOException : closed", "IOException: closed"}, {"no runtime for linux-x64", "no runtime for win-arm64"},
+		{"assert '2024-02-29' == 'x'"}, {"assert '1970-01-01' == 'x'"}, {"want 1.2.3.4"}, {"want 9.9.9.9"}, {"got 1000000000"}, {"got 2000000000"},
+		{"want /api/v1/users.json"}, {"want /api/v2/users.json"}, {"got http://a.example/?page=1"}, {"got http://a.example/?page=2"},
+		{"KeyError: 'linux'"}, {"KeyError: 'windows'"}, {"no Utf8ToUtf16"}, {"no Sha256Base64"},
+		{"no /home/runner/work/a/a/conf/dev/app.yml", `no D:\a\1\s\conf\dev\app.yml`}, {"no /home/runner/work/a/a/conf/prod/app.yml"},
+		{"assert 1767225600.25 < 3", "assert 1767312000.5 < 3"}, {"assert ('127.0.0.1', 43210) is up", "assert ('127.0.0.1', 5000) is up"},
+		{"assert datetime.datetime(2026, 1, 2, 3, 4, 5, 123) is None", "assert datetime.datetime(2026, 3, 4, 5, 6, 7) is None"},
+		{"refused ::1:43210", "refused ::1:5000", "refused :::80"}, {"lock /tmp/.tmpAbCdEf", "lock /tmp/foo-XyZabc.json"},
+		{"assert <Mock id='140234234234'> == 1", "assert <Mock id='140234234999'> == 1"},
 		{"expected linux"}, {"expected windows"}, {"want v1.2.3"}, {"want v1.2.4"},
 	}
 	owners := map[string]string{}

@@ -1,8 +1,10 @@
 package logtext
 
 import (
-	"path"
+	"net/netip"
+	"regexp"
 	"strings"
+	"sync"
 )
 
 // This file knows the things that vary from run to run.
@@ -50,8 +52,12 @@ func isHexDigit(c byte) bool { return isDigit(c) || 'a' <= c|0x20 && c|0x20 <= '
 func isHex(word string) bool { return strings.Trim(word, "0123456789abcdefABCDEF") == "" }
 
 // varyingLength measures a GUID, a date, a time, a host, a port or a line number at the start of text.
-func varyingLength(text, before string) int {
+// In a comparison, a date without a time is a value, and so is a public address without a port.
+func varyingLength(text, before string, compares, dated bool) int {
 	if text[0] == ':' {
+		if n := max(shapeLength(text, "::1:9"), shapeLength(text, ":::9")); n > 0 && before == "" {
+			return n
+		}
 		// After a host comes its port, and after a file its line and column.
 		if before != "" && (strings.Contains(before, ".") || strings.HasSuffix(before, "localhost")) {
 			return shapeLength(text, ":9")
@@ -66,12 +72,33 @@ func varyingLength(text, before string) int {
 	}
 	for _, shape := range []string{"9-9-9T9:9", "9-9-9", "9/9/9", "9:9:9", "9.9.9.9"} {
 		if n := shapeLength(text, shape); n >= len("0:00:00") {
+			isDate := shape == "9-9-9" || shape == "9/9/9"
+			isPublic := shape == "9.9.9.9" && !strings.HasPrefix(text[n:], ":") && !isPrivate(text[:n])
+			if compares && (isDate && !dated || isPublic) {
+				return 0
+			}
 			n += shapeLength(text[n:], ":9")
 			n += shapeLength(text[n:], ".9")
 			return n + max(shapeLength(text[n:], "Z"), shapeLength(text[n:], "+9:9"))
 		}
 	}
 	return 0
+}
+
+func isPrivate(address string) bool {
+	ip, err := netip.ParseAddr(address)
+	return err == nil && (ip.IsPrivate() || ip.IsLoopback() || ip.IsUnspecified())
+}
+
+// isUnixTime recognises the seconds since 1970 of these decades, or their fractions.
+func isUnixTime(number string) bool {
+	whole, _, _ := strings.Cut(number, ".")
+	return len(whole) >= 10 && len(whole)%3 == 1 && whole > "15" && whole < "20"
+}
+
+// hasPythonTime recognises the repr of a datetime that has seconds.
+func hasPythonTime(text string) bool {
+	return shapeLength(text, "datetime.datetime(9, 9, 9, 9, 9, 9") > 0
 }
 
 func hasClock(line string) bool {
@@ -110,8 +137,8 @@ func isCalendarWord(word string) bool {
 	return false
 }
 
-// IsPlatform recognises the name of an operating system or of a processor.
-func IsPlatform(word string) bool {
+// isPlatform recognises the name of an operating system or of a processor.
+func isPlatform(word string) bool {
 	switch strings.ToLower(word) {
 	case "linux", "windows", "win", "osx", "macos", "darwin", "musl", "x64", "x86", "x86_64", "amd64", "arm", "arm64", "aarch64":
 		return true
@@ -147,43 +174,12 @@ func isGenerated(word string) bool {
 			changes++
 		}
 	}
-	return len(word) >= 7 && (isHex(word) || changes >= 3 || longestRun >= 6)
+	return len(word) >= 7 && (isHex(word) || changes >= 3 && !identifier().MatchString(word) || longestRun >= 6)
 }
 
-// withoutFolders reduces an absolute path to its file's name, and a URL to its address without the query.
-func withoutFolders(field string) (rest string, isAddress bool) {
-	field = strings.TrimPrefix(field, "file://")
-	if strings.Contains(field, "://") {
-		field, _, _ = strings.Cut(field, "?")
-		return field, true
-	}
-	slashed := strings.ReplaceAll(field, `\`, "/")
-	file := strings.TrimRight(slashed, ".:")
-	hasDrive := len(file) > 2 && isLetter(file[0]) && file[1:3] == ":/"
-	if !hasDrive && !isOnDisk(file) {
-		return slashed, false
-	}
-	name := path.Base(file)
-	if isTemporaryName(name, strings.ToLower(path.Base(path.Dir(file)))) {
-		name = string(varying)
-	}
-	return name + slashed[len(file):], false
-}
+// identifier matches the likes of Utf8ToUtf16, whose letters form words.
+var identifier = lazy(`^(?:(?:_|[A-Za-z][a-z]+)+\d*)+$`)
 
-// isOnDisk tells an absolute path from a route, such as /orders/new.
-func isOnDisk(file string) bool {
-	rest, absolute := strings.CutPrefix(file, "/")
-	top, _, nested := strings.Cut(rest, "/")
-	switch top {
-	case "home", "Users", "root", "tmp", "var", "private", "opt", "usr", "mnt", "__w", "_", "src", "build", "builds", "work", "workspace", "datadisks":
-		return absolute && nested
-	}
-	return absolute && nested && path.Ext(file) != ""
-}
-
-func isTemporaryName(name, folder string) bool {
-	stem, extension, _ := strings.Cut(name, ".")
-	inTemporary := folder == "tmp" || folder == "temp" || folder == "t"
-	isDotnets := len(stem) == 8 && len(extension) == 3 && (inTemporary || strings.ContainsAny(name, "012345"))
-	return isDotnets || strings.HasPrefix(name, "tmp") && len(name) >= 9 || extension == "" && (inTemporary || isDigit(name[len(name)-1]))
+func lazy(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }

@@ -13,6 +13,7 @@ type Index struct {
 	bySignature map[string][]int
 	names       *Names // nil until it is needed
 	tests       int
+	exact       map[int]bool // those that some log tells with the same error
 }
 
 // Add takes the failures of one more report.
@@ -73,6 +74,19 @@ func SameFile(a, b classify.Finding) bool {
 	return a.File == "" || b.File == "" || path.Base(a.File) == path.Base(b.File)
 }
 
+// Expect takes the failures of a log that is one of several. If one of those has a reported failure
+// exactly, then another's failure of that test is of another run.
+func (x *Index) Expect(fromLog []classify.Finding) {
+	if x.exact == nil {
+		x.exact = map[int]bool{}
+	}
+	for _, logged := range fromLog {
+		for _, at := range x.bySignature[logged.Signature] {
+			x.exact[at] = true
+		}
+	}
+}
+
 // Beyond returns those of a log's failures that add something to the reports'.
 func (x *Index) Beyond(fromLog []classify.Finding) []classify.Finding {
 	if len(x.reported) == 0 {
@@ -85,6 +99,7 @@ func (x *Index) Beyond(fromLog []classify.Finding) []classify.Finding {
 			switch {
 			case m.Likeness == SameTitle:
 				byTitle = append(byTitle, [2]int{i, m.At})
+			case m.Likeness == SameTest && x.exact[m.At]:
 			case m.Likeness == SameFailure || logged.Category == classify.TestFailure:
 				told[m.At], isRepeat[i] = true, true
 			default:

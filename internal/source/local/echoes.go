@@ -23,6 +23,11 @@ type reported struct {
 func addLogs(ctx context.Context, run *ci.Run, logs []*log, reports []*reportFile) {
 	folders := indexReports(logs, reports)
 	for _, l := range logs {
+		if len(l.failures) > 0 {
+			folders[l.folder].failures.Expect(l.failures)
+		}
+	}
+	for _, l := range logs {
 		if l.inDoubt && len(l.failures) == 0 {
 			run.Gaps = append(run.Gaps, "The log of "+l.name+" stops before the job's end. Its errors were left out, since no step is marked as failed.")
 		}
