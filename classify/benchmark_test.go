@@ -106,6 +106,8 @@ func BenchmarkDistinctFailures(b *testing.B) {
 		"xunit": {"    Widget.Dial.Case%[1]d [FAIL]\n      Assert.Equal() Failure\n      Expected: 0\n      Actual:   %[1]d\n      Stack Trace:\n        /_/src/Dial.cs(%[1]d,0): at Widget.Dial.Case%[1]d()\n"},
 		"pytest": {"______ test_case[%[1]d] ______\n\n    def test_case(n):\n>       assert n == 0\nE       assert %[1]d == 0\n\ntests/test_dial.py:4: AssertionError\n",
 			"FAILED tests/test_dial.py::test_case[%[1]d] - assert %[1]d == 0\n"},
+		"vstest": {"[xUnit.net 00:00:01.20]     Widget.Dial.Case%[1]d [FAIL]\n",
+			"  Failed Widget.Dial.Case%[1]d [3 ms]\n  Error Message:\n   got %[1]d\n  Stack Trace:\n     at Widget.Dial.Case%[1]d() in /_/src/Dial.cs:line %[1]d\n"},
 		"compiler": {"src/part%[1]d/dial.ts(3,7): error TS2304: Cannot find name 'port%[1]d'.\n"},
 	} {
 		b.Run(name, func(b *testing.B) {

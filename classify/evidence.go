@@ -89,7 +89,8 @@ func evidence(lines []Line) []string {
 		if len(shown) == maxEvidenceLines {
 			break
 		}
-		text, words := content(l.Line), l.words()
+		text := content(l.Line)
+		words := strings.TrimSpace(text)
 		if l.isMarkup() && !isUnderline(words) || isBanner(words) || isEmptyLabel(words) || len(shown) > 0 && last(shown) == text {
 			continue
 		}

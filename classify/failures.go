@@ -27,13 +27,12 @@ func (u usage) plus(more usage) usage {
 
 // A failureList holds each distinct telling of a failure once, as compactly as their number requires.
 type failureList struct {
-	events []*event          // in the order of addedAt
-	index  map[uint64]*event // by keyOf
-	// fileless are failed tests of pytest's that its summary has yet to name, by nameEnding.
-	fileless map[string]*event
-	places   map[place]bool
-	used     usage
-	omitted  int // past maxTellings
+	events  []*event          // in the order of addedAt
+	index   map[uint64]*event // by keyOf
+	awaited map[uint64]*event // failed tests that a later telling may complete
+	places  map[place]bool
+	used    usage
+	omitted int // past maxTellings
 }
 
 type tellingKey struct {
@@ -69,7 +68,7 @@ func (l *failureList) keepsLines(e *event, earlier usage) bool {
 // add takes a described event, and reports whether it is new and keeps its lines.
 func (l *failureList) add(e *event, earlier usage) bool {
 	keepsLines := l.keepsLines(e, earlier)
-	if l.repeats(e) || !keepsLines && l.onlyNames(e) {
+	if l.repeats(e) {
 		return false
 	}
 	if l.used.count+earlier.count >= maxTellings {
@@ -77,6 +76,10 @@ func (l *failureList) add(e *event, earlier usage) bool {
 		return false
 	}
 	e.compact(keepsLines, l.used.text+earlier.text <= maxTextBytes)
+	l.used.text += len(e.finding.Message) + textSize(e.finding.Evidence)
+	if !keepsLines && l.pairsUp(e) {
+		return false
+	}
 	l.insert(e)
 	size := sizeOf(e.seen.before) + sizeOf(e.block)
 	if e.isTest() {
@@ -84,7 +87,6 @@ func (l *failureList) add(e *event, earlier usage) bool {
 	} else {
 		l.used.otherLines += size
 	}
-	l.used.text += len(e.finding.Message) + textSize(e.finding.Evidence)
 	return keepsLines
 }
 
@@ -95,26 +97,37 @@ func textSize(lines []string) (size int) {
 	return size
 }
 
-// onlyNames lets a line of pytest's summary name the report before it, and be done.
-// That halves the memory of a long run, and leaves the doubtful pairs to fold.
-func (l *failureList) onlyNames(e *event) bool {
-	if !e.isTest() {
+// pairsUp joins a telling to an earlier one that has only its name, or that lacks only its file. That
+// halves the memory of a long run, and leaves the doubtful pairs to fold.
+func (l *failureList) pairsUp(e *event) bool {
+	if !e.isTest() || e.unnamed {
 		return false
 	}
-	ending := nameEnding(comparableName(e.finding.Test))
+	if l.awaited == nil {
+		l.awaited = map[uint64]*event{}
+	}
+	name := e.finding.Test
 	if e.rule.naming == byFile {
-		if l.fileless == nil {
-			l.fileless = map[string]*event{}
+		name = e.scope + "::" + nodeID(name)
+	}
+	key := maphash.Comparable(keySeed, [4]string{name, string(e.rule.runner), e.source, e.project})
+	earlier := l.awaited[key]
+	switch {
+	case earlier == nil || earlier.rule == e.rule || e.isSilent():
+		if e.rule.naming == byFile || e.isSilent() && e.rule.runner != "" && e.rule.naming == asPrinted {
+			l.awaited[key] = e
 		}
-		l.fileless[ending] = e
 		return false
+	case earlier.rule.naming == byFile:
+		earlier.rename(name)
+		delete(l.awaited, key)
+	default:
+		e.addedAt, e.lastAt, e.retried = earlier.addedAt, e.start(), earlier.retried
+		if *earlier = *e; e.rule.naming != byFile {
+			delete(l.awaited, key)
+			l.index[keyOf(e)] = earlier
+		}
 	}
-	report := l.fileless[ending]
-	if report == nil || e.finding.Test != report.scope+"::"+nodeID(report.finding.Test) {
-		return false
-	}
-	delete(l.fileless, ending)
-	report.rename(e.finding.Test)
 	return true
 }
 

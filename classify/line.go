@@ -110,7 +110,8 @@ var routine = lazyRegexp(`^(?:Console log: '|\['.*' (?:END OF )?WORK ITEM LOG|\+
 // isMarkup reports whether a line says nothing to a reader.
 func (l Line) isMarkup() bool {
 	text := l.words()
-	return strings.Trim(text, " \t=_*~#+.-─━⎯") == "" ||
+	isWord := text != "" && text[0] != '_' && text[0] != '-' && isWordByte(text[0])
+	return !isWord && strings.Trim(text, " \t=_*~#+.-─━⎯") == "" ||
 		hasAnyPrefix(text, "travis_fold:", "section_start:", "section_end:", "##[endgroup]", "##[debug]")
 }
 

@@ -113,6 +113,11 @@ func firstPosition(lines []Line) (file string, line int) {
 }
 
 func positionIn(text string) (file string, line int) {
+	// .NET's frames are the commonest, and the pattern is slow.
+	if frame, number, ok := strings.Cut(text, ":line "); ok && strings.Contains(frame, ") in ") {
+		_, file, _ = strings.Cut(frame, ") in ")
+		return file, leadingNumber(number)
+	}
 	if strings.Contains(text, "line ") || strings.Contains(text, "File: ") {
 		if at := groups(spelledPosition(), text); at["file"] != "" {
 			line, _ = strconv.Atoi(at["line"])
@@ -134,12 +139,16 @@ func positionIn(text string) (file string, line int) {
 			_, ok = cutShape(text[end:], "(9,9)")
 		}
 		if file = sourceFileEnding(text[:end]); ok && file != "" {
-			number := text[end+1:]
-			line, _ = strconv.Atoi(number[:len(number)-len(strings.TrimLeft(number, "0123456789"))])
-			return file, line
+			return file, leadingNumber(text[end+1:])
 		}
 	}
 	return "", 0
+}
+
+func leadingNumber(text string) int {
+	rest, _ := cutShape(text, "9")
+	n, _ := strconv.Atoi(text[:len(text)-len(rest)])
+	return n
 }
 
 // sourceFileEnding returns the path with which text ends, if its extension could be a source file's.

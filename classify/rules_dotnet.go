@@ -29,7 +29,7 @@ func dotnetRules() []rule {
 			pattern: `^\s*(?P<test>\S.*) \[FAIL\]$`,
 			example: "    Widget.Tests.Dial.Retries [FAIL]\n      Assert.True() Failure"},
 		{role: verdict, category: TestFailure, runner: dotnetTest,
-			extent:  until(vstestEnd()),
+			extent:  vstestReport(),
 			pattern: `^\s*(?:Failed|  X) (?P<test>\S.*) \[(?:< )?\d[\d.]* ?(?:ms|s|m|h)\b[^\]]*\]$|^(?:  Failed |Failed   )(?P<test>\w+(?:[.+]\w+)+(?:\(.*\))?)$`,
 			example: "  Failed Widget.Tests.Dial.Retries [12 ms]\n  Error Message:\n   Assert.True() Failure"},
 		{role: verdict, category: TestFailure, runner: dotnetTest, extent: indented,

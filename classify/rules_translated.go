@@ -45,11 +45,15 @@ func anyOf(languages []wording, phrase func(wording) string) string {
 	return strings.Join(slices.Compact(all), "|")
 }
 
-// vstestEnd matches what follows a failed test's report.
-func vstestEnd() string {
+// vstestReport takes a failed test's lines up to the next result or the summary.
+func vstestReport() extent {
 	results := translated(func(w wording) string { return w.failed }) + "|" + translated(func(w wording) string { return w.passed }) +
 		"|" + translated(func(w wording) string { return w.skipped })
-	return `^\s{0,2}(?:` + results + `)(?:!| \S.*\]$| \w+[.+]\S+$)|^(?:Results File|Test Run|Total tests|Attachments|Test run for)|^\s*Finished: `
+	isResult := lazyMatcher(`^\s{0,2}(?:` + results + `)(?:!| \S.*\]$| \w+[.+]\S+$)|^(?:Results File|Test Run|Total tests|Attachments|Test run for)`)
+	return func(_ []string, next string) bool {
+		text := strings.TrimSpace(next)
+		return !strings.HasPrefix(text, "Finished: ") && (indentOf(next) > 2 || isBanner(text) || !isResult(next))
+	}
 }
 
 // translatedRules know dotnet test in the other languages.
@@ -57,7 +61,7 @@ func translatedRules() []rule {
 	inOthers := func(phrase func(wording) string) string { return `(?:` + anyOf(wordings[1:], phrase) + `)` }
 	failed := inOthers(func(w wording) string { return w.failed })
 	return []rule{
-		{role: verdict, category: TestFailure, runner: dotnetTest, extent: until(vstestEnd()), pattern: `^  ` + failed + ` (?P<test>\S.*) \[(?:< )?\d[\d.]* ?(?:ms|s|m|h)\b[^\]]*\]$`,
+		{role: verdict, category: TestFailure, runner: dotnetTest, extent: vstestReport(), pattern: `^  ` + failed + ` (?P<test>\S.*) \[(?:< )?\d[\d.]* ?(?:ms|s|m|h)\b[^\]]*\]$`,
 			example: "  Fehler Widget.Tests.Dial.Retries [12 ms]\n  Fehlermeldung:\n   Assert.True() Failure"},
 		{role: echo, category: TestFailure, pattern: `^` + failed + `!\D+[1-9]|^` + inOthers(func(w wording) string { return w.runFailed }) + `$`,
 			example: "Fehler beim Testlauf."},

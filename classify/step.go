@@ -231,7 +231,7 @@ func (s *step) finish() {
 		e.outlived = e.outlived && !(s.buildFailed && e.rule.category == BuildFailure) && e.scope == ""
 	}
 	s.streams, s.printedAt = nil, nil
-	s.failures.index, s.failures.fileless, s.complaints.index = nil, nil, nil
+	s.failures.index, s.failures.awaited, s.complaints.index = nil, nil, nil
 }
 
 // end returns the step's last lines up to the word that its command failed.
