@@ -25,7 +25,9 @@ func keep(number int, text []byte) Line {
 
 func keepCleaned(number int, text string) Line {
 	// Travis CI appends its marker to output that lacks a final newline.
-	text, _, _ = strings.Cut(text, "travis_time:")
+	if at := strings.Index(text, "_time:"); at > 0 && strings.HasSuffix(text[:at], "travis") {
+		text = text[:at-len("travis")]
+	}
 	return Line{number, text}
 }
 
@@ -74,7 +76,7 @@ func (h *history) at(number int) printed { return unwrap(h.ring[number%historyLi
 func (h *history) nearest(re *regexp.Regexp, source string, from int) []Line {
 	const reach = 100
 	for n := h.count - 1; n >= max(from, h.count-reach, 1); n-- {
-		if p := h.at(n); p.source == source && re.Match(content(p.text)) {
+		if p := h.at(n); p.source == source && re.Match(p.content) {
 			return h.lines(n, n)
 		}
 	}

@@ -156,6 +156,10 @@ func spellings(re *syntax.Regexp) (c choice, ok bool) {
 	case syntax.OpCapture:
 		return spellings(re.Sub[0])
 	case syntax.OpCharClass:
+		if slices.Equal(re.Rune, []rune{'0', '9'}) {
+			// The prefilter takes all digits for one, as it does both cases.
+			return choice{[]string{"0"}, true}, true
+		}
 		most := 4 // fewer than \s has
 		if len(re.Rune) > 0 && re.Rune[0] >= utf8.RuneSelf {
 			most = 8

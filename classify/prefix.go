@@ -12,14 +12,15 @@ func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
 // A printed line is what a program wrote, without what was put around it.
 type printed struct {
-	text   []byte
-	source string // which of several programs that run at once wrote it
-	test   string // the test that wrote it, where the log says so
+	text    []byte
+	content []byte // the text without the prefix of a tool that relayed it
+	source  string // which of several programs that run at once wrote it
+	test    string // the test that wrote it, where the log says so
 }
 
 // unwrap drops what differs between two copies of a line: its timestamp and trailing space.
 func unwrap(raw []byte) (p printed) {
-	if p.text = bytes.TrimRight(withoutTime(raw), " \t"); bytes.HasSuffix(p.text, []byte("}")) && isGoEvent(content(p.text)) {
+	if p.text = trimEnd(withoutTime(raw)); len(p.text) > 0 && last(p.text) == '}' && isGoEvent(content(p.text)) {
 		if event, ok := goTestOutput(content(p.text)); ok {
 			p = event
 		}
@@ -32,11 +33,19 @@ func unwrap(raw []byte) (p printed) {
 			p.text = p.text[:maxReadBytes-longestWord+i]
 		}
 	}
-	if p.text = bytes.TrimRight(p.text, " \t"); p.source == "" {
-		source, _ := cutPrefix(p.text)
+	p.text = trimEnd(p.text)
+	source, rest := cutPrefix(p.text)
+	if p.content = rest; p.source == "" && len(source) > 0 {
 		p.source = string(source)
 	}
 	return p
+}
+
+func trimEnd(text []byte) []byte {
+	for len(text) > 0 && (last(text) == ' ' || last(text) == '\t') {
+		text = text[:len(text)-1]
+	}
+	return text
 }
 
 func trimLine(raw []byte) []byte { return unwrap(raw).text }
@@ -63,6 +72,11 @@ func withoutTime(raw []byte) []byte {
 
 // cutTime cuts a byte order mark and a time in UTC, which Jenkins puts in brackets.
 func cutTime(raw []byte) (rest []byte, ok bool) {
+	// Both services write this form, which is quicker to recognise by its punctuation.
+	const usual = "2006-01-02T15:04:05.0000000Z "
+	if len(raw) >= len(usual) && raw[4] == '-' && raw[10] == 'T' && raw[13] == ':' && raw[19] == '.' && raw[27] == 'Z' && raw[28] == ' ' {
+		return raw[len(usual):], true
+	}
 	raw = bytes.TrimPrefix(raw, []byte("\ufeff"))
 	end := "Z"
 	if rest, ok = bytes.CutPrefix(raw, []byte("[")); ok {
@@ -94,7 +108,7 @@ func goTestOutput(raw []byte) (p printed, ok bool) {
 	if event.Output == "" {
 		return printed{source: silentSource}, true
 	}
-	return printed{[]byte(strings.ReplaceAll(event.Output, "\n", " ")), logtext.OneLine(event.Package), logtext.OneLine(event.Test)}, true
+	return printed{text: []byte(strings.ReplaceAll(event.Output, "\n", " ")), source: logtext.OneLine(event.Package), test: logtext.OneLine(event.Test)}, true
 }
 
 // relayPrefixes are what tools put before the output of the tools that they run.

@@ -69,6 +69,8 @@ type rule struct {
 	role     role
 	category Category
 	pattern  string
+	// guard, if set, is in every match, and is much quicker to look for.
+	guard func() *regexp.Regexp
 	// example is text whose first line this rule, and no earlier one, matches.
 	example string
 
@@ -160,7 +162,10 @@ func newForm(r *rule, pattern string) form {
 }
 
 func (f *form) matches(text []byte) bool {
-	return f.starts.allow(text) && f.needs.metBy(text) && f.regexp().Match(text)
+	if !f.starts.allow(text) || !f.needs.metBy(text) {
+		return false
+	}
+	return (f.rule == nil || f.rule.guard == nil || f.rule.guard().Match(text)) && f.regexp().Match(text)
 }
 
 // lazyMatcher is for a pattern that sees many lines and matches few.
@@ -194,6 +199,8 @@ func (f *form) fields(text string) map[string]string {
 type ruleSet struct {
 	forms  []form
 	filter *prefilter
+	// listItems are the forms that the filter leaves out. They matter only inside a list, and their literals are everywhere.
+	listItems []int
 }
 
 var (
@@ -213,6 +220,9 @@ func newRuleSet(tables ...[]rule) *ruleSet {
 		for _, pattern := range alternatives(r.pattern) {
 			f := newForm(&r, pattern)
 			s.forms, keys = append(s.forms, f), append(keys, f.needs.keys())
+			if at := len(keys) - 1; r.role == listItem {
+				s.listItems, keys[at] = append(s.listItems, at), nil
+			}
 		}
 	}
 	// The scanner must also see every annotation, though patterns do not see its prefix.
@@ -262,7 +272,7 @@ func (s *ruleSet) firstOf(candidates []int, text []byte) *form {
 // formOf returns the form that matches a single line, or nil.
 func (s *ruleSet) formOf(line string) *form {
 	text := []byte(line)
-	var candidates []int
+	candidates := slices.Clone(s.listItems)
 	for _, h := range s.filter.scanLane(nil, text, 0, 0) {
 		candidates = append(candidates, s.filter.formsAt(h)...)
 	}

@@ -123,10 +123,10 @@ func dotnetRules() []rule {
 		{role: proof, category: InfrastructureError, extent: while(continuedError),
 			pattern: `(?P<message>error (?:NU1301: |\w*: .*(?:No space left on device|not enough space on the disk|Unable to load the service index|Failed to download package|Failed to retrieve information about))` + msbuildTail,
 			example: "Widget.csproj : error NU1301: Unable to load the service index for source https://example.org/index.json."},
-		{role: proof, category: BuildFailure, extent: while(continuedError),
+		{role: proof, category: BuildFailure, extent: while(continuedError), guard: lazyRegexp(`error [A-Z]+\d`),
 			pattern: msbuildOrigin + `(?P<message>(?:fatal )?error [A-Z]+\d+ ?: ` + msbuildTail,
 			example: "/src/Dial.cs(12,9): error CS0103: The name 'port' does not exist in the current context [/src/Widget.csproj]"},
-		{role: proof, category: BuildFailure,
+		{role: proof, category: BuildFailure, guard: lazyRegexp(`: error [A-Z]*: `),
 			pattern: `^\s*(?:\d+(?::\d+)?>)?(?P<file>\S.*?)(?:\((?P<line>\d+)(?:,\d+)*\)| ): (?P<message>error (?:[A-Z]*): ` + msbuildTail,
 			example: "/src/Pack.targets(30,5): error : The package has no licence [/src/Widget.csproj]"},
 

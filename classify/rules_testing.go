@@ -50,7 +50,7 @@ func testRules() []rule {
 		failedIn(pytest, nil, `^(?P<test>\S+\.py::\S.*?) FAILED\b|^\[gw\d+\] \[ *\d+%\] FAILED (?P<test>\S.*)`,
 			"tests/test_dial.py::test_retries FAILED [ 50%]"),
 		failedIn(unittest, until(`^={20,}$|^Ran \d+ tests? in`),
-			`^(?:FAIL|ERROR)(?: \[[\d.]+s\])?: (?:(?P<test>[\w.]+) \((?P<suite>\w+(?:\.\w+)+)\)(?P<arguments> [(\[].*)?|(?P<test>(?:\w+\.)+test\w*)$)`,
+			`^(?:FAIL: |ERROR: |FAIL \[[\d.]+s\]: |ERROR \[[\d.]+s\]: )(?:(?P<test>[\w.]+) \((?P<suite>\w+(?:\.\w+)+)\)(?P<arguments> [(\[].*)?|(?P<test>(?:\w+\.)+test\w*)$)`,
 			"FAIL: test_retries (tests.DialTest)\nTraceback (most recent call last):\n  File \"t.py\", line 4, in test_retries\nAssertionError: 2 != 3"),
 
 		{role: verdict, category: TestFailure, title: "pytest was stopped", pattern: `^!+ _pytest\.outcomes\.Exit: (?P<message>.*?) !+$`,
@@ -185,8 +185,8 @@ func summaryRules() []rule {
 			example: "error: could not compile `widget` (lib) due to 1 previous error"},
 		{role: echo, category: TestFailure, naming: byNumber, pattern: `^\d+% tests passed, [1-9]\d* tests? failed`, example: "80% tests passed, 1 tests failed out of 5"},
 		{role: echo, category: TestFailure,
-			pattern: `^=* ?(?:\d+ \w+, )*[1-9]\d* errors?(?:, \d+ \w+)* in [\d.]+ ?s|^\s+[1-9]\d* failed$|^\W*[1-9]\d* failed[,;] \d+ passed|^Tests: \d+, Assertions: \d+, (?:Errors|Failures): |^ ?\d+ FAILED TESTS?$|^ℹ fail [1-9]|` +
-				`^FAIL\s+\S+(?: \([\d.]+ ?m?s\))?$|^=* ?(?:\d+ \w+, )*[1-9]\d* failed(?:, \d+ \w+)* in [\d.]+ ?s|^\s*(?:Tests|Test Suites|Test Files):? +[1-9]\d* failed|` +
+			pattern: `^=* ?(?:\d+ \w+, )*[1-9]\d* errors? in \d[\d.]* ?s|^\s+[1-9]\d* failed$|^\W*[1-9]\d* failed[,;] \d+ passed|^Tests: \d+, Assertions: \d+, (?:Errors|Failures): |^ ?\d+ FAILED TESTS?$|^ℹ fail [1-9]|` +
+				`^FAIL +\S+(?: \([\d.]+ ?m?s\))?$|^=* ?(?:\d+ \w+, )*[1-9]\d* failed(?:, \d+ \w+)* in [\d.]+ ?s|^\s*(?:Tests|Test Suites|Test Files):? +[1-9]\d* failed|` +
 				`^FAILED \((?:failures|errors|SKIP)=|^test result: FAILED|\d (?:examples?|tests?|specs?|assertions), (?:[1-9]\d* failures?|0 failures, [1-9]\d* errors?)|^(?:FAILURES|ERRORS)!$|` +
 				`There (?:are test failures|were failing tests)|tests? completed, [1-9]\d* failed|^The following tests FAILED|\*\* TEST FAILED \*\*|^Result: FAIL$|^# (?:fail|FAIL:) +[1-9]|TESTS? FAILED \*\*\*|[1-9]\d* (?:out of \d+ )?tests? failed\b|\d passed[,;] [1-9]\d* failed`,
 			example: "===== 1 failed, 30 passed in 2.01s ====="},
@@ -195,7 +195,7 @@ func summaryRules() []rule {
 				`^OK \((?:\d+ tests?|skipped=)|^test result: ok\.|[1-9]\d* (?:examples?|tests?|specs?|assertions), 0 failures|Tests run: [1-9]\d*, Failures: 0, Errors: 0|^100% tests passed|\*\* TEST SUCCEEDED \*\*|^Result: PASS$|` +
 				`(?i:\ball (?:\d+ )?tests (?:have )?passed)|[1-9]\d* passed[,;] 0 failed|\b0 failed[,;] [1-9]\d* passed|Passed: +[1-9]\d*,? +Failed: +0\b`,
 			example: "===== 31 passed, 2 skipped in 2.01s ====="},
-		{role: succeeded, pattern: `^Build succeeded|^(?:\[INFO\] )?BUILD SUCCESS|\*\* BUILD SUCCEEDED \*\*|^Successfully (?:installed|built) |^added \d+ packages?\b|^Done\. Your build exited with 0|^Job succeeded$|^Finished: SUCCESS$|^Done in [\d.]+m?s|(?:completed|finished) successfully\.?$|(?:exit|exited with) code:? 0\.?$|^Exit Code: ?0$`,
+		{role: succeeded, pattern: `^Build succeeded|^(?:\[INFO\] )?BUILD SUCCESS|\*\* BUILD SUCCEEDED \*\*|^Successfully (?:installed|built) |^added \d+ packages?(?:, and | in | from )|^Done\. Your build exited with 0|^Job succeeded$|^Finished: SUCCESS$|^Done in [\d.]+m?s|(?:completed|finished) successfully\.?$|(?:exit|exited with) code:? 0\.?$|^Exit Code: ?0$`,
 			example: "BUILD SUCCESSFUL in 12s"},
 		{role: echo, category: Crash, pattern: `^Node\.js v\d+\.\d+\.\d+$`, example: "Node.js v22.1.0"},
 		{role: echo, pattern: `^\S*make(?:\[\d+\])?: \*\*\* .*Error ` + exitCode + `$`,

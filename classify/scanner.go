@@ -57,7 +57,9 @@ func (s *scanner) scan(block []byte) {
 	for start := 0; start < len(block); {
 		end := start + bytes.IndexByte(block[start:], '\n')
 		s.history.add(block[start:end])
-		s.candidates = s.candidates[:0]
+		if s.candidates = s.candidates[:0]; s.step.inList {
+			s.candidates = append(s.candidates, s.rules.listItems...)
+		}
 		for ; len(hits) > 0 && int(hits[0].offset) <= end; hits = hits[1:] {
 			for _, i := range s.rules.filter.formsAt(hits[0]) {
 				if s.wants(s.rules.forms[i].rule) {
@@ -77,8 +79,6 @@ func (s *scanner) scan(block []byte) {
 // passing tests, so those are only marked, to be read if something needs them.
 func (s *scanner) wants(r *rule) bool {
 	switch r.role {
-	case listItem:
-		return s.step.inList
 	case testBegan:
 		s.markedAt = s.history.count
 		return false
@@ -96,18 +96,17 @@ func (s *scanner) read(p printed) {
 	if p.source == silentSource || s.scriptLines > 0 && s.inScript(p.text) {
 		return
 	}
-	f := s.formOf(p.text)
+	f := s.formOf(p)
 	if f != nil && f.rule.role == testPassed && f.rule.naming != byNumber {
 		s.closeOthers(p.source)
-		s.step.forgetOutputOf(p.source, f.fields(logtext.Clean(string(content(p.text))))["test"])
+		s.step.forgetOutputOf(p.source, f.fields(logtext.Clean(string(p.content)))["test"])
 		f = nil
 	}
 	var r *rule
 	if f != nil {
 		r = f.rule
 	}
-	st := s.step.streams[p.source]
-	if st != nil && st.open != nil {
+	if st := s.blockOf(p.source); st != nil {
 		isAnothers := p.test != "" && st.open.rule.role != proof && st.open.during != "" && st.open.during != p.test
 		if !isAnothers && st.extend(s.history.count, p.text, r) {
 			if st.open.rule.role == quote {
@@ -123,13 +122,24 @@ func (s *scanner) read(p printed) {
 	s.addContext(p.text)
 }
 
+// blockOf returns a source's stream if that is in a block, or else nil.
+func (s *scanner) blockOf(source string) *stream {
+	if s.openBlocks == 0 {
+		return nil
+	}
+	if st := s.step.streams[source]; st != nil && st.open != nil {
+		return st
+	}
+	return nil
+}
+
 // formOf returns the form that matches the current line, or nil.
-func (s *scanner) formOf(text []byte) *form {
-	f := s.rules.firstOf(s.candidates, content(text))
-	if bytes.HasPrefix(text, []byte(errorAnnotation)) {
+func (s *scanner) formOf(p printed) *form {
+	f := s.rules.firstOf(s.candidates, p.content)
+	if bytes.HasPrefix(p.text, []byte(errorAnnotation)) {
 		s.step.failedAt = s.history.count
 		// Azure Pipelines marks even the blank lines of standard error.
-		if f == nil && len(bytes.TrimSpace(content(text))) > 0 {
+		if f == nil && len(bytes.TrimSpace(p.content)) > 0 {
 			return &form{rule: &annotationRule}
 		}
 	}
@@ -141,7 +151,7 @@ func (s *scanner) formOf(text []byte) *form {
 
 // closeOthers ends a source's block that is not a failed test's, since a test's result ends its output.
 func (s *scanner) closeOthers(source string) {
-	if st := s.step.streams[source]; st != nil && st.open != nil && !st.open.isTest() && st.open.rule.role != quote {
+	if st := s.blockOf(source); st != nil && !st.open.isTest() && st.open.rule.role != quote {
 		s.closeBlock(st)
 	}
 }
@@ -178,6 +188,10 @@ func (s *scanner) apply(f *form, p printed) {
 		s.step.failedAt = number
 	}
 	st, line := s.step.stream(p.source), keep(number, p.text)
+	if r.role == testsPassed || r.role == succeeded {
+		s.step.succeed(st, r.role == testsPassed, line)
+		return
+	}
 	e := &event{rule: r, source: st.name, block: []Line{line}, seen: &sighting{fields: f.fields(content(line.Line))}}
 	s.xharness = s.xharness || e.seen.fields["xharness"] != ""
 	switch r.role {
@@ -188,8 +202,6 @@ func (s *scanner) apply(f *form, p printed) {
 		s.step.totals.read(line, st.name+st.project)
 	case projectBegan:
 		st.project = e.seen.fields["project"]
-	case testsPassed, succeeded:
-		s.step.succeed(st, r.role == testsPassed, line)
 	case testsStarted:
 		s.step.startTests(st, e)
 	case scopeBegan:

@@ -9,7 +9,6 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
@@ -41,9 +40,8 @@ func (e exitCode) Error() string { return fmt.Sprintf("exit code %d", int(e)) }
 
 // Main runs the program called name on the process's streams, and returns its exit code.
 func Main(name string, args []string) int {
-	// A run with 50,000 failures keeps most of what it allocates, which by default would double.
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(50)
+		collectSoonerOnceLarge()
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()

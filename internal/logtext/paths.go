@@ -2,6 +2,7 @@ package logtext
 
 import (
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -18,6 +19,10 @@ func CutCheckout(file string) (fromRoot string, ok bool) {
 		if work := parts[i]; parts[i+1] == parts[i+2] && (work == "work" || work == "_work" || work == "__w" || work == "a") {
 			return strings.Join(parts[i+3:], "/"), true
 		}
+	}
+	// The pattern is slow to turn a path away.
+	if !slices.ContainsFunc([]string{"/s/", "/_", "/workspace/", "/build", "/circleci/"}, func(part string) bool { return strings.Contains(file, part) }) {
+		return file, false
 	}
 	root := checkoutRoot().FindString(file)
 	return file[len(root):], root != ""
