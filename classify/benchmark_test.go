@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"runtime"
 	"runtime/metrics"
 	"strings"
@@ -12,6 +14,7 @@ import (
 	"time"
 
 	"github.com/hlx-ci/hlx/classify"
+	"github.com/hlx-ci/hlx/internal/expect"
 	"github.com/hlx-ci/hlx/internal/logtext"
 )
 
@@ -117,9 +120,17 @@ func BenchmarkDistinctFailures(b *testing.B) {
 					fmt.Fprintf(&text, part, i+1)
 				}
 			}
+			// In memory, the log itself would raise the heap at which collection starts.
+			path := filepath.Join(b.TempDir(), "failures.log")
+			if err := os.WriteFile(path, text.Bytes(), 0o600); err != nil {
+				b.Fatal(err)
+			}
+			log := expect.Must(os.Open(path))
+			defer log.Close()
 			peak := watchHeap(b)
 			for b.Loop() {
-				if got, err := classify.Log(b.Context(), bytes.NewReader(text.Bytes()), nil); err != nil || len(got.Failures) != count {
+				expect.Must(log.Seek(0, io.SeekStart))
+				if got, err := classify.Log(b.Context(), log, nil); err != nil || len(got.Failures) != count {
 					b.Fatalf("got %d failures, %v", len(got.Failures), err)
 				}
 			}

@@ -13,10 +13,10 @@ func (s *scanner) openBlock(st *stream, e *event, test string) {
 	r, number := e.rule, s.history.count
 	if r.heading != nil {
 		e.takeHeading(s.history.nearest(r.heading(), st.name, s.step.first))
-	} else if r.category == BuildFailure && isLibrary(e.seen.fields["file"]) {
-		e.seen.heading = s.history.nearest(requiredFrom(), st.name, s.step.first)
+	} else if r.category == BuildFailure && isLibrary(e.around.fields["file"]) {
+		e.around.heading = s.history.nearest(requiredFrom(), st.name, s.step.first)
 	}
-	if r.joiner != "" && (r.role == echo || e.seen.fields["file"] != "") {
+	if r.joiner != "" && (r.role == echo || e.around.fields["file"] != "") {
 		st.beginScope(e)
 	} else if r.joiner != "" && st.scope != nil && st.scope.rule.joiner == r.joiner {
 		e.scope = st.scope.scope
@@ -25,17 +25,17 @@ func (s *scanner) openBlock(st *stream, e *event, test string) {
 	if e.project = cmp.Or(projectOf(st.name), st.project); strings.HasPrefix(e.project, ":") && !e.isTest() {
 		e.project = ""
 	}
-	e.attempt, _ = strconv.Atoi(e.seen.fields["attempt"])
+	e.attempt, _ = strconv.Atoi(e.around.fields["attempt"])
 	if r.role != quote && r.role != echo && (r.above || !e.isTest()) {
 		e.during = cmp.Or(test, s.running(st))
 	}
 	if r.role != quote && r.role != testOutput {
 		if s.step.wantsContext(e) {
-			e.seen.before = s.history.lines(s.contextStart(r), number-1)
+			e.around.before = s.history.lines(s.contextStart(r), number-1)
 		}
 		s.closed = nil
 	}
-	if r.above && st.printed[e.seen.fields["test"]] == nil {
+	if r.above && st.printed[e.around.fields["test"]] == nil {
 		s.keepEarlyOutput(st, e)
 	}
 	st.open, st.contents = e, append(st.contents[:0], content(e.block[0].Line))
@@ -44,12 +44,12 @@ func (s *scanner) openBlock(st *stream, e *event, test string) {
 
 // keepEarlyOutput keeps what a test printed between its announcement and its result.
 func (s *scanner) keepEarlyOutput(st *stream, e *event) {
-	if number := e.seen.fields["number"]; number != "" {
+	if number := e.around.fields["number"]; number != "" {
 		// CTest puts a test's number before each of its lines.
 		if numbered := s.step.streams[number]; numbered != nil || s.history.count > 1 && s.history.at(s.history.count-1).source == number {
-			s.step.keepFor(st, e.seen.fields["test"], s.history.printedBy(number, s.step.first-1))
+			s.step.keepFor(st, e.around.fields["test"], s.history.printedBy(number, s.step.first-1))
 		}
-	} else if st.running == e.seen.fields["test"] {
+	} else if st.running == e.around.fields["test"] {
 		s.step.keepFor(st, st.running, s.history.printedBy(st.name, st.runningSince))
 	}
 }
@@ -114,7 +114,7 @@ func (s *scanner) closeBlock(st *stream) {
 			return
 		}
 		e = report
-	case r.needsBody && !hasBody, e.seen.fields["benign"] != "":
+	case r.needsBody && !hasBody, e.around.fields["benign"] != "":
 		if !e.isAnnotated() {
 			return
 		}
@@ -150,7 +150,7 @@ func (s *step) shareBody(st *stream, e *event, at int) {
 
 // completeTest gives a failed test what it printed outside its report.
 func (st *stream) completeTest(e *event) {
-	name := e.seen.fields["test"]
+	name := e.around.fields["test"]
 	output, ok := st.printed[name]
 	if !ok && e.rule.naming == byPackage && st.lostTrack {
 		// So much output followed the test's announcement that it was lost.
@@ -171,9 +171,9 @@ func (st *stream) completeTest(e *event) {
 // noteOutput remembers an event that a test may have printed.
 func (s *step) noteOutput(st *stream, e *event) {
 	switch {
-	case e.seen.fields["thread"] != "":
-		s.keepFor(st, e.seen.fields["thread"], e.block)
-	case e.rule.joiner == ginkgoJoiner && len(e.block) > 1:
+	case e.around.fields["thread"] != "":
+		s.keepFor(st, e.around.fields["thread"], e.block)
+	case e.rule.namesTest && len(e.block) > 1:
 		s.keepFor(st, e.block[1].words(), e.block)
 	case strings.HasSuffix(e.block[0].Line, dataRace):
 		st.race = e

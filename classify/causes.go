@@ -57,7 +57,7 @@ func withUnnamed(causes, unnamed []*event, omitted int) []*event {
 	if omitted > 0 {
 		title := fmt.Sprintf("%d more failures, past the limit of %d a log", omitted, maxFailures)
 		past := Finding{Category: Unknown, Signature: signature("omitted"), Title: title, Count: omitted, Unnamed: true}
-		causes = append(causes, &event{rule: &exitRule, seen: nothingSeen, block: []Line{{LineNumber: 1}}, finding: past})
+		causes = append(causes, &event{rule: &exitRule, around: nothingAround, block: []Line{{LineNumber: 1}}, finding: past})
 	}
 	return causes
 }
@@ -65,7 +65,7 @@ func withUnnamed(causes, unnamed []*event, omitted int) []*event {
 func distinct(causes []*event) []*event {
 	seen := make(map[uint64]bool, len(causes))
 	return slices.DeleteFunc(causes, func(e *event) bool {
-		identity := tellingKey{signature: e.finding.Signature}
+		identity := listingKey{signature: e.finding.Signature}
 		if e.isTest() {
 			identity.place = e.finding.File
 		}

@@ -5,10 +5,10 @@
 // and [RunError] describe a failure that is known from elsewhere, such as a test
 // report.
 //
-// Each [Finding] has a [Category] and a signature. The signature is equal for
-// the same failure on another machine, platform or day, so findings from many
-// logs and reports can be grouped by it. A later release may change signatures:
-// compare only those that one version computed.
+// Each [Finding] has a [Category] and a signature. The signature covers a test's
+// whole name and whole error. It is equal for the same failure on another machine,
+// platform or day, so findings from many logs and reports can be grouped by it.
+// A later release may change signatures: compare only those that one version computed.
 //
 // CI output is untrusted. In all text that this package returns, terminal
 // escapes are removed and well-known shapes of secret are masked.
@@ -150,7 +150,7 @@ func Log(ctx context.Context, r io.Reader, opts *Options) (*Result, error) {
 	for _, c := range causes {
 		result.Failures = append(result.Failures, c.finding)
 	}
-	result.Findings, result.OmittedFindings = shortList(result.Failures)
+	result.Findings, result.OmittedFindings = shortList(causes)
 	if len(causes) > 0 {
 		first := causes[0].finding
 		result.Category, result.Signature, result.Title = first.Category, first.Signature, first.Title
@@ -161,13 +161,14 @@ func Log(ctx context.Context, r io.Reader, opts *Options) (*Result, error) {
 }
 
 // shortList folds the cases of a test that have one error, and returns the first findings.
-func shortList(failures []Finding) (findings []Finding, omitted int) {
+func shortList(causes []*event) (findings []Finding, omitted int) {
 	index := map[uint64]int{} // by the test without its arguments, and its error
-	for _, f := range failures {
+	for _, e := range causes {
+		f := e.finding
 		method := withoutArguments(f.Test)
 		at, seen := 0, false
 		if method != f.Test {
-			key := maphash.Comparable(keySeed, [2]string{method, logtext.Stable(f.Message)})
+			key := maphash.Comparable(keySeed, [2]string{method, e.errorSignature})
 			if at, seen = index[key]; !seen {
 				index[key] = len(findings)
 			}

@@ -49,7 +49,7 @@ func (j judge) deaths(reported []*event) []*event {
 
 // afterTheEnd is an event for the process's exit, which follows the last line.
 func (j judge) afterTheEnd() *event {
-	e := &event{rule: &exitRule, seen: &sighting{before: j.output()}, block: []Line{{LineNumber: 1}}}
+	e := &event{rule: &exitRule, around: &surroundings{before: j.output()}, block: []Line{{LineNumber: 1}}}
 	if n := len(j.ending); n > 0 {
 		e.block[0].LineNumber = j.ending[n-1].LineNumber + 1
 	}
@@ -99,7 +99,7 @@ func explains(cause, death *event) bool {
 func (j judge) distinguish(death *event) *event {
 	e := *death
 	f := &e.finding
-	output := lastMeaningful(e.seen.before, 3)
+	output := lastMeaningful(e.around.before, 3)
 	var subject, identity string
 	var telling []Line
 
@@ -111,7 +111,7 @@ func (j judge) distinguish(death *event) *event {
 		frames := topFrames(j.backtrace.block)
 		subject, identity, telling = frames[0], strings.Join(frames, " "), j.backtrace.block
 	case j.suite != nil:
-		subject = strings.TrimSuffix(baseName(j.suite.seen.fields["name"]), ".dll")
+		subject = strings.TrimSuffix(baseName(j.suite.around.fields["name"]), ".dll")
 		identity = subject
 	case j.name != "":
 		identity = logtext.Stable(j.name)
@@ -155,7 +155,7 @@ func (j judge) culprit(death *event) (string, []Line) {
 	if death.during != "" {
 		return death.during, nil
 	}
-	for _, l := range slices.Backward(death.seen.before[max(len(death.seen.before)-contextBefore, 0):]) {
+	for _, l := range slices.Backward(death.around.before[max(len(death.around.before)-contextBefore, 0):]) {
 		if testEnding().MatchString(l.words()) {
 			break
 		}
@@ -173,11 +173,11 @@ func (j judge) culprit(death *event) (string, []Line) {
 		if e.start() < listStart-1 {
 			break
 		}
-		if listStart = e.start(); e.seen.fields["elapsed"] > latest.seen.fields["elapsed"] {
+		if listStart = e.start(); e.around.fields["elapsed"] > latest.around.fields["elapsed"] {
 			latest = e
 		}
 	}
-	return latest.seen.fields["test"], latest.block
+	return latest.around.fields["test"], latest.block
 }
 
 var listedTest = lazyRegexp(`^(?:\[[\d:.]+\] )?(?P<test>.+?)(?: \([\dhms.]+\))?$`)

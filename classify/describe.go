@@ -16,7 +16,7 @@ func (e *event) describe() {
 		e.block = ownThread(e.block, crashedTest(e))
 	}
 	e.message, e.messageAt = messageOf(e)
-	e.finding = Finding{Category: refine(e.rule.category, e.seen.inner), Count: 1, Evidence: evidenceOf(e)}
+	e.finding = Finding{Category: refine(e.rule.category, e.around.inner), Count: 1, Evidence: evidenceOf(e)}
 	file, line := positionOf(e)
 	e.finding.File, e.finding.Line, e.absolute = strings.Clone(logtext.Cut(fromRoot(file), maxEvidenceBytes)), line, isAbsolute(file)
 
@@ -50,13 +50,13 @@ func (e *event) describeTest(whole string) {
 		e.errorSignature = signature(e.errorSignature, e.project)
 	}
 	name := testName(e)
-	f.Title = cmp.Or(titleOf(name), titleOf(e.seen.fields["file"]), titleOf(e.scope), titleOf(e.message), titleOf(e.block[0].words()))
+	f.Title = cmp.Or(titleOf(name), titleOf(e.around.fields["file"]), titleOf(e.scope), titleOf(e.message), titleOf(e.block[0].words()))
 	if e.rule.naming == byFile {
 		// The outermost frame is the test's own.
 		file, _ := firstPosition(e.block[1:])
 		e.scope = fromRoot(file)
 	}
-	if name == "" && (e.seen.fields["file"] != "" || e.scope == "") {
+	if name == "" && (e.around.fields["file"] != "" || e.scope == "") {
 		f.Signature = signature(e.errorSignature, cmp.Or(e.scope, e.block[0].words()))
 		return
 	}
@@ -73,7 +73,7 @@ func (e *event) describeOther(whole string) {
 	default:
 		e.errorSignature = signature("other", r.title, logtext.Stable(whole), strings.Join(topFrames(e.block[1:]), " "))
 	}
-	name := e.seen.fields["test"]
+	name := e.around.fields["test"]
 	if r.role <= proof && !r.aftermath && (r.category == Crash || r.category == AssertionFailure || r.category == Timeout) {
 		name = crashedTest(e)
 	}
@@ -89,7 +89,7 @@ func (e *event) describeOther(whole string) {
 		f.Title = titleOf(r.title + ": " + e.message)
 	case r.title != "":
 		f.Title = r.title
-	case file != "" && r.category == BuildFailure && !strings.Contains(e.message, file+":") && (e.seen.fields["file"] != "" || r.extent != nil):
+	case file != "" && r.category == BuildFailure && !strings.Contains(e.message, file+":") && (e.around.fields["file"] != "" || r.extent != nil):
 		f.Title = titleOf(file + ": " + e.message)
 	default:
 		f.Title = cmp.Or(titleOf(e.message), titleOf(e.block[0].Line))

@@ -10,7 +10,7 @@ import (
 type event struct {
 	rule    *rule
 	block   []Line // the line itself, then those in the rule's extent
-	seen    *sighting
+	around  *surroundings
 	source  string // the program that printed it, where several run at once
 	during  string // the test that was running
 	project string // the package or module, in a repository that has several
@@ -45,8 +45,8 @@ type event struct {
 	absolute bool
 }
 
-// A sighting is what was read with an event's block. A log's later failures share an empty one.
-type sighting struct {
+// surroundings are what was read with an event's block. A log's later failures share empty ones.
+type surroundings struct {
 	fields  map[string]string // the rule's named groups
 	heading []Line            // the earlier line that the rule asks for, if there is one
 	before  []Line
@@ -54,7 +54,7 @@ type sighting struct {
 	inner   []*rule // rules that matched inside the block
 }
 
-var nothingSeen = &sighting{}
+var nothingAround = &surroundings{}
 
 // isAnnotated reports whether the runner marked the line as an error.
 func (e *event) isAnnotated() bool { return strings.HasPrefix(e.block[0].Line, errorAnnotation) }
@@ -65,8 +65,8 @@ func (e *event) takeHeading(line []Line) {
 		return
 	}
 	if found := groups(e.rule.heading(), content(line[0].Line)); len(found) > 0 {
-		maps.Copy(found, e.seen.fields)
-		e.seen.fields, e.seen.heading = found, line
+		maps.Copy(found, e.around.fields)
+		e.around.fields, e.around.heading = found, line
 	}
 }
 
@@ -80,7 +80,7 @@ func (e *event) isTest() bool {
 
 // exitCode returns the code that the event reports, or 0.
 func (e *event) exitCode() int {
-	code, err := strconv.ParseInt(e.seen.fields["exit"], 0, 64)
+	code, err := strconv.ParseInt(e.around.fields["exit"], 0, 64)
 	if err != nil {
 		return e.rule.exit
 	}

@@ -49,10 +49,10 @@ func evidenceOf(e *event) []string {
 	} else if e.rule.naming == byPackage {
 		block = withoutGoLibraryFrames(block)
 	}
-	if e.seen.fields["group"] != "" {
+	if e.around.fields["group"] != "" {
 		return evidence(block)
 	}
-	return evidence(slices.Concat(e.seen.heading, block))
+	return evidence(slices.Concat(e.around.heading, block))
 }
 
 // withoutGoLibraryFrames drops the runtime's frames, each of which is a function and its position.

@@ -98,9 +98,9 @@ func (s *selection) tail(lines []Line, budget int) []Line {
 }
 
 func (s *selection) addEvent(share float64, e *event) {
-	s.add(share, slices.Concat(e.seen.heading, e.block))
-	s.add(share*contextFactor, e.seen.after)
-	s.add(share*contextFactor, backward(e.seen.before[max(len(e.seen.before)-contextBefore, 0):]))
+	s.add(share, slices.Concat(e.around.heading, e.block))
+	s.add(share*contextFactor, e.around.after)
+	s.add(share*contextFactor, backward(e.around.before[max(len(e.around.before)-contextBefore, 0):]))
 }
 
 func (s *selection) addStep(weight, ending float64, step *step) {

@@ -11,11 +11,11 @@ import (
 const (
 	// maxFailures bounds what a log's runners tell, and they tell a test up to three times.
 	maxFailures = 100_000
-	maxTellings = 3 * maxFailures
+	maxListings = 3 * maxFailures
 	// Once a log's failed tests or its other failures hold maxLineBytes, further ones keep only their first lines.
 	maxLineBytes = 256 << 10
 	// Once all of them hold maxTextBytes, further ones keep only the start of their error.
-	maxTextBytes = 8 << 20
+	maxTextBytes = 6 << 20
 )
 
 // usage is the memory that failures hold.
@@ -25,17 +25,17 @@ func (u usage) plus(more usage) usage {
 	return usage{u.count + more.count, u.testLines + more.testLines, u.otherLines + more.otherLines, u.text + more.text}
 }
 
-// A failureList holds each distinct telling of a failure once, as compactly as their number requires.
+// A failureList holds each distinct listing of a failure once, as compactly as their number requires.
 type failureList struct {
 	events  []*event          // in the order of addedAt
 	index   map[uint64]*event // by keyOf
-	awaited map[uint64]*event // failed tests that a later telling may complete
+	awaited map[uint64]*event // failed tests that a later listing may complete
 	places  map[place]bool
 	used    usage
-	omitted int // past maxTellings
+	omitted int // past maxListings
 }
 
-type tellingKey struct {
+type listingKey struct {
 	rule              *rule
 	signature, source string
 	place             string // tells namesakes apart where a runner does not name their files
@@ -51,10 +51,10 @@ var keySeed = maphash.MakeSeed()
 
 func keyOf(e *event) uint64 {
 	if e.isTest() {
-		return maphash.Comparable(keySeed, tellingKey{e.rule, e.finding.Signature, e.source, e.finding.File})
+		return maphash.Comparable(keySeed, listingKey{e.rule, e.finding.Signature, e.source, e.finding.File})
 	}
 	// A failure that one test printed is forgotten if that test passes.
-	return maphash.Comparable(keySeed, tellingKey{nil, e.finding.Signature, e.source, e.during})
+	return maphash.Comparable(keySeed, listingKey{nil, e.finding.Signature, e.source, e.during})
 }
 
 // keepsLines reports whether there is room for an event's block and context.
@@ -71,7 +71,7 @@ func (l *failureList) add(e *event, earlier usage) bool {
 	if l.repeats(e) {
 		return false
 	}
-	if l.used.count+earlier.count >= maxTellings {
+	if l.used.count+earlier.count >= maxListings {
 		l.omitted++
 		return false
 	}
@@ -81,7 +81,7 @@ func (l *failureList) add(e *event, earlier usage) bool {
 		return false
 	}
 	l.insert(e)
-	size := sizeOf(e.seen.before) + sizeOf(e.block)
+	size := sizeOf(e.around.before) + sizeOf(e.block)
 	if e.isTest() {
 		l.used.testLines += size
 	} else {
@@ -92,12 +92,12 @@ func (l *failureList) add(e *event, earlier usage) bool {
 
 func textSize(lines []string) (size int) {
 	for _, l := range lines {
-		size += len(l)
+		size += len(l) + lineOverhead
 	}
 	return size
 }
 
-// pairsUp joins a telling to an earlier one that has only its name, or that lacks only its file. That
+// pairsUp joins a listing to an earlier one that has only its name, or that lacks only its file. That
 // halves the memory of a long run, and leaves the doubtful pairs to fold.
 func (l *failureList) pairsUp(e *event) bool {
 	if !e.isTest() || e.unnamed {
@@ -151,7 +151,7 @@ func (l *failureList) insert(e *event) {
 	}
 }
 
-// repeats folds an event into an earlier telling of the same failure, if there is one.
+// repeats folds an event into an earlier listing of the same failure, if there is one.
 func (l *failureList) repeats(e *event) bool {
 	first := l.index[keyOf(e)]
 	if first == nil || e.unnamed {
@@ -159,7 +159,7 @@ func (l *failureList) repeats(e *event) bool {
 	}
 	first.lastAt, first.attempt, first.retried = e.start(), max(first.attempt, e.attempt), first.retried && e.retried
 	at := place{first, e.finding.Line}
-	if e.finding.Test == "" && at.line != first.finding.Line && !l.places[at] && len(l.places) < maxTellings {
+	if e.finding.Test == "" && at.line != first.finding.Line && !l.places[at] && len(l.places) < maxListings {
 		l.places[at] = true
 		first.finding.Count++
 	}
@@ -199,9 +199,9 @@ func (e *event) compact(keepsLines, keepsText bool) {
 		return
 	}
 	if e.block = shortened(e.block[:1]); e.rule.aftermath {
-		e.seen = &sighting{fields: e.seen.fields}
+		e.around = &surroundings{fields: e.around.fields}
 	} else {
-		e.seen = nothingSeen
+		e.around = nothingAround
 	}
 	if f := &e.finding; !keepsText && e.message != "" {
 		const startBytes = 120

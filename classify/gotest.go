@@ -2,7 +2,6 @@ package classify
 
 import (
 	"cmp"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,10 +19,10 @@ var unfinishedTest = rule{role: verdict, category: TestFailure}
 
 // endPackage reads the line with a package's result.
 func (s *scanner) endPackage(st *stream, result *event) {
-	name, at := cmp.Or(result.seen.fields["scope"], "."), result.start()
+	name, at := cmp.Or(result.around.fields["scope"], "."), result.start()
 	told := s.step.failures.take(st.packageAt, func(e *event) bool { return e.unnamed && e.rule.naming == byPackage && e.source == st.name })
 	passed, folder := result.rule.category == "", packageFolder(name)
-	if result.rule.joiner == gotestsumJoiner {
+	if result.rule.ofGotestsum {
 		passed, folder = false, name
 	}
 	for _, e := range told {
@@ -32,7 +31,7 @@ func (s *scanner) endPackage(st *stream, result *event) {
 		}
 		s.step.failures.putBack(e, at)
 	}
-	if result.rule.joiner == gotestsumJoiner {
+	if result.rule.ofGotestsum {
 		// gotestsum names the package after each test.
 		st.packageAt, st.running, st.checkedTo = at, "", at
 		return
@@ -42,9 +41,9 @@ func (s *scanner) endPackage(st *stream, result *event) {
 	case passed:
 		s.step.succeed(st, true, result.block[0])
 	case running != "" && !died:
-		s.addStray(st, result, &event{rule: &unfinishedTest, seen: &sighting{fields: map[string]string{"test": running}}}, st.runningSince)
+		s.addStray(st, result, &event{rule: &unfinishedTest, around: &surroundings{fields: map[string]string{"test": running}}}, st.runningSince)
 	case len(told) == 0:
-		s.addStray(st, result, &event{rule: &failedPackage, seen: &sighting{}}, st.packageAt)
+		s.addStray(st, result, &event{rule: &failedPackage, around: &surroundings{}}, st.packageAt)
 	}
 	if !passed {
 		s.step.buildFailed = s.step.buildFailed || result.rule.category == BuildFailure
@@ -52,8 +51,13 @@ func (s *scanner) endPackage(st *stream, result *event) {
 		echoed.rule = &rule{role: echo, category: result.rule.category}
 		s.step.add(st, &echoed, at)
 	}
-	st.packageAt, st.running, st.checkedTo, st.printed, st.race = at, "", at, nil, nil
-	st.parents, st.lostTrack = nil, false
+	st.beginPackage(at)
+}
+
+// beginPackage forgets the tests of the package that has ended on a line.
+func (st *stream) beginPackage(at int) {
+	st.packageAt, st.checkedTo, st.running = at, at, ""
+	st.printed, st.race, st.parents, st.lostTrack = nil, nil, nil, false
 }
 
 // noteGoTest remembers which test a panic on the next line would belong to, and whose subtests are being reported.
@@ -77,7 +81,7 @@ func (st *stream) continueReport(output *event) *event {
 		if parent.depth() < output.depth() && parent.unnamed {
 			block := slices.Concat([]Line{{output.start() - 1, parent.block[0].Line}}, output.block)
 			fields := map[string]string{"test": parent.finding.Test}
-			return &event{rule: parent.rule, source: st.name, project: parent.project, block: block, seen: &sighting{fields: fields}}
+			return &event{rule: parent.rule, source: st.name, project: parent.project, block: block, around: &surroundings{fields: fields}}
 		}
 	}
 	return nil
@@ -95,7 +99,7 @@ func (s *scanner) addStray(st *stream, result, e *event, since int) {
 	output := s.history.printedBy(st.name, max(since, s.step.first-1, s.step.afterScript-1))
 	e.source, e.block = st.name, slices.Concat(result.block, lastMeaningful(output, shownLines))
 	e.describe()
-	e.nameInPackage(result.seen.fields["scope"], packageFolder(result.seen.fields["scope"]))
+	e.nameInPackage(result.around.fields["scope"], packageFolder(result.around.fields["scope"]))
 	if e.rule == &failedPackage {
 		e.finding.Category, e.finding.Title = result.rule.category, titleOf("Package "+e.scope+" failed outside its tests")
 		e.finding.Signature = signature(e.errorSignature, e.scope)
@@ -110,38 +114,6 @@ func (e *event) nameInPackage(name, folder string) {
 		e.finding.File = inFolder(folder, e.finding.File)
 	}
 }
-
-func isImportPath(source string) bool {
-	return strings.Contains(source, "/") && !strings.ContainsAny(source, ": ")
-}
-
-// inFolder completes a Go test's file, which Go prints without its folder.
-func inFolder(folder, file string) string {
-	if !strings.HasSuffix(file, "_test.go") || strings.Contains(file, "/") {
-		return file
-	}
-	return path.Join(folder, file)
-}
-
-// packageFolder takes the module's path from a package's, by the usual forms of the former.
-func packageFolder(importPath string) string {
-	parts, moduleParts := strings.Split(importPath, "/"), 1
-	switch host := parts[0]; {
-	case host == "github.com", host == "gitlab.com", host == "bitbucket.org", host == "codeberg.org", host == "golang.org":
-		moduleParts = 3
-	case strings.Contains(host, "."):
-		moduleParts = 2
-	}
-	parts = parts[min(moduleParts, len(parts)):]
-	if len(parts) > 0 {
-		if rest, isVersion := cutShape(parts[0], "v9"); isVersion && rest == "" {
-			parts = parts[1:]
-		}
-	}
-	return path.Join(parts...)
-}
-
-var goTestName = lazyRegexp(`^(?P<scope>\S+?)\.(?:Test|Example|Fuzz|Benchmark)\w*(?:/|$)`)
 
 // hungTest returns the innermost of the tests that Go lists as running at a timeout.
 func hungTest(block []Line) (name string) {
@@ -172,11 +144,11 @@ func testOnStack(block []Line) string {
 
 // endReruns reads gotestsum's count of runs. A test that did not fail in the last one has passed.
 func (s *step) endReruns(st *stream, done *event) {
-	runs, _ := strconv.Atoi(done.seen.fields["number"])
+	runs, _ := strconv.Atoi(done.around.fields["number"])
 	lastFailed := map[string]int{}
 	summary := s.failures.since(st.testsPassedAt)
 	for _, e := range summary {
-		if e.rule.joiner == gotestsumJoiner {
+		if e.rule.ofGotestsum {
 			lastFailed[e.finding.Test] = max(lastFailed[e.finding.Test], e.attempt)
 		}
 	}

@@ -22,7 +22,7 @@ func (j judge) guesses() (all []*event) {
 		return nil
 	}
 	all = []*event{best}
-	if best.finding.Category == BuildFailure && best.seen.fields["file"] != "" && slices.Contains(j.clues, best) {
+	if best.finding.Category == BuildFailure && best.around.fields["file"] != "" && slices.Contains(j.clues, best) {
 		all = j.complaintsThat(func(e *event) bool { return !e.outlived || e.start() == best.start() })
 		if len(all) == 0 {
 			all = []*event{best}
@@ -73,8 +73,8 @@ func (j judge) uncaughtError(causes []*event) []*event {
 func (e *event) describeGuess() {
 	e.describe()
 	if len(e.block) == 1 {
-		following := slices.DeleteFunc(slices.Clone(e.seen.after[:min(len(e.seen.after), 3)]), func(l Line) bool { return !l.isMeaningful() })
-		e.finding.Evidence = evidence(slices.Concat(e.seen.heading, e.block, following))
+		following := slices.DeleteFunc(slices.Clone(e.around.after[:min(len(e.around.after), 3)]), func(l Line) bool { return !l.isMeaningful() })
+		e.finding.Evidence = evidence(slices.Concat(e.around.heading, e.block, following))
 	}
 	e.finding.Guessed = true
 }
@@ -184,7 +184,7 @@ func (j judge) bestClue(reach int) *event {
 		return nil
 	}
 	doubt := func(e *event) int {
-		return slices.Index([]Category{Timeout, InfrastructureError, BuildFailure, TestFailure, AssertionFailure, Crash, Unknown}, refine(e.rule.category, e.seen.inner))
+		return slices.Index([]Category{Timeout, InfrastructureError, BuildFailure, TestFailure, AssertionFailure, Crash, Unknown}, refine(e.rule.category, e.around.inner))
 	}
 	return slices.MinFunc(near, func(a, b *event) int { return doubt(a) - doubt(b) })
 }
@@ -194,7 +194,7 @@ var retrying = lazyRegexp(`(?i)\b(?:retry(?:ing)?|trying again)\b`)
 // wasRetried reports whether a network error was followed by another try, and then by output that says nothing of failing.
 func wasRetried(e *event) bool {
 	const linesOfProgress = 2
-	lines := slices.Concat(e.block, e.seen.after)
+	lines := slices.Concat(e.block, e.around.after)
 	at := slices.IndexFunc(lines, func(l Line) bool { return retrying().MatchString(l.Line) })
 	if e.rule.category != InfrastructureError || at < 0 {
 		return false
@@ -215,7 +215,7 @@ func (j judge) bestHint(reach int, role role) *event {
 			for end < len(output) && f.rule.extent != nil && f.rule.extent([]string{content(l.Line)}, content(output[end].Line)) {
 				end++
 			}
-			return &event{rule: f.rule, block: output[i:end], seen: &sighting{fields: f.fields(content(l.Line)), after: output[end:]}}
+			return &event{rule: f.rule, block: output[i:end], around: &surroundings{fields: f.fields(content(l.Line)), after: output[end:]}}
 		}
 	}
 	return nil
@@ -241,8 +241,8 @@ func (j judge) lastWords() *event {
 		e.finding.Title = "Failed"
 	}
 
-	output := lastMeaningful(e.seen.before, shownLines)
-	e.finding.Evidence, e.seen.before = evidence(output), nil
+	output := lastMeaningful(e.around.before, shownLines)
+	e.finding.Evidence, e.around.before = evidence(output), nil
 	if len(output) == 0 {
 		e.finding.Title += ", with no output that says why"
 		return e

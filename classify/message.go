@@ -12,7 +12,7 @@ import (
 func messageOf(e *event) (string, int) {
 	message, at := statedMessage(e)
 	if detail := detailOf(e)["message"]; detail != "" && !strings.Contains(message, detail) {
-		if message == "" || e.seen.fields["message"] == "" && e.seen.fields["file"] != "" {
+		if message == "" || e.around.fields["message"] == "" && e.around.fields["file"] != "" {
 			return detail, at
 		}
 		message = strings.TrimRight(message, ".:") + ": " + detail
@@ -38,7 +38,7 @@ func detailOf(e *event) map[string]string {
 // over several, each indented further, and ends the last with a colon.
 func bodyStart(e *event) int {
 	start, depth := 1, e.depth()+len("1) ")
-	for i := 1; i < len(e.block) && e.seen.fields["name"] != ""; i++ {
+	for i := 1; i < len(e.block) && e.around.fields["name"] != ""; i++ {
 		l := e.block[i]
 		indent := indentOf(content(l.Line))
 		if indent <= depth || isLabel(l.words()) {
@@ -52,7 +52,7 @@ func bodyStart(e *event) int {
 }
 
 func statedMessage(e *event) (string, int) {
-	if message := e.seen.fields["message"]; message != "" {
+	if message := e.around.fields["message"]; message != "" {
 		return message, 0
 	}
 	if !e.isTest() && !e.rule.below {

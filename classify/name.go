@@ -13,30 +13,29 @@ const maxTestNameBytes = 1000
 
 // Joiners go between a test and its scope. Each belongs to one runner.
 const (
-	jestJoiner      = " › "
-	rustJoiner      = "::"
-	javaJoiner      = "."
-	gotestsumJoiner = " "
-	ginkgoJoiner    = "\n"
+	jestJoiner = " › "
+	rustJoiner = "::"
+	javaJoiner = "."
 )
 
 const crashedWorker = "' crashed while running '"
 
 // testName returns a failed test's name as its own lines give it.
 func testName(e *event) string {
-	name := strings.TrimSpace(e.seen.fields["test"])
-	if suite := e.seen.fields["suite"]; strings.HasSuffix(suite, "."+name) {
+	name := strings.TrimSpace(e.around.fields["test"])
+	if suite := e.around.fields["suite"]; strings.HasSuffix(suite, "."+name) {
 		name = suite
 	} else if suite != "" {
 		name = suite + cmp.Or(e.rule.joiner, ".") + name
 	}
-	if slices.ContainsFunc(e.block, func(l Line) bool { return strings.HasPrefix(l.words(), "operator: ") }) && e.seen.fields["group"] != "" && e.rule.role == verdict {
+	isAssertion := func(l Line) bool { return strings.HasPrefix(l.words(), "operator: ") }
+	if e.around.fields["group"] != "" && e.rule.role == verdict && slices.ContainsFunc(e.block, isAssertion) {
 		// tape numbers assertions, under a comment with their test's name.
-		name = e.seen.fields["group"] + jestJoiner + name
+		name = e.around.fields["group"] + jestJoiner + name
 	} else if isAbsolute(name) && !strings.Contains(name, " ") && path.Ext(name) != "" {
 		name = fromRoot(name)
 	}
-	if title := e.seen.fields["name"]; title != "" {
+	if title := e.around.fields["name"]; title != "" {
 		for _, l := range e.block[1:bodyStart(e)] {
 			title += " " + l.words()
 		}
@@ -45,7 +44,7 @@ func testName(e *event) string {
 	if _, crashed, ok := strings.Cut(e.message, crashedWorker); ok && e.rule.naming == byFile {
 		return strings.TrimSuffix(crashed, "'")
 	}
-	return qualify(name, e.block[1:]) + e.seen.fields["arguments"]
+	return qualify(name, e.block[1:]) + e.around.fields["arguments"]
 }
 
 var playwrightPosition = lazyRegexp(`:\d+:\d+ › `)
@@ -63,7 +62,7 @@ func inScope(e *event, name string) string {
 	switch {
 	case e.scope == "" || e.rule.joiner == "" || strings.HasPrefix(name, e.scope+e.rule.joiner) && e.rule.joiner == javaJoiner:
 		return name
-	case e.seen.fields["suite"] != "", e.rule.joiner == rustJoiner && strings.Contains(name, " (line "):
+	case e.around.fields["suite"] != "", e.rule.joiner == rustJoiner && strings.Contains(name, " (line "):
 		return name
 	case name == "":
 		// A file that fails to load stands for its tests.
@@ -162,7 +161,7 @@ var pythonTestFrame = lazyRegexp(`^File "(?P<file>.*\.py)", line \d+ in (?P<test
 
 // crashedTest names the test in which a crash or a hang occurred, or returns "".
 func crashedTest(e *event) string {
-	if name := cmp.Or(e.seen.fields["test"], hungTest(e.block), e.during); name != "" {
+	if name := cmp.Or(e.around.fields["test"], hungTest(e.block), e.during); name != "" {
 		return name
 	}
 	if e.rule.naming == byPackage {

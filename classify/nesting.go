@@ -56,7 +56,7 @@ func (s *step) beginWrapper(e *event) {
 	if s.wrappers == nil {
 		s.wrappers = map[string]*event{}
 	}
-	number := e.seen.fields["number"]
+	number := e.around.fields["number"]
 	s.wrapper, s.wrappers[number] = e, e
 	// When CTest is verbose, the output comes first, with the test's number on each line.
 	if st := s.streams[number]; st != nil {
@@ -88,7 +88,7 @@ func (s *step) wrap(w *event, inner []*event) {
 
 // passWrapper reads that a test of CTest's has passed, perhaps when it was repeated.
 func (s *step) passWrapper(e *event) {
-	number := e.seen.fields["number"]
+	number := e.around.fields["number"]
 	s.endWrapper()
 	if failed := s.wrappers[number]; failed != nil {
 		s.retry(s.stream(e.source), e.block[0], func(other *event) bool { return other.finding.Test == failed.finding.Test })

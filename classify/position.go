@@ -20,10 +20,10 @@ var (
 // positionOf returns the innermost position that is in the repository.
 func positionOf(e *event) (file string, line int) {
 	var detail map[string]string
-	if e.seen.fields["line"] == "" {
+	if e.around.fields["line"] == "" {
 		detail = detailOf(e)
 	}
-	if file = strings.TrimSpace(cmp.Or(e.seen.fields["file"], detail["file"])); file == "" {
+	if file = strings.TrimSpace(cmp.Or(e.around.fields["file"], detail["file"])); file == "" {
 		if !e.isTest() {
 			return innermostPosition(e.block, e.messageAt)
 		}
@@ -37,15 +37,15 @@ func positionOf(e *event) (file string, line int) {
 		if file, line = innermostPosition(body, e.messageAt); file != "" {
 			return file, line
 		}
-		return firstPosition(slices.Concat(e.block, e.seen.heading))
+		return firstPosition(slices.Concat(e.block, e.around.heading))
 	}
 	if e.rule.category == BuildFailure && isLibrary(file) {
 		notes := slices.DeleteFunc(slices.Clone(e.block), func(l Line) bool { return !strings.HasSuffix(l.Line, "requested here") })
-		if file, line := firstPosition(slices.Concat(e.seen.heading, notes)); file != "" {
+		if file, line := firstPosition(slices.Concat(e.around.heading, notes)); file != "" {
 			return file, line
 		}
 	}
-	line, _ = strconv.Atoi(cmp.Or(e.seen.fields["line"], detail["line"]))
+	line, _ = strconv.Atoi(cmp.Or(e.around.fields["line"], detail["line"]))
 	return file, line
 }
 

@@ -28,7 +28,7 @@ func (s *step) retry(st *stream, line Line, passed func(*event) bool) {
 		return
 	}
 	s.echoes = slices.DeleteFunc(s.echoes, func(e *event) bool { return e.rule.category == TestFailure && st.speaksFor(e) })
-	s.testsFailed, s.totals = false, totals{}
+	s.testsFailed = false
 	s.succeed(st, true, line)
 	s.passSummary = nil
 }

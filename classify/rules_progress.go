@@ -26,7 +26,7 @@ func progressRules() []rule {
 		{role: packageDone, pattern: `^ok  \s*(?P<scope>\S+)\s+(?:[\d.]+s|\(cached\))`, example: "ok  \twidget/dial\t0.01s"},
 		{role: packageDone, category: TestFailure, pattern: `^FAIL\s+(?P<scope>\S+)\s+[\d.]+s$`, example: "FAIL\twidget/dial\t0.01s"},
 		{role: packageDone, category: BuildFailure, pattern: `^FAIL\s+(?P<scope>\S+) \[(?:build|setup) failed\]`, example: "FAIL\twidget/dial [build failed]"},
-		{role: packageDone, joiner: gotestsumJoiner, pattern: `^FAIL ` + gotestsumName,
+		{role: packageDone, ofGotestsum: true, pattern: `^FAIL ` + gotestsumName,
 			example: "FAIL dial.TestRetries (0.01s)"},
 		{role: projectBegan, pattern: `^> (?P<project>\S+)@\S*\d (?:test|build|lint|check|typecheck)`, example: "> web@1.0.0 test"},
 		{role: projectBegan, guard: lazyRegexp(`est(?: FAILED)?$`), pattern: `^> Task (?P<project>:\S*[Tt]est)(?: FAILED)?$`, example: "> Task :app:test"},

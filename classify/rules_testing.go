@@ -28,15 +28,15 @@ func testRules() []rule {
 			// A test's own output may lack its last newline.
 			pattern: `^\s*--- FAIL: (?P<test>\S+)|--- FAIL: (?P<test>(?:Test|Example|Fuzz)\S*) \([\d.]+s\)$`,
 			example: "--- FAIL: TestDial (0.01s)\n    dial_test.go:14: got 2, want 3"},
-		{role: verdict, category: TestFailure, runner: goTest, extent: until(`^(?:=== |DONE \d)`), naming: byPackage, joiner: gotestsumJoiner,
+		{role: verdict, category: TestFailure, runner: goTest, extent: until(`^(?:=== |DONE \d)`), naming: byPackage, ofGotestsum: true,
 			pattern: `^=== FAIL: (?P<scope>\S+) (?P<test>[A-Z]\S*) \((?:re-run (?P<attempt>\d+))?`,
 			example: "=== FAIL: dial TestRetries (0.01s)\n    dial_test.go:14: got 2, want 3"},
-		{role: verdict, category: TestFailure, runner: goTest, extent: until(groupEnd), naming: byPackage, joiner: gotestsumJoiner,
+		{role: verdict, category: TestFailure, runner: goTest, extent: until(groupEnd), naming: byPackage, ofGotestsum: true,
 			pattern: `^(?:::group::|##\[group\]|  )FAIL ` + gotestsumName,
 			example: "::group::FAIL dial.TestRetries (0.01s)\n    dial_test.go:14: got 2, want 3"},
 		failedTest(lines(1), `^\s*\[(?:FAIL|Fail|PANICKED!)\] (?P<test>.*\[(?:It|BeforeEach|AfterEach)\].*)`,
 			"  [FAIL] Dial [It] retries\n  /src/dial_test.go:14"),
-		{role: clue, category: TestFailure, extent: until(`^-{20}`), below: true, joiner: ginkgoJoiner, pattern: `^• (?:\[FAILED\]|Failure|\[PANICKED\])`,
+		{role: clue, category: TestFailure, extent: until(`^-{20}`), below: true, namesTest: true, pattern: `^• (?:\[FAILED\]|Failure|\[PANICKED\])`,
 			example: "• [FAILED] [0.2 seconds]\nDial [It] retries"},
 
 		// pytest and unittest.

@@ -158,8 +158,8 @@ func (s *scanner) closeOthers(source string) {
 
 func (s *scanner) addContext(text []byte) {
 	if s.closed != nil {
-		s.closed.seen.after = append(s.closed.seen.after, shortened([]Line{keep(s.history.count, text)})...)
-		if len(s.closed.seen.after) == contextAfter {
+		s.closed.around.after = append(s.closed.around.after, shortened([]Line{keep(s.history.count, text)})...)
+		if len(s.closed.around.after) == contextAfter {
 			s.closed = nil
 		}
 	}
@@ -188,20 +188,26 @@ func (s *scanner) apply(f *form, p printed) {
 		s.step.failedAt = number
 	}
 	st, line := s.step.stream(p.source), keep(number, p.text)
+	if r.role == packageDone && r.category == "" && !r.ofGotestsum && len(s.step.failures.since(st.packageAt)) == 0 {
+		// Nothing awaits the name of this package, which has passed.
+		s.step.succeed(st, true, line)
+		st.beginPackage(number)
+		return
+	}
 	if r.role == testsPassed || r.role == succeeded {
 		s.step.succeed(st, r.role == testsPassed, line)
 		return
 	}
-	e := &event{rule: r, source: st.name, block: []Line{line}, seen: &sighting{fields: f.fields(content(line.Line))}}
-	s.xharness = s.xharness || e.seen.fields["xharness"] != ""
+	e := &event{rule: r, source: st.name, block: []Line{line}, around: &surroundings{fields: f.fields(content(line.Line))}}
+	s.xharness = s.xharness || e.around.fields["xharness"] != ""
 	switch r.role {
 	case usesXHarness:
 		s.xharness = true
 	case listStarted:
-		s.step.inList = e.seen.fields["benign"] == ""
+		s.step.inList = e.around.fields["benign"] == ""
 		s.step.totals.read(line, st.name+st.project)
 	case projectBegan:
-		st.project = e.seen.fields["project"]
+		st.project = e.around.fields["project"]
 	case testsStarted:
 		s.step.startTests(st, e)
 	case scopeBegan:
@@ -219,9 +225,9 @@ func (s *scanner) apply(f *form, p printed) {
 		s.closeBlocks()
 		s.step, s.closed = &step{name: s.step.name, first: s.step.first, afterScript: number + 1, room: s.step.room}, nil
 	case scriptStarted:
-		s.script, s.scriptLines = strings.TrimSpace(e.seen.fields["name"]), maxScriptLines
+		s.script, s.scriptLines = strings.TrimSpace(e.around.fields["name"]), maxScriptLines
 	case stepStarted:
-		s.endStep(number-1, e.seen.fields["name"])
+		s.endStep(number-1, e.around.fields["name"])
 	case stepEnded:
 		if r.failsStep {
 			s.step.add(st, e, number)

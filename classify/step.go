@@ -95,13 +95,13 @@ func (s *step) addFailure(st *stream, e *event) bool {
 	}
 	if e.isTest() {
 		s.testsFailed = true
-		delete(s.printedAt, runningTestKey{st.name, e.seen.fields["test"]})
+		delete(s.printedAt, runningTestKey{st.name, e.around.fields["test"]})
 	}
-	switch scope := cmp.Or(e.seen.fields["scope"], e.scope); e.rule.naming {
+	switch scope := cmp.Or(e.around.fields["scope"], e.scope); e.rule.naming {
 	case byPackage:
 		if e.unnamed = true; scope != "" {
 			e.nameInPackage(scope, scope)
-		} else if e.rule.joiner == gotestsumJoiner {
+		} else if e.rule.ofGotestsum {
 			e.nameInPackage(".", ".")
 		}
 	case byParents:
@@ -116,7 +116,7 @@ func (s *step) addFailure(st *stream, e *event) bool {
 }
 
 func (s *step) addClue(e *event) {
-	if e.rule.category == BuildFailure && e.seen.fields["file"] != "" {
+	if e.rule.category == BuildFailure && e.around.fields["file"] != "" {
 		complaint := *e
 		complaint.describeGuess()
 		s.complaints.add(&complaint, s.room)
@@ -124,8 +124,8 @@ func (s *step) addClue(e *event) {
 	if n := len(e.block); n > maxClueLines {
 		e.block = slices.Concat(e.block[:maxClueLines/2], e.block[n-maxClueLines/2:])
 	}
-	if n := len(s.clues); n > 0 && s.clues[n-1].rule == e.rule && isChained(e.seen.before) {
-		s.clues[n-1].wrapped, e.seen.inner = true, slices.Concat(e.seen.inner, s.clues[n-1].seen.inner[:min(len(s.clues[n-1].seen.inner), maxRecent)])
+	if n := len(s.clues); n > 0 && s.clues[n-1].rule == e.rule && isChained(e.around.before) {
+		s.clues[n-1].wrapped, e.around.inner = true, slices.Concat(e.around.inner, s.clues[n-1].around.inner[:min(len(s.clues[n-1].around.inner), maxRecent)])
 	}
 	if s.annotation == nil && e.isAnnotated() {
 		s.annotation = e
@@ -174,7 +174,7 @@ func (s *step) failTests(st *stream, at int) {
 
 func (s *step) startTests(st *stream, e *event) {
 	st.tests, s.passSummary, s.totals.ofSession = e, nil, 0
-	if e.seen.fields["name"] != "" {
+	if e.around.fields["name"] != "" {
 		s.suite = e
 	}
 }
@@ -239,7 +239,7 @@ func (s *step) finish() {
 func (s *step) end() []Line {
 	const messageLines = 3
 	if e := s.commandEnd(); e != nil {
-		return slices.Concat(e.seen.before, e.block, e.seen.after[:min(len(e.seen.after), messageLines)])
+		return slices.Concat(e.around.before, e.block, e.around.after[:min(len(e.around.after), messageLines)])
 	}
 	lines := s.ending
 	if i := slices.IndexFunc(lines, func(l Line) bool { return l.LineNumber == s.failedAt }); i >= 0 {
@@ -251,7 +251,7 @@ func (s *step) end() []Line {
 // output returns the end of what the step's command printed.
 func (s *step) output() []Line {
 	if e := s.commandEnd(); e != nil {
-		return e.seen.before
+		return e.around.before
 	}
 	return slices.DeleteFunc(slices.Clone(s.end()), func(l Line) bool { return l.LineNumber < s.afterScript })
 }

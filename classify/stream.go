@@ -10,6 +10,7 @@ const (
 	maxBlockLines = 200
 	// A block that has not ended after this many lines has lost its end.
 	longestBlock = 5000
+	lineOverhead = 40 // bytes of memory beside a line's text
 	maxStreams   = 5000
 	// maxPrintedBytes bounds the output that is kept for tests that have not ended.
 	maxPrintedBytes = 8 << 20
@@ -59,9 +60,9 @@ func (s *step) stream(name string) *stream {
 func (st *stream) speaksFor(e *event) bool { return st.name == "" || st.name == e.source }
 
 func (st *stream) beginScope(e *event) {
-	if e.scope = e.seen.fields["scope"]; e.rule.joiner == jestJoiner {
-		e.scope = strings.TrimPrefix(e.seen.fields["file"], "./")
-		if project := e.seen.fields["project"]; project != "" {
+	if e.scope = e.around.fields["scope"]; e.rule.joiner == jestJoiner {
+		e.scope = strings.TrimPrefix(e.around.fields["file"], "./")
+		if project := e.around.fields["project"]; project != "" {
 			e.scope = "[" + project + "]" + jestJoiner + e.scope
 		}
 	}
@@ -87,8 +88,8 @@ func (st *stream) extend(number int, text []byte, r *rule) bool {
 		e.block, st.contents = slices.Delete(e.block, middle, middle+1), slices.Delete(st.contents, middle, middle+1)
 	}
 	e.block, st.contents = append(e.block, line), append(st.contents, next)
-	if r != nil && !slices.Contains(e.seen.inner, r) {
-		e.seen.inner = append(e.seen.inner, r)
+	if r != nil && !slices.Contains(e.around.inner, r) {
+		e.around.inner = append(e.around.inner, r)
 	}
 	return true
 }
@@ -108,7 +109,7 @@ func (st *stream) interrupts(r *rule, text string) bool {
 		return outdented
 	case r == open || !st.open.isTest():
 		return true
-	case (r.role == verdict || r.role == quote) && st.open.seen.fields["test"] == "" && st.open.seen.fields["file"] != "":
+	case (r.role == verdict || r.role == quote) && st.open.around.fields["test"] == "" && st.open.around.fields["file"] != "":
 		// A file's heading gives way to its tests.
 		return true
 	case r.role == proof && r.category == BuildFailure:
@@ -122,7 +123,7 @@ func (st *stream) interrupts(r *rule, text string) bool {
 // followsFromLibraryError reports whether a compile error in a library's template has
 // the same origin as the one before. One wrong argument makes a dozen of those.
 func (st *stream) followsFromLibraryError(e *event) bool {
-	if e.rule.category != BuildFailure || e.seen.fields["file"] == "" || !isLibrary(e.seen.fields["file"]) {
+	if e.rule.category != BuildFailure || e.around.fields["file"] == "" || !isLibrary(e.around.fields["file"]) {
 		return false
 	}
 	if first, f := st.inLibrary, &e.finding; first != nil && !isLibrary(first.finding.File) {
@@ -145,9 +146,8 @@ func (s *step) keepFor(st *stream, test string, lines []Line) {
 }
 
 func sizeOf(lines []Line) (size int) {
-	const overhead = 40
 	for _, l := range lines {
-		size += len(l.Line) + overhead
+		size += len(l.Line) + lineOverhead
 	}
 	return size
 }

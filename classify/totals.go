@@ -64,7 +64,7 @@ func (t *totals) read(l Line, source string) {
 		failed := 0
 		for _, number := range numbers[1:] {
 			n, _ := strconv.Atoi(number)
-			failed += min(n, maxTellings)
+			failed += min(n, maxListings)
 		}
 		if t.counted[i] += failed; form.runner == pytest {
 			t.counted[i], t.ofSession = t.counted[i]-t.ofSession, failed
@@ -122,7 +122,7 @@ func (t *totals) shortfall(found []*event) (missing int) {
 // unnamedTests describes failed tests that only a summary shows.
 func unnamedTests(n int, summaries []Line) *event {
 	const title = "The runner counts more failed tests than the log names"
-	e := &event{rule: &exitRule, seen: nothingSeen, block: summaries}
+	e := &event{rule: &exitRule, around: nothingAround, block: summaries}
 	e.finding = Finding{Category: TestFailure, Signature: signature("unnamed"), Title: title, Count: n, Unnamed: true, Evidence: evidence(summaries)}
 	return e
 }

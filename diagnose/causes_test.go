@@ -66,16 +66,16 @@ func TestManyTestsWithOneErrorAreOneCause(t *testing.T) {
 	expect.Equal(t, []string{onMain.Signature, fmt.Sprint(onMain.MoreTests)}, []string{d.Causes[0].Signature, "0"})
 }
 
-func goFailures(from, to int, message string) (log string) {
+func goFailures(from, to int, message string) string {
+	var log strings.Builder
 	for i := from; i < to; i++ {
-		log += fmt.Sprintf("--- FAIL: TestCase%d (0.00s)\n    case_test.go:9: %s\n", i, message)
+		fmt.Fprintf(&log, "--- FAIL: TestCase%d (0.00s)\n    case_test.go:9: %s\n", i, message)
 	}
-	return log + "FAIL\nFAIL\tgithub.com/acme/widget/cart\t0.1s\n"
+	return log.String() + "FAIL\nFAIL\tgithub.com/acme/widget/cart\t0.1s\n"
 }
 
-// against diagnoses a pull request whose step prints one log, while main's runs print others.
-func against(t *testing.T, log string, onMain ...string) []string {
-	t.Helper()
+// pullAgainst is a pull request whose step prints one log, while main's runs print others.
+func pullAgainst(log string, onMain ...string) pull {
 	run := func(branch, log string) fake.WorkflowRun {
 		return workflow(branch, actionsJob("ci", failsWith("Test", log)))
 	}
@@ -85,6 +85,11 @@ func against(t *testing.T, log string, onMain ...string) []string {
 		pushed.Event = "push"
 		p.otherRuns = append(p.otherRuns, pushed)
 	}
+	return p
+}
+
+func verdictsOf(t *testing.T, p pull) []string {
+	t.Helper()
 	d := p.serve(t).diagnose(t)
 	signatures := lists.Map(d.Causes, func(c diagnose.Cause) string { return c.Signature })
 	expect.Equal(t, len(slices.Compact(slices.Sorted(slices.Values(signatures)))), len(d.Causes))
@@ -123,7 +128,7 @@ func TestEachFailureIsJudgedBeforeItIsGrouped(t *testing.T) {
 		"tests that are only counted": {counted(3), are(counted(3)),
 			are("unexplained 2 The runner counts more failed tests than the log names", "preexisting 1 tests/test_a.py::test_a")},
 	} {
-		t.Run(name, func(t *testing.T) { expect.Equal(t, against(t, c.log, c.onMain...), c.want) })
+		t.Run(name, func(t *testing.T) { expect.Equal(t, verdictsOf(t, pullAgainst(c.log, c.onMain...)), c.want) })
 	}
 }
 
@@ -145,4 +150,19 @@ func TestReportDoesNotHideAnotherLogsError(t *testing.T) {
 	const report = `<testsuite><testcase classname="A.B" name="Adds"><failure message="too low"/></testcase></testsuite>`
 	d := files{"junit.xml": report, "linux.log": failedTest("A.B.Adds", "too low"), "windows.log": failedTest("A.B.Adds", "locked")}.diagnosis(t)
 	expect.Equal(t, outline(d), []string{"TestFailure 1 junit.xml", "TestFailure 1 windows.log"})
+}
+
+// BenchmarkManyFailuresWithHistory has each failure in a log, and in the logs of three runs of main.
+func BenchmarkManyFailuresWithHistory(b *testing.B) {
+	for _, count := range []int{2_000, 20_000} {
+		b.Run(fmt.Sprint(count), func(b *testing.B) {
+			log := goFailures(0, count, "no database")
+			served := pullAgainst(log, log, log, log).serve(b)
+			for b.Loop() {
+				if d := served.diagnose(b); len(d.Causes) != 1 || d.Causes[0].Count != count || d.Causes[0].Attribution != diagnose.Preexisting {
+					b.Fatal(d.Summary)
+				}
+			}
+		})
+	}
 }

@@ -7,7 +7,8 @@ import (
 )
 
 // checkoutRoot is where Azure Pipelines, GitLab, Travis CI, CircleCI, Jenkins and .NET's deterministic builds put a repository.
-var checkoutRoot = lazy(`^(?:.*?/\d+/s/|/_\d*/|/github/workspace/|/builds/[^/]+/[^/]+/|.*?/travis/build/[^/]+/[^/]+/|/home/circleci/project/|.*?/jenkins[^/]*/workspace/[^/]+/)`)
+var checkoutRoot = lazy(`^(?:.*?/\d+/s/|/_\d*/|/github/workspace/|` +
+	`/builds/[^/]+/[^/]+/|.*?/travis/build/[^/]+/[^/]+/|/home/circleci/project/|.*?/jenkins[^/]*/workspace/[^/]+/)`)
 
 var builtPath = lazy(`(?i)(?:^|/)(?:bin|obj|artifacts|target|build|out|dist|te?mp)/`)
 
