@@ -16,8 +16,8 @@ import (
 
 // floors are percentages a little under those measured, of all logs and of the held-out ones.
 var floors = map[string][2]float64{
-	"logchunks at 4096":   {97, 95},
-	"logchunks at 8192":   {98, 97},
+	"logchunks at 4096":   {97.5, 97},
+	"logchunks at 8192":   {98.5, 98},
 	"gha+logdx at 4096":   {97, 94},
 	"gha-pytorch at 4096": {96, 0},
 	"category":            {93, 88},
@@ -143,7 +143,7 @@ func TestCorpus(t *testing.T) {
 	e.print(t.Output())
 	for measure, floor := range floors {
 		if s := e.scores[measure]; s == nil || s.all.isUnder(floor[0]) || s.heldOut.isUnder(floor[1]) {
-			t.Errorf("%q is under its floor of %.0f%%, or %.0f%% held out", measure, floor[0], floor[1])
+			t.Errorf("%q is under its floor of %.1f%%, or %.1f%% held out", measure, floor[0], floor[1])
 		}
 	}
 }
