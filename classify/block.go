@@ -29,7 +29,7 @@ func (s *scanner) openBlock(st *stream, e *event, test string) {
 	if r.role != quote && r.role != echo && (r.above || !e.isTest()) {
 		e.during = cmp.Or(test, s.running(st))
 	}
-	if r.role != quote && r.role != testOutput {
+	if r.role != quote && r.role != testOutput && r.role != reason {
 		if s.step.wantsContext(e) {
 			e.around.before = s.history.lines(s.contextStart(r), number-1)
 		}
@@ -107,6 +107,11 @@ func (s *scanner) closeBlock(st *stream) {
 	switch {
 	case r.role == quote:
 		return
+	case r.role == reason:
+		st.reasons = append(st.reasons, shortened(e.block)...)[:min(len(st.reasons)+len(e.block), maxClueLines/2)]
+		return
+	case r.closing:
+		e.block, st.reasons = slices.Concat(e.block, st.reasons), nil
 	case r.role == testOutput:
 		report := st.continueReport(e)
 		if report == nil {

@@ -77,6 +77,8 @@ func TestFailures(t *testing.T) {
 		"namesakes of two runners": {"1/1 Test #1: test_a ...***Failed  0.1 sec\n0% tests passed, 1 tests failed out of 1\n" + pytestA, []string{"test_a", "tests/test_a.py::test_a"}},
 		"namesakes in two workspaces": {"> web@1.0.0 test\nFAIL a.test.js\n  ● opens\n    closed\n> api@1.0.0 test\nFAIL a.test.js\n  ● opens\n    closed\n",
 			[]string{"a.test.js › opens", "a.test.js › opens"}},
+		"a frame of a Java dependency": {"[ERROR] com.acme.DialTest.opens  Time elapsed: 0.1 s  <<< ERROR!\nIOException: closed\n" +
+			"\tat com.other.Pool.get(Pool.java:3)\n\tat com.acme.Dial.open(Dial.java:7)\n", []string{"com.acme.DialTest.opens at Dial.java:7"}},
 		"a folder in brackets": {"FAIL app/[id]/a.test.js\n  ● opens\n    at f (app/[id]/a.test.js:1:2)\n", []string{"app/[id]/a.test.js › opens at app/[id]/a.test.js:1"}},
 		"a test that exits":    {"=== RUN   TestA\nno such flag\nFAIL\texample.org/widget/dial\t0.1s\n", []string{"example.org/widget/dial.TestA"}},
 		"a panic in a goroutine": {"panic: closed\n\ngoroutine 8 [running]:\nexample.org/widget/dial.run()\n\t/a/dial.go:3\ncreated by example.org/widget/dial.TestA in goroutine 7\n" + goFailed,

@@ -29,6 +29,9 @@ func positionOf(e *event) (file string, line int) {
 		}
 		// The test's own position, in its heading, is the outermost.
 		body := slices.Concat([]Line{{}}, e.block[1:])
+		if e.rule.runner == jvm {
+			body = withoutForeignFrames(body, inScope(e, testName(e)))
+		}
 		for i, l := range body {
 			if isTestLocation(l) {
 				body[i] = Line{}
@@ -47,6 +50,28 @@ func positionOf(e *event) (file string, line int) {
 	}
 	line, _ = strconv.Atoi(cmp.Or(e.around.fields["line"], detail["line"]))
 	return file, line
+}
+
+var packageRoot = lazyRegexp(`^(?:[a-z]\w*\.){1,2}`) // such as com.acme.
+
+// withoutForeignFrames blanks the JVM frames whose package starts unlike the test's, if any starts like it.
+// They name no folder, so nothing else tells a dependency's from the repository's.
+func withoutForeignFrames(stack []Line, test string) []Line {
+	root := packageRoot().FindString(test)
+	isJVM := func(l Line) bool {
+		return containsAny(l.Line, ".java:", ".kt:", ".scala:") && strings.HasPrefix(l.words(), "at ")
+	}
+	isOwn := func(l Line) bool { return isJVM(l) && strings.Contains(l.Line, root) }
+	if root == "" || !slices.ContainsFunc(stack, isOwn) {
+		return stack
+	}
+	stack = slices.Clone(stack)
+	for i, l := range stack {
+		if isJVM(l) && !isOwn(l) {
+			stack[i] = Line{}
+		}
+	}
+	return stack
 }
 
 // innermostPosition searches an error and its stack. The error is stated on the given line.

@@ -41,7 +41,7 @@ func Test(name, message, stackTrace string) Finding {
 	if trace == nil && at >= 0 {
 		f.File, f.Line = innermostPosition(said, at)
 	} else if stack := slices.Concat(trace, said); len(stack) > 0 {
-		f.File, f.Line = innermostPosition(stack, 0)
+		f.File, f.Line = innermostPosition(withoutForeignFrames(stack, name), 0)
 	}
 	f.File = inFolder(packageFolder(groups(goTestName(), name)["scope"]), logtext.Cut(fromRoot(f.File), maxEvidenceBytes))
 	return f

@@ -31,6 +31,8 @@ const (
 	harmless
 	// A quote is output of tests that the runner repeats. Nothing in it is a failure.
 	quote
+	// A reason is kept for a build tool's closing word, which only refers to it.
+	reason
 	// A testOutput line is kept for the running test, in case it fails.
 	testOutput
 

@@ -108,7 +108,11 @@ func buildRules() []rule {
 		// Build tools pass on the error of whatever they ran.
 		{role: clue, extent: paragraph, below: true, closing: true, detail: lazyRegexp(`^> (?P<message>.*)`), pattern: `^\* What went wrong:$|^rake aborted!$`,
 			example: "* What went wrong:\nTask 'pack' not found in root project."},
-		{role: clue, extent: lines(3), pattern: `^\[ERROR\] (?P<message>Failed to execute goal .*)`,
+		{role: reason, extent: until(`^$|^\[[A-Z]+\]`), pattern: `^\[(?:WARNING|ERROR)\] Rule \d+: \S+ failed with message:$`,
+			example: "[WARNING] Rule 0: BannedDependencies failed with message:\nFound Banned Dependency: gadget:1.0"},
+		{role: reason, pattern: `^(?:Dependency convergence|Require upper bound dependencies) error for \S+`,
+			example: "Dependency convergence error for org.acme:gadget:1.0 paths to dependency are:"},
+		{role: clue, extent: until(`^[^\[]|^$|^\[ERROR\]$|^\[ERROR\] (?:-> \[Help|To see the full)|^\[[^E]`), below: true, closing: true, pattern: `^\[ERROR\] (?P<message>Failed to execute goal .*)`,
 			example: "[ERROR] Failed to execute goal widget:pack on project widget: no descriptor"},
 		{role: echo, category: BuildFailure, pattern: `^(?:ERROR|error): (?:failed to build: )?failed to solve: (?:failed to (?:compute cache key|read dockerfile)|dockerfile parse error)`,
 			example: "ERROR: failed to solve: dockerfile parse error on line 3: unknown instruction: RUNN"},

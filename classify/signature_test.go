@@ -59,6 +59,10 @@ func TestSignaturesOfLogs(t *testing.T) {
 		return "Console log: '" + item + "' from job 1 workitem 2 (q) executed on machine " + item + "\n" + text +
 			"['" + item + "' END OF WORK ITEM LOG: Command exited with 1]\n"
 	}
+	enforced := func(dependency string) string {
+		return "Dependency convergence error for org.acme:" + dependency + ":1.0 paths to dependency are:\n" + noise(100) +
+			"[ERROR] Failed to execute goal enforcer:enforce on project widget: Some Enforcer rules have failed.\n"
+	}
 	goPanic := func(method string) string {
 		return "panic: nil dereference\n[signal SIGSEGV]\n\ngoroutine 7 [running]:\ntesting.tRunner.func1()\n\t/go/src/testing/testing.go:9\n" +
 			"panic({0x55, 0x6c})\n\t/go/src/runtime/panic.go:8\npool.(*Pool)." + method + "(...)\n\t/a/pool.go:4\n"
@@ -83,6 +87,7 @@ func TestSignaturesOfLogs(t *testing.T) {
 		{"___ test_b ___\nE   KeyError: 'a'\n\nThe above exception was the direct cause of the following exception:\nE   OSError: failed\n"},
 		{"___ test_b ___\nE   KeyError: 'b'\n\nThe above exception was the direct cause of the following exception:\nE   OSError: failed\n"},
 		{"a.ts(1,2): error TS2322: Type '10000' is wrong.\n"}, {"a.ts(1,2): error TS2322: Type '20000' is wrong.\n"},
+		{enforced("gadget")}, {enforced("gizmo")},
 		{goPanic("Get")}, {goPanic("Put")},
 		{"--- FAIL: TestB (0.00s)\n    b_test.go:3: listening\n    b_test.go:4: got 2, want 3\n", "--- FAIL: TestB (0.00s)\n    b_test.go:8: listening\n    b_test.go:9: got 2, want 3\n"},
 		{"--- FAIL: TestB (0.00s)\n    b_test.go:3: status 500\n    b_test.go:4: got 2, want 3\n"},

@@ -29,6 +29,7 @@ type stream struct {
 	inLibrary *event   // the latest compile error in a library's template
 	bodyless  []*event // failed tests that share the next one's error
 	scope     *event   // names the file, crate or class of its tests
+	reasons   []Line   // for a build tool's closing word
 	race      *event   // the latest data race
 	tests     *event   // the start of the test run in progress
 	packageAt int      // the line on which the last Go package ended

@@ -121,6 +121,8 @@ func TestEachFailureIsJudgedBeforeItIsGrouped(t *testing.T) {
 			are("unexplained 1 TestCase0")},
 		"a value that varies on main": {goFailures(0, 1, "got 97, want 100"), are(goFailures(0, 1, "got 99, want 100"), goFailures(0, 1, "got 98, want 100")),
 			are("preexisting 1 TestCase0")},
+		"a name that varies on main": {goFailures(0, 1, "no bucket xkqzv"), are(goFailures(0, 1, "no bucket mwhrt"), goFailures(0, 1, "no bucket bdjlp")),
+			are("preexisting 1 TestCase0")},
 		"a value beside one that varies": {goFailures(0, 1, "got 97, want 5"), are(goFailures(0, 1, "got 99, want 100"), goFailures(0, 1, "got 98, want 100")),
 			are("unexplained 1 TestCase0")},
 		"a diagnostic that moved":          {undefined(9), are(undefined(4)), are("preexisting 1 pool.go: undefined: limit")},
@@ -164,5 +166,17 @@ func BenchmarkManyFailuresWithHistory(b *testing.B) {
 				}
 			}
 		})
+	}
+}
+
+func TestGoFileIsFromTheRepositorysRoot(t *testing.T) {
+	for importPath, want := range map[string]string{
+		"example.com/acme/widget/cart":  "cart/case_test.go",
+		"example.com/acme/widget":       "case_test.go",
+		"example.com/widget/cart":       "cart/case_test.go",
+		"github.com/acme/widget/widget": "widget/case_test.go",
+	} {
+		log := strings.ReplaceAll(goFailures(0, 1, "no database"), "github.com/acme/widget/cart", importPath)
+		expect.Equal(t, pullAgainst(log).serve(t).diagnose(t).Causes[0].File, want)
 	}
 }

@@ -24,3 +24,15 @@ func isCheckout(folder string) bool {
 	repeatsName := folder != "" && path.Base(folder) == path.Base(path.Dir(folder))
 	return folder == "/_" || path.Base(folder) == "s" || repeatsName
 }
+
+// InGoModule corrects the path of a Go test's file, which was guessed from its package's.
+// A module's own path usually ends in the name of its repository, which is given as owner/name.
+func InGoModule(file, test, repo string) string {
+	name := path.Base(repo)
+	inModule, startsWithName := strings.CutPrefix(file, name+"/")
+	before, _, hasFolder := strings.Cut(test, "/"+path.Dir(file)+".")
+	if !startsWithName || !hasFolder || !strings.HasSuffix(file, "_test.go") || strings.Contains(before+"/", "/"+name+"/") {
+		return file
+	}
+	return inModule
+}

@@ -136,7 +136,7 @@ func valuesOf(f classify.Finding) []string {
 	return strings.FieldsFunc(logtext.Stable(f.Message), func(r rune) bool { return strings.ContainsRune(" \n,;:=()[]{}<>'\"", r) })
 }
 
-// differsInValue is true of two words that are equal, or that both hold a number.
+// differsInValue is true of two words that both hold a number, or that are as long as each other, as random names are.
 func differsInValue(a, b string) bool {
-	return a == b || strings.ContainsAny(a, "0123456789") && strings.ContainsAny(b, "0123456789")
+	return len(a) == len(b) || strings.ContainsAny(a, "0123456789") && strings.ContainsAny(b, "0123456789")
 }

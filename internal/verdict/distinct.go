@@ -13,6 +13,7 @@ import (
 	"github.com/hlx-ci/hlx/internal/ci"
 	"github.com/hlx-ci/hlx/internal/english"
 	"github.com/hlx-ci/hlx/internal/lists"
+	"github.com/hlx-ci/hlx/internal/names"
 	"github.com/hlx-ci/hlx/internal/report"
 )
 
@@ -45,6 +46,7 @@ func Distinguish(runs ...*ci.Run) (all []*Distinct) {
 		for _, found := range failedParts(run) {
 			for i := range found.part.Failures {
 				f := &found.part.Failures[i]
+				f.File = names.InGoModule(f.File, f.Test, run.Repo)
 				namesakes := bySignature[f.Signature]
 				at := slices.IndexFunc(namesakes, func(d *Distinct) bool { return !IsTest(f.Finding) || report.SameFile(d.Failure.Finding, f.Finding) })
 				if at < 0 {
