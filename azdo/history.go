@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/hlx-ci/hlx/internal/httpx"
@@ -14,19 +12,8 @@ import (
 
 // Siblings returns up to 25 other finished builds of the same pipeline on a branch, newest first.
 func (s *Snapshot) Siblings(ctx context.Context, branch string) ([]*Snapshot, error) {
-	const most = 25
-	if !strings.HasPrefix(branch, "refs/") {
-		branch = "refs/heads/" + branch
-	}
-	query := url.Values{"definitions": {strconv.Itoa(s.Build.DefinitionID)}, "branchName": {branch}, "queryOrder": {queryOrders[0]}}
-	listed, err := pageByToken[wireBuild](ctx, s.client, func(query url.Values) string { return s.route("build/builds", query) }, query, most-1, finishedBuild)
-	var siblings []*Snapshot
-	for _, w := range listed {
-		if w.completed() && int(w.ID) != s.Build.ID && int(w.Definition.ID) == s.Build.DefinitionID && w.SourceBranch == branch {
-			siblings = append(siblings, s.snapshotOf(w, Ref{Build: int(w.ID)}))
-		}
-	}
-	return siblings, err
+	others, err := s.others(ctx, NearbyOptions{Branch: cmp.Or(branch, "refs/heads/")}, 25)
+	return slices.DeleteFunc(others, func(other *Snapshot) bool { return !other.Build.Completed() }), err
 }
 
 // Runs returns all of the build's test runs, with their failed counts as they are listed.

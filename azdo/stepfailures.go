@@ -30,6 +30,8 @@ type StepFailures struct {
 	OmittedFindings int `json:"omittedFindings,omitempty"`
 	// Excerpt is the lines of the log that best explain them, in about 4 kB.
 	Excerpt []classify.Line `json:"excerpt,omitempty"`
+	// Digest is that of [classify.Result], if the log was read.
+	Digest []byte `json:"digest,omitempty"`
 	// Mentions are those of the issues, and the first 5,000 of the log.
 	Mentions []HelixMention `json:"mentions,omitempty"`
 }
@@ -114,12 +116,12 @@ func classifyOwn(ctx context.Context, log io.Reader, known *classify.KnownRules)
 		return !m.Failed
 	})
 	defer own.Close()
-	result, err := classify.Log(ctx, own, &classify.Options{Known: known})
+	result, err := classify.Log(ctx, own, &classify.Options{Known: known, Digest: true})
 	if err != nil {
 		return nil, err
 	}
 	dropPreamble(result, preamble)
-	return &StepFailures{Findings: result.Failures, Excerpt: result.Lines, Mentions: mentions}, nil
+	return &StepFailures{Findings: result.Failures, Excerpt: result.Lines, Digest: result.Digest, Mentions: mentions}, nil
 }
 
 // dropPreamble takes the log's first lines from the evidence of an unclassified failure. The agent

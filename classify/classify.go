@@ -58,6 +58,8 @@ type Options struct {
 	Exit *Exit
 	// Known are matched in the same pass, and fill each finding's Known.
 	Known *KnownRules
+	// Digest fills Result.Digest.
+	Digest bool
 }
 
 // A Result is what [Log] made of a log.
@@ -81,6 +83,8 @@ type Result struct {
 	// Failures are all the failures in the same order, with each case of a test apart.
 	// Past 100,000, the last is Unnamed and counts the rest.
 	Failures []Finding `json:"-"`
+	// Digest is what package diagnose needs to compare the log with another. Its form may change in any release.
+	Digest []byte `json:"-"`
 }
 
 // A Line is a line of a log, without its timestamp. Numbers start at 1.
@@ -126,12 +130,16 @@ func Log(ctx context.Context, r io.Reader, opts *Options) (*Result, error) {
 		o.Budget = defaultBudget
 	}
 	s, known := newScanner(), newKnownScan(o.Known)
+	var digested digester
 	for block, err := range logtext.Blocks(ctx, r) {
 		if err != nil {
 			return nil, err
 		}
 		if s.scan(block); known != nil {
 			known.scan(block)
+		}
+		if o.Digest {
+			digested.scan(block)
 		}
 	}
 	log := s.finish()
@@ -149,6 +157,9 @@ func Log(ctx context.Context, r io.Reader, opts *Options) (*Result, error) {
 	result.Failures = slices.Grow(result.Failures, len(causes))
 	for _, c := range causes {
 		result.Failures = append(result.Failures, c.finding)
+	}
+	if o.Digest {
+		result.Digest = digested.finish(causes, log.last.ending)
 	}
 	result.Findings, result.OmittedFindings = shortList(causes)
 	if len(causes) > 0 {

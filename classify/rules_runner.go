@@ -76,6 +76,9 @@ func runnerRules() []rule {
 		{role: verdict, category: InfrastructureError, failsStep: true, title: "The runner was lost",
 			pattern: `(?:runner|agent) has received a shutdown signal|lost communication with the server|We stopped hearing from agent|Job failed \(system failure\)`,
 			example: "##[error]We stopped hearing from agent Pool 3. Verify the agent machine is running."},
+		{role: verdict, category: InfrastructureError, failsStep: true, title: "Billing kept the job from starting",
+			pattern: `job was not started because .*(?:payments|billing|spending limit|budget)|No hosted parallelism has been purchased|has no free minutes remaining`,
+			example: "##[error]The job was not started because recent account payments have failed."},
 
 		// Travis CI, and others that stop a silent job.
 		{role: stepEnded, failsStep: true, pattern: `" (?:failed and )?exited with ` + exitCode + `(?: during .*)?\.$`,

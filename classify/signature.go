@@ -3,6 +3,7 @@ package classify
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"slices"
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
@@ -33,5 +34,10 @@ func testSignature(name, errorSignature string) string {
 
 // signatureOfError identifies a test's error, and the assertion that raised it if its source is shown.
 func signatureOfError(whole, assertion string) string {
-	return signature("test", logtext.Stable(whole), logtext.Stable(assertion))
+	stable := logtext.Stable(whole)
+	// A Go test that takes its cases from a map reports them in another order each time.
+	if strings.Count(whole, "_test.go:") > 1 {
+		stable = strings.Join(slices.Sorted(strings.SplitSeq(stable, "\n")), "\n")
+	}
+	return signature("test", stable, logtext.Stable(assertion))
 }

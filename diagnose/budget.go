@@ -88,8 +88,8 @@ type form struct {
 
 func (f form) build() *Diagnosis {
 	d := &Diagnosis{
-		Target:  logtext.Cut(f.full.Target, f.textBytes),
-		Status:  f.full.Status,
+		Target: logtext.Cut(f.full.Target, f.textBytes),
+		Status: f.full.Status, Blocked: f.full.Blocked, Waiting: f.full.Waiting,
 		Summary: logtext.Cut(f.full.Summary, f.textBytes),
 		Causes:  make([]Cause, len(f.levels)),
 		Gaps:    append([]string{}, cutLines(f.full.Gaps, f.gaps, f.gapBytes)...),

@@ -1,7 +1,6 @@
 package diagnose
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -77,20 +76,10 @@ func (c *call) want(ctx context.Context, source ci.Source, commit *ci.Run, forHi
 	want := ci.Want{Known: c.known.rulesFor(ctx), Pipeline: forHistory}
 	if !c.opts.NoHistory && !forHistory {
 		want.Meanwhile = func(run *ci.Run) {
-			history.Pipeline{Source: source, Run: run, Change: c.host.Change(ctx, cmp.Or(commit, run))}.Prefetch(ctx)
+			history.Prefetch(ctx, source, c.host, run, c.changeOf(ctx, commit, run))
 		}
 	}
 	return want
-}
-
-// pipelinesOf returns the runs that have a history, each with the target's change.
-func (c *call) pipelinesOf(ctx context.Context, r *reading) (pipelines []history.Pipeline) {
-	for _, s := range r.runs {
-		if s.err == nil && (s.run.PipelineID != 0 || s.run.Pipeline != "") {
-			pipelines = append(pipelines, history.Pipeline{Source: s.source, Run: s.run, Host: c.host, Change: c.host.Change(ctx, r.whole)})
-		}
-	}
-	return pipelines
 }
 
 // knownIssues reads each repository's issues once, however many runs ask.

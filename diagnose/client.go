@@ -14,6 +14,7 @@ import (
 	"io"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -21,6 +22,7 @@ import (
 	"github.com/hlx-ci/hlx/ghactions"
 	"github.com/hlx-ci/hlx/helix"
 	"github.com/hlx-ci/hlx/internal/ci"
+	"github.com/hlx-ci/hlx/internal/english"
 	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/flow"
 	"github.com/hlx-ci/hlx/internal/httpx"
@@ -33,7 +35,11 @@ import (
 	"github.com/hlx-ci/hlx/maestro"
 )
 
-const defaultBudget, minBudget = 8192, 256
+const (
+	defaultBudget, minBudget = 8192, 256
+	// A job's token has 1,000 requests an hour, for all of its repository.
+	defaultMaxRequests = 150
+)
 
 // Errors to test for with [errors.Is]. They are the same as each backend's.
 var (
@@ -104,6 +110,9 @@ type DiagnoseOptions struct {
 	Budget int
 	// NoHistory compares with no other run, which saves requests. No cause is then preexisting or flaky.
 	NoHistory bool
+	// MaxRequests bounds the requests to GitHub, which are fewer still when its quota is running out.
+	// What is skipped is a gap, and another call goes on from what is cached. Default 150.
+	MaxRequests int
 	// Cutoff, if positive, ends all requests after so long. The diagnosis then has
 	// gaps in place of the rest, and another call goes on from what is cached.
 	Cutoff time.Duration
@@ -115,6 +124,9 @@ func (o *DiagnoseOptions) resolved() (DiagnoseOptions, error) {
 	opts := *cmp.Or(o, &DiagnoseOptions{})
 	if opts.Budget = cmp.Or(opts.Budget, defaultBudget); opts.Budget < minBudget {
 		return opts, fault.Invalid(fmt.Sprintf("a budget of %d bytes cannot hold an answer: give at least %d", opts.Budget, minBudget))
+	}
+	if opts.MaxRequests = cmp.Or(opts.MaxRequests, defaultMaxRequests); opts.MaxRequests < 0 {
+		return opts, fault.Invalid("the most requests cannot be negative: give a number such as 300")
 	}
 	return opts, nil
 }
@@ -140,8 +152,17 @@ const acceptedTargets = "give a pull request as owner/name#42; the URL of one, o
 	"a build's id; or the GUID of a Helix job or a Maestro subscription"
 
 func (c *call) diagnose(ctx context.Context, target string) (*Diagnosis, error) {
+	ctx, allowance := httpx.WithAllowance(httpx.WithCutoff(ctx, c.opts.Cutoff), cmp.Or(c.opts.MaxRequests, defaultMaxRequests))
+	d, err := c.diagnoseTarget(ctx, names.Trim(target))
+	if used, refused := allowance.Spent(); err == nil && refused > 0 {
+		const gap = "hlx stopped at %s to GitHub, to spare its quota, and skipped at least %d. Ask again to go on from what is cached."
+		d.Gaps = slices.Insert(d.Gaps, 0, fmt.Sprintf(gap, english.Count(used, "request"), refused))
+	}
+	return d, err
+}
+
+func (c *call) diagnoseTarget(ctx context.Context, target string) (*Diagnosis, error) {
 	const helixPrefix = "helix:"
-	ctx, target = httpx.WithCutoff(ctx, c.opts.Cutoff), names.Trim(target)
 	switch {
 	case target == "":
 		return nil, fault.Invalid("there is nothing to diagnose: " + acceptedTargets)
@@ -203,7 +224,7 @@ func (c *Client) diagnoseLocal(ctx context.Context, target string, opts *Diagnos
 	}
 	if c.searchDisabled {
 		gaps := []string{"No log or file was read, since HLX_DISABLE_FILE_SEARCH is set."}
-		return fit(&Diagnosis{Target: logtext.OneLine(target), Status: Unknown, Summary: "Nothing was read.", Gaps: gaps}, run.Budget), nil
+		return fit(&Diagnosis{Target: logtext.OneLine(target), Status: Unknown, Blocked: true, Summary: "Nothing was read.", Gaps: gaps}, run.Budget), nil
 	}
 	whole, err := local.Read(ctx, target, walk, parallel.Counter(run.Progress))
 	if err != nil {

@@ -50,7 +50,7 @@ func (c *call) readCommit(ctx context.Context, target string, greenToo bool) (*r
 		})
 	}, func() {
 		if len(failed) > 0 && r.whole.PullRequest > 0 && !greenToo {
-			c.readChange(ctx, r) // early, for the verdicts
+			_, _ = c.host.Patch(ctx, commit.Repo, commit.PullRequest) // early, for the verdicts
 		}
 	})
 }
@@ -81,7 +81,7 @@ func (c *call) explainCommit(ctx context.Context, r *reading) *Diagnosis {
 		d.Summary += " Blocking: the first."
 	case own > 1:
 		d.Summary += fmt.Sprintf(" Blocking: the first %d.", own)
-	case len(d.Causes) > 0 && len(d.Gaps) == 0:
+	case len(d.Causes) > 0 && !d.Blocked:
 		d.Summary += " None needs a fix in this change."
 	}
 	if len(pending) > 0 {
@@ -90,7 +90,7 @@ func (c *call) explainCommit(ctx context.Context, r *reading) *Diagnosis {
 	if len(unfinished) > 0 {
 		d.Summary += " No result: " + english.Some(unfinished, 2) + "."
 	}
-	if len(d.Gaps) > 0 && d.Status != Unknown {
+	if len(d.Gaps) > 0 && slices.ContainsFunc(d.Causes, Cause.needsAuthor) {
 		d.Summary += " Not everything could be read: see the gaps."
 	}
 	return d

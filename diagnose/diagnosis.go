@@ -4,8 +4,12 @@ import "github.com/hlx-ci/hlx/classify"
 
 // Diagnosis says why a target is red.
 type Diagnosis struct {
-	Target  string `json:"target"`
-	Status  Status `json:"status"`
+	Target string `json:"target"`
+	Status Status `json:"status"`
+	// Blocked is false only if every failure is cleared, and all that would have tested the change has run and was read.
+	Blocked bool `json:"blocked"`
+	// Waiting is true if only work that is still running keeps it blocked.
+	Waiting bool   `json:"waiting,omitempty"`
 	Summary string `json:"summary"`
 	// Causes that the author must act on come first.
 	Causes []Cause `json:"causes"`

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -16,22 +15,15 @@ import (
 	"github.com/hlx-ci/hlx/internal/lists"
 	"github.com/hlx-ci/hlx/internal/names"
 	"github.com/hlx-ci/hlx/internal/source/github"
-	"github.com/hlx-ci/hlx/internal/verdict"
 )
 
-// What is particular to .NET's own builds. The sources and the judge get it as data.
+// What is particular to .NET's own builds. The sources get it as data.
 
 const (
 	knownIssueLabel  = "Known Build Error"
 	dotnetPublicOrg  = "dnceng-public"
 	dotnetSharedRepo = "dotnet/dnceng" // its known issues apply to every build of .NET's organizations
 )
-
-var nuget = verdict.Manifest{
-	Error: regexp.MustCompile(`\bNU1\d{3}\b`),
-	File: regexp.MustCompile(`(?i)^(?:Version\.Details\.xml|(?:Version\.Details|Versions|Directory\.Packages)\.props|` +
-		`NuGet\.config|global\.json)$`),
-}
 
 func isDotnetOrg(org string) bool { return strings.HasPrefix(org, "dnceng") }
 
@@ -98,7 +90,8 @@ func (c *Client) BuildAnalysis(ctx context.Context, build string) (*BuildAnalysi
 	if err != nil {
 		return nil, err
 	}
-	d, _ := call.judge(ctx, &reading{whole: run})
+	call.opts.NoHistory = true
+	d := call.judge(ctx, &reading{whole: run, runs: []*sourced{{source: call.azure, run: run}}})
 	a := &BuildAnalysis{
 		BuildID: fmt.Sprint(run.ID), BuildResult: run.Wording.Result, AnalysisSource: "Known Build Error issues, matched by hlx",
 		KnownIssues: []MatchedIssue{}, UnmatchedFailures: []string{}, Gaps: d.Gaps,

@@ -123,12 +123,14 @@ func (c *call) diagnoseFlow(ctx context.Context, target string) (*Diagnosis, err
 	if err != nil {
 		return nil, err
 	}
-	d, _ := c.judge(ctx, &reading{whole: run})
+	d := c.judge(ctx, &reading{whole: run}).Diagnosis
 	run.Gaps = append(run.Gaps, pull.Gaps...)
 	d.Causes = append(d.Causes, pull.Causes...)
 	d.Status = statuses[verdict.Status(run, len(d.Causes))]
 	d.Summary, d.Gaps, d.Running = run.Wording.NoFailure, run.Gaps, pull.Running
 	d.Notes = names.Distinct(append(d.Notes, pull.Notes...))
+	d.Blocked = d.Status != Passed
+	d.Waiting = d.Status == Running && len(d.Gaps) == 0
 	return d, nil
 }
 

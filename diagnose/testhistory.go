@@ -61,7 +61,7 @@ type TestOutcome struct {
 // name or the end of it.
 func (c *Client) TestHistory(ctx context.Context, test, target string, opts *TestHistoryOptions) (*TestHistory, error) {
 	opts = cmp.Or(opts, &TestHistoryOptions{})
-	maxRuns, err := fault.Limit(ctx, "maxRuns", opts.MaxRuns, history.MaxRuns, 25)
+	maxRuns, err := fault.Limit(ctx, "maxRuns", opts.MaxRuns, 10, 25)
 	if err != nil {
 		return nil, err
 	}
@@ -76,7 +76,7 @@ func (c *Client) TestHistory(ctx context.Context, test, target string, opts *Tes
 	} else if err != nil {
 		return nil, err
 	}
-	pipelines := call.pipelinesOf(ctx, r)
+	pipelines := call.pipelinesOf(ctx, r, func(*ci.Run) bool { return true })
 	if len(pipelines) == 0 {
 		unread := cmp.Or(lists.Map(r.runs, func(s *sourced) error { return s.err })...)
 		return nil, cmp.Or(unread, fault.New(ErrNotFound, "the target has no build or Actions run in which to look for the test"))
@@ -85,25 +85,25 @@ func (c *Client) TestHistory(ctx context.Context, test, target string, opts *Tes
 	if err != nil {
 		return nil, err
 	}
-	table, err := p.OnBranch(ctx, maxRuns, history.Lookups(f, locations))
+	series, err := p.OnBranch(ctx, maxRuns, f, locations)
 	if err != nil {
 		return nil, err
 	}
-	h := &TestHistory{Test: logtext.Field(f.Test), Branch: table.Branch, FailsInTarget: f.Signature != "", Runs: []TestOutcome{}}
-	h.Gaps = names.Distinct(append(table.Gaps, p.Change.Gap))
+	h := &TestHistory{Test: logtext.Field(f.Test), Branch: p.Evidence.Change.Branch, FailsInTarget: f.Signature != "", Runs: []TestOutcome{}}
+	h.Gaps = names.Distinct([]string{p.Evidence.Change.Gap})
 	if locations[0].Anywhere {
 		h.Gaps = append(h.Gaps, "The test was not seen in the target, so hlx does not know where it runs, "+
 			"and may have found only its failures. Check its name.")
 	}
-	h.describe(table.Of(f, locations...))
+	h.describe(series)
 	return h, ctx.Err()
 }
 
 // locate finds the pipeline that runs a test, and where it does so. It returns the test's failure, if it has one.
-func locate(ctx context.Context, pipelines []history.Pipeline, test string) (history.Pipeline, classify.Finding, []ci.Location, error) {
+func locate(ctx context.Context, pipelines []*history.Pipeline, test string) (*history.Pipeline, classify.Finding, []ci.Location, error) {
 	const maxLocations, maxReports = 6, 10
 	for _, p := range pipelines {
-		causes := slices.DeleteFunc(verdict.Distinguish(p.Run), func(c *verdict.Distinct) bool { return !report.SameName(test, c.Failure.Test) })
+		causes := slices.DeleteFunc(verdict.Distinguish(p.Evidence.Run), func(c *verdict.Distinct) bool { return !report.SameName(test, c.Failure.Test) })
 		if len(causes) == 0 {
 			continue
 		}
@@ -111,14 +111,14 @@ func locate(ctx context.Context, pipelines []history.Pipeline, test string) (his
 		if i := slices.IndexFunc(causes, func(c *verdict.Distinct) bool { return !report.SameTestInAnyCase(c.Failure.Test, f.Test) }); i >= 0 {
 			return p, f, nil, fault.Invalid(fmt.Sprintf("the name fits %s and %s: give more of it", f.Test, causes[i].Failure.Test))
 		}
-		if h := causes[0].Histories(); len(h) > 0 {
-			return p, f, lists.First(h[0].Locations, maxLocations), nil
+		if found := lists.Keep(causes[0].Occurrences, (*verdict.Occurrence).IsComparable); len(found) > 0 {
+			return p, f, lists.Map(lists.First(found, maxLocations), func(o *verdict.Occurrence) ci.Location { return o.At }), nil
 		}
 	}
 	f := classify.Finding{Test: test, Category: classify.TestFailure}
 	for _, p := range pipelines {
 		var found []ci.Location
-		reports := history.ReportsOf(p.Run)
+		reports := verdict.ReportsOf(p.Evidence.Run)
 		for i, seen := range p.InReports(ctx, f, lists.First(reports, maxReports)) {
 			if isListed := seen.Outcome == verdict.Passed || seen.Outcome == verdict.Skipped || seen.Outcome.Failed(); isListed {
 				found = append(found, reports[i])
@@ -132,7 +132,7 @@ func locate(ctx context.Context, pipelines []history.Pipeline, test string) (his
 }
 
 var outcomeWords = map[verdict.Outcome]string{
-	verdict.NotRun: "notRun", verdict.Unread: "unknown", verdict.Skipped: "skipped",
+	verdict.NotRun: "notRun", verdict.Absent: "notRun", verdict.Unread: "unknown", verdict.Skipped: "skipped",
 	verdict.InferredPass: "passed", verdict.Passed: "passed", verdict.OtherError: "failed", verdict.SameError: "failed",
 }
 
@@ -143,7 +143,7 @@ func (h *TestHistory) describe(series verdict.Series) {
 			SameError: seen.Outcome == verdict.SameError, Inferred: seen.Outcome == verdict.InferredPass,
 		})
 	}
-	starts, ongoing := series.Streaks(verdict.Outcome.Failed)
+	starts, ongoing := series.Streaks()
 	if len(starts) > 0 {
 		h.FirstFailure = &h.Runs[len(series)-1-starts[0]]
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/hlx-ci/hlx/classify"
 	"github.com/hlx-ci/hlx/ghactions"
 	"github.com/hlx-ci/hlx/internal/ci"
+	"github.com/hlx-ci/hlx/internal/digest"
 	"github.com/hlx-ci/hlx/internal/expect"
 	"github.com/hlx-ci/hlx/internal/fake"
 	"github.com/hlx-ci/hlx/internal/lists"
@@ -31,11 +32,14 @@ func (k kiln) FindCheck(check ci.Check) *ci.Run {
 	return run
 }
 
-func (k kiln) List(_ context.Context, q ci.Query) (string, []*ci.Run, error) {
-	if q.SameCommit {
-		return "", []*ci.Run{{ID: kilnOnCommit}}, nil
-	}
-	return q.Branch, []*ci.Run{{ID: kilnOnMain}}, nil
+func (k kiln) List(_ context.Context, q ci.Query) ([]*ci.Run, error) {
+	return map[ci.Scope][]*ci.Run{
+		ci.OnBranch: {{ID: kilnOnMain, Commit: fake.BaseSHA}}, ci.OfChange: {{ID: kilnOnCommit, Commit: fake.HeadSHA}},
+	}[q.Scope], nil
+}
+
+func (k kiln) Digests(context.Context, *ci.Run, string, []string) ([]*digest.Digest, error) {
+	return nil, nil
 }
 
 func (k kiln) Cost([]ci.Lookup) int { return 1 }
@@ -67,7 +71,7 @@ func TestAThirdSourceGetsEveryVerdict(t *testing.T) {
 	github := fake.NewGitHub(fake.Repo{
 		Name:   "acme/widget",
 		Issues: []fake.Issue{fake.KnownIssue(7, "Cracks", `"ErrorMessage": "the glaze has cracked"`)},
-		Pulls:  []fake.Pull{{Number: 42, Files: []string{"src/dial.c"}, Checks: []fake.Check{{Name: "kiln", Conclusion: "failure", ExternalID: "kiln:3"}}}},
+		Pulls:  []fake.Pull{{Number: 42, Patches: fake.Patches{"src/dial.c": "@@ -3 +3 @@\n-a\n+b"}, Checks: []fake.Check{{Name: "kiln", Conclusion: "failure", ExternalID: "kiln:3"}}}},
 	})
 	defer github.Close()
 	client := &Client{github: expect.Must(ghactions.New(&ghactions.Options{BaseURL: github.URL}))}

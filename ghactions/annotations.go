@@ -37,7 +37,8 @@ func (r *repository) failureAnnotations(ctx context.Context, job wireJob) ([]wir
 
 var (
 	outOfTime  = regexp.MustCompile(`(?i)exceeded the maximum execution time`)
-	runnerLost = regexp.MustCompile(`(?i)lost communication with the server|received a shutdown signal|was not acquired by runner|hosted runner encountered an error`)
+	runnerLost = regexp.MustCompile(`(?i)lost communication with the server|received a shutdown signal|was not acquired by runner|hosted runner encountered an error|` +
+		`job was not started because`)
 	// cancellation also matches what the interrupted step says, which gives no reason.
 	cancellation = regexp.MustCompile(`(?i)^(?:error: )?(?:the \w+(?: \w+)? was cancell?ed|(?:failfast: )?cancell?ing since)`)
 	cancelReason = regexp.MustCompile(`(?i)\b(?:because|by|since)\b`)
@@ -45,7 +46,7 @@ var (
 	compilerCode = regexp.MustCompile(`^[A-Z]{2,}\d{3,}: `)
 )
 
-// endsJob is true of a time limit or a lost runner, which show in nothing else.
+// endsJob is true of a time limit, a lost runner or an unpaid bill, which show in nothing else.
 func (a wireAnnotation) endsJob() bool {
 	return outOfTime.MatchString(a.Message) || runnerLost.MatchString(a.Message)
 }

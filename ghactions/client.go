@@ -111,6 +111,7 @@ func New(opts *Options) (*Client, error) {
 		NotFound:      notFoundRemedy,
 		Explain:       explainRefusal,
 		Revalidate:    true,
+		HasQuota:      true,
 		HideStorage:   true,
 		NextPage:      nextPage,
 		Cache:         opts.Cache,

@@ -23,7 +23,11 @@ type wirePull struct {
 	Merged             bool
 	Mergeable          *bool
 	HTMLURL            string `json:"html_url"`
-	Head, Base         struct{ SHA, Ref string }
+	User               wireUser
+	Head, Base         struct {
+		SHA, Ref string
+		Repo     wireRepoName
+	}
 }
 
 // PullRequest describes a pull request.
@@ -38,6 +42,10 @@ type PullRequest struct {
 	URL        string `json:"url"`
 	// Body is as it was written: not masked, and not safe to show.
 	Body string `json:"-"`
+	// Author is a login, which for an app ends in "[bot]".
+	Author string `json:"-"`
+	// HeadRepo is owner/name. It is empty if the fork has been deleted.
+	HeadRepo, HeadBranch string `json:"-"`
 }
 
 func (w wirePull) describe() PullRequest {
@@ -45,6 +53,7 @@ func (w wirePull) describe() PullRequest {
 		Number: w.Number, Title: shown(w.Title), URL: page(w.HTMLURL), Body: w.Body,
 		Open: w.State != "closed" && !w.Merged, Conflicts: w.Mergeable != nil && !*w.Mergeable,
 		HeadSHA: shown(w.Head.SHA), BaseBranch: shown(w.Base.Ref), BaseSHA: shown(w.Base.SHA),
+		Author: shown(w.User.Login), HeadRepo: shown(w.Head.Repo.FullName), HeadBranch: shown(w.Head.Ref),
 	}
 }
 
@@ -182,46 +191,6 @@ func linkedIssues(text string) []string {
 	return slices.Compact(issues)
 }
 
-// A FileDiff is what a pull request does to one file.
-type FileDiff struct {
-	Path string `json:"path"`
-	// Patch is the hunks of a unified diff, as they were written: not masked, and not
-	// safe to show. It is empty for a file that is binary, very large or only renamed.
-	Patch string `json:"patch,omitempty"`
-}
-
-// Diff lists the files that a pull request changes, up to 2,999.
-func (c *Client) Diff(ctx context.Context, repo string, pr int) (*List[FileDiff], error) {
-	r, err := c.open(ctx, repo)
-	if err != nil {
-		return nil, err
-	}
-	if pr, err = chosen(pr, r.Ref.PullRequest, "pull request"); err != nil {
-		return nil, err
-	}
-	type wireFile struct{ Filename, Patch string }
-	files, err := list(ctx, r, fmt.Sprintf("/pulls/%d/files", pr), nil, 2999, "", whileRunning, func(page []wireFile) []wireFile { return page })
-	diffs := make([]FileDiff, len(files))
-	for i, file := range files {
-		diffs[i] = FileDiff{shown(file.Filename), file.Patch}
-	}
-	// A list of all that GitHub gives is taken to be cut.
-	return listOf(diffs, 2999, err)
-}
-
-// ChangedFiles lists the paths of a pull request's [Client.Diff].
-func (c *Client) ChangedFiles(ctx context.Context, repo string, pr int) (*List[string], error) {
-	diff, err := c.Diff(ctx, repo, pr)
-	if err != nil {
-		return nil, err
-	}
-	paths := &List[string]{Results: make([]string, len(diff.Results)), Truncated: diff.Truncated, Note: diff.Note}
-	for i, file := range diff.Results {
-		paths.Results[i] = file.Path
-	}
-	return paths, nil
-}
-
 // DefaultBranch returns the name of a repository's main branch.
 func (c *Client) DefaultBranch(ctx context.Context, repo string) (string, error) {
 	r, err := c.open(ctx, repo)
@@ -249,26 +218,32 @@ func (c *Client) Issues(ctx context.Context, repo, label string) (*List[Issue], 
 	if err != nil {
 		return nil, err
 	}
-	type wireIssue struct {
-		Number             int
-		Title, Body, State string
-		HTMLURL            string    `json:"html_url"`
-		PullRequest        *struct{} `json:"pull_request"`
-	}
 	// Someone who has just filed one wants to see it soon.
 	listed, err := list(ctx, r, "/issues", url.Values{"labels": {label}, "state": {"open"}}, 1999, "", time.Minute, func(page []wireIssue) []wireIssue { return page })
-	var issues []Issue
+	return listOf(openIssues(listed), 1999, err)
+}
+
+type wireIssue struct {
+	Number             int
+	Title, Body, State string
+	HTMLURL            string    `json:"html_url"`
+	PullRequest        *struct{} `json:"pull_request"`
+}
+
+func openIssues(listed []wireIssue) (issues []Issue) {
 	for _, w := range listed {
 		if w.PullRequest == nil && w.State != "closed" {
 			issues = append(issues, Issue{w.Number, logtext.Cut(shown(w.Title), 200), page(w.HTMLURL), w.Body})
 		}
 	}
-	return listOf(issues, 1999, err)
+	return issues
 }
 
 // RunsLike lists the finished runs of a run's workflow on a branch, newest
 // first, or with branch "" those of the same commit. Runs for pull requests
 // are left out of the first kind, since a fork's branch may have any name.
+//
+// Deprecated: use [Client.FindRuns], which also finds older and unfinished runs.
 func (c *Client) RunsLike(ctx context.Context, repo string, like Run, branch string) (*List[Run], error) {
 	r, err := c.open(ctx, repo)
 	if err != nil {

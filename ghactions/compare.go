@@ -10,7 +10,6 @@ import (
 
 	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/httpx"
-	"github.com/hlx-ci/hlx/internal/logtext"
 )
 
 // Comparison says how one commit stands to another.
@@ -51,13 +50,7 @@ func (c *Client) Compare(ctx context.Context, repo, base, head string, opts *Com
 	type wireComparison struct {
 		AheadBy  *int `json:"ahead_by"`
 		BehindBy int  `json:"behind_by"`
-		Commits  []struct {
-			SHA    string
-			Commit struct {
-				Message string
-				Author  struct{ Name, Date string }
-			}
-		}
+		Commits  []wireCommit
 	}
 	w, err := httpx.GetJSON(ctx, c.api, r.route("/compare/"+base+"..."+head, query), always[wireComparison](forGood))
 	if err != nil {
@@ -68,9 +61,7 @@ func (c *Client) Compare(ctx context.Context, repo, base, head string, opts *Com
 	}
 	comparison := &Comparison{Ahead: *w.AheadBy, Behind: w.BehindBy}
 	for i := len(w.Commits) - 1; i >= 0 && len(comparison.Commits) < wanted; i-- {
-		commit := w.Commits[i].Commit
-		subject, _, _ := strings.Cut(shown(commit.Message), "\n")
-		comparison.Commits = append(comparison.Commits, CommitSummary{shown(w.Commits[i].SHA), logtext.Cut(subject, 200), shown(commit.Author.Name), httpx.ParseTime(commit.Author.Date)})
+		comparison.Commits = append(comparison.Commits, w.Commits[i].describe())
 	}
 	return comparison, nil
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/hlx-ci/hlx/classify"
+	"github.com/hlx-ci/hlx/internal/lists"
 	"github.com/hlx-ci/hlx/internal/logtext"
 	"github.com/hlx-ci/hlx/internal/report"
 )
@@ -24,13 +25,15 @@ type stepsLog struct {
 	split *splitter
 	// errors holds the lines that the runner marks so, of every step, by its number.
 	errors  map[int][]string
-	wideErr error // of a second, wider reading
+	wideErr error  // of a second, wider reading
+	base    string // as in FailedJob.BaseSHA
+	head    string // the job's commit
 }
 
 // classifySteps leaves the other steps out, since one that may fail prints errors too.
 func (r *jobReader) classifySteps(ctx context.Context, job wireJob, steps []wireStep) (*stepsLog, error) {
 	read := func(split *splitter) (log *stepsLog, err error) {
-		log = &stepsLog{steps: steps, split: split, errors: map[int][]string{}}
+		log = &stepsLog{steps: steps, split: split, errors: map[int][]string{}, head: job.HeadSHA}
 		log.Result, err = r.classifyLog(ctx, job, log.take)
 		return log, err
 	}
@@ -53,12 +56,42 @@ func (r *jobReader) classifySteps(ctx context.Context, job wireJob, steps []wire
 	return log, err
 }
 
+// Digest returns that of [classify.Result] for some steps of a job, by their numbers, whatever became of them.
+func (c *Client) Digest(ctx context.Context, repo string, id int64, steps []int) ([]byte, error) {
+	if c.searchDisabled {
+		return nil, ErrSearchDisabled
+	}
+	r, err := c.open(ctx, repo)
+	if err != nil {
+		return nil, err
+	}
+	if id, err = chosen(id, r.Job, "job"); err != nil {
+		return nil, err
+	}
+	job, err := r.fetchJob(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	log, err := (&jobReader{repository: r}).classifySteps(ctx, job, lists.Keep(job.Steps, numbered(steps...)))
+	if err != nil {
+		return nil, worded(err)
+	}
+	return log.Digest, nil
+}
+
 // take notes a line's error, and reports whether the line is to be weighed.
 func (l *stepsLog) take(line []byte) bool {
 	// Annotations are made of a step's first errors, and its last say how it ended.
 	const first, last, maxBytes = 20, 5, 2000
 	inside, number := l.split == nil || l.split.belongs(line), 0
-	if _, text := cutStamp(line); bytes.HasPrefix(text, errorMark) {
+	_, text := cutStamp(line)
+	// The first checkout comes before any code of the change has run.
+	if l.base == "" && bytes.HasPrefix(text, []byte("HEAD is now at ")) {
+		if m := testMerge.FindSubmatch(text); m != nil && string(m[1]) == l.head {
+			l.base = string(m[2])
+		}
+	}
+	if bytes.HasPrefix(text, errorMark) {
 		if l.split != nil && len(l.split.spans) > 0 {
 			number = l.split.spans[l.split.current].Number
 		}
@@ -70,6 +103,8 @@ func (l *stepsLog) take(line []byte) bool {
 	}
 	return inside
 }
+
+var testMerge = regexp.MustCompile(`^HEAD is now at \w+ Merge ([0-9a-f]{40,64}) into ([0-9a-f]{40,64})\s*$`)
 
 var killed = regexp.MustCompile(`^Process completed with exit code (?:130|137|143|-1073741510)\.`)
 
@@ -155,7 +190,7 @@ func (r *jobReader) classifyLog(ctx context.Context, job wireJob, keep func(line
 		return true
 	})
 	defer kept.Close()
-	result, err := classify.Log(ctx, kept, &classify.Options{Known: r.known})
+	result, err := classify.Log(ctx, kept, &classify.Options{Known: r.known, Digest: true})
 	if err != nil {
 		return nil, err
 	}

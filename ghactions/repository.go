@@ -81,7 +81,8 @@ func (c *Client) repoAt(u *url.URL) (name string, ok bool) {
 // isStorage goes by the route, since Enterprise Server can keep its storage on the API's origin.
 func (c *Client) isStorage(u *url.URL) bool {
 	_, ok := c.repoAt(u)
-	return !ok && u.String() != c.pingURL()
+	isSearch := strings.HasPrefix(u.String(), c.api.URL(searchRoute, nil)+"?")
+	return !ok && !isSearch && u.String() != c.pingURL()
 }
 
 // checkMove holds a renamed or transferred repository to the allowlist. Only "*" allows one that is named by id.

@@ -32,15 +32,24 @@ type Run struct {
 	Conclusion Nullable  `json:"conclusion"`
 	CreatedAt  time.Time `json:"created_at"`
 	URL        string    `json:"url"`
+	// Path is that of the workflow's file, and HeadRepo is the owner/name that Branch is in.
+	Path, HeadRepo string `json:"-"`
+	// PullRequest is 0 unless GitHub names just one, which it does not for a fork's.
+	PullRequest int `json:"-"`
 }
 
 func (w wireRun) completed() bool { return w.Status == "completed" }
 
 func (w wireRun) describe() Run {
-	return Run{
+	run := Run{
 		ID: w.ID, Workflow: shown(cmp.Or(w.Name, w.Path)), WorkflowID: w.WorkflowID, Title: shown(w.DisplayTitle), Branch: Nullable(shown(w.HeadBranch)), SHA: shown(w.HeadSHA),
 		Event: shown(w.Event), Attempt: w.RunAttempt, Status: shown(w.Status), Conclusion: Nullable(shown(w.Conclusion)), CreatedAt: w.CreatedAt.Time, URL: page(w.HTMLURL),
+		Path: shown(w.Path), HeadRepo: shown(w.HeadRepository.FullName),
 	}
+	if len(w.PullRequests) == 1 && strings.HasPrefix(w.Event, "pull_request") {
+		run.PullRequest = w.PullRequests[0].Number
+	}
+	return run
 }
 
 // RunsOptions adjusts [Client.Runs].

@@ -12,14 +12,22 @@ import (
 type wireRun struct {
 	ID                                    int64
 	Name, Path, Event, Status, Conclusion string
-	WorkflowID                            int64      `json:"workflow_id"`
-	DisplayTitle                          string     `json:"display_title"`
-	RunAttempt                            int        `json:"run_attempt"`
-	HeadBranch                            string     `json:"head_branch"`
-	HeadSHA                               string     `json:"head_sha"`
-	CreatedAt                             httpx.Time `json:"created_at"`
-	UpdatedAt                             httpx.Time `json:"updated_at"`
-	HTMLURL                               string     `json:"html_url"`
+	WorkflowID                            int64                  `json:"workflow_id"`
+	DisplayTitle                          string                 `json:"display_title"`
+	RunAttempt                            int                    `json:"run_attempt"`
+	HeadBranch                            string                 `json:"head_branch"`
+	HeadSHA                               string                 `json:"head_sha"`
+	CreatedAt                             httpx.Time             `json:"created_at"`
+	UpdatedAt                             httpx.Time             `json:"updated_at"`
+	HTMLURL                               string                 `json:"html_url"`
+	HeadRepository                        wireRepoName           `json:"head_repository"`
+	PullRequests                          []struct{ Number int } `json:"pull_requests"`
+}
+
+type wireUser struct{ Login string }
+
+type wireRepoName struct {
+	FullName string `json:"full_name"`
 }
 
 type wireRuns struct {
@@ -45,6 +53,7 @@ type wireJob struct {
 	wireProgress
 	ID          int64
 	RunID       int64  `json:"run_id"`
+	HeadSHA     string `json:"head_sha"`
 	RunAttempt  int    `json:"run_attempt"`
 	HTMLURL     string `json:"html_url"`
 	CheckRunURL string `json:"check_run_url"`

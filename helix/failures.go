@@ -51,6 +51,8 @@ type FailedItem struct {
 	Unread bool `json:"unread,omitempty"`
 	// Excerpt is the lines of the console that best explain them, in about 4 kB.
 	Excerpt []classify.Line `json:"excerpt,omitempty"`
+	// Digest is that of [classify.Result], if the console was read.
+	Digest []byte `json:"-"`
 }
 
 // Failures reads the console and the test reports of each failed work item.
@@ -176,7 +178,8 @@ func (c *Client) examine(ctx context.Context, it item, r reading) (FailedItem, [
 	if it.ExitCode == nil {
 		it, _ = c.withDetails(ctx, it) // the console is the evidence; this only adds to it
 	}
-	findings, excerpt, gaps := c.consoleFindings(ctx, it, r.known)
+	console, gaps := c.consoleFindings(ctx, it, r.known)
+	findings := console.Failures
 	namesAll := len(gaps) == 0 && !slices.ContainsFunc(findings, func(f classify.Finding) bool { return f.Unnamed })
 	namesTests := namesAll && slices.ContainsFunc(findings, func(f classify.Finding) bool { return f.Category == classify.TestFailure && f.Test != "" })
 	if !c.searchDisabled && (r.everyReport || !namesTests) {
@@ -186,7 +189,7 @@ func (c *Client) examine(ctx context.Context, it item, r reading) (FailedItem, [
 			findings = report.AfterPassing(reports, findings)
 		}
 	}
-	return FailedItem{Item: c.describe(it), Findings: findings, Excerpt: excerpt, Unread: excerpt == nil}, gaps
+	return FailedItem{Item: c.describe(it), Findings: findings, Excerpt: console.Lines, Digest: console.Digest, Unread: console.Lines == nil}, gaps
 }
 
 func (c *Client) itemReports(ctx context.Context, it item) ([]*trx.Report, []string) {
@@ -210,35 +213,34 @@ func (c *Client) itemReports(ctx context.Context, it item) ([]*trx.Report, []str
 
 // consoleFindings returns at least one finding for a failed item. For any other
 // it returns only failed tests, since passing tests print errors too. The
-// excerpt is nil if the console was not read.
-func (c *Client) consoleFindings(ctx context.Context, it item, known *classify.KnownRules) (findings []classify.Finding, excerpt []classify.Line, gaps []string) {
+// lines are nil if the console was not read.
+func (c *Client) consoleFindings(ctx context.Context, it item, known *classify.KnownRules) (console classified, gaps []string) {
 	if c.searchDisabled {
-		return it.findingsFromExit(), nil, nil
+		return classified{Failures: it.findingsFromExit()}, nil
 	}
 	result, err := c.classifyConsole(ctx, it, known)
 	switch {
 	case err == errDeadLettered && it.verdict == failed:
-		return []classify.Finding{classify.ExitCode(classify.Exit{Code: -1, DeadLettered: true})}, nil, nil
+		return classified{Failures: []classify.Finding{classify.ExitCode(classify.Exit{Code: -1, DeadLettered: true})}}, nil
 	case errors.Is(err, ErrNotFound) && it.verdict == inProgress:
-		return nil, nil, nil
+		return classified{}, nil
 	case err != nil:
 		it, _ = c.withDetails(ctx, it) // Helix's own errors are the only evidence left
-		return it.findingsFromExit(), nil, []string{gap("console log", it, err)}
+		return classified{Failures: it.findingsFromExit()}, []string{gap("console log", it, err)}
+	case it.verdict != failed:
+		result.Failures = slices.DeleteFunc(result.Failures, func(f classify.Finding) bool { return f.Test == "" })
+		result.Lines = []classify.Line{}
+	case len(result.Failures) == 0:
+		result.Failures = it.findingsFromExit()
 	}
-	findings = result.Failures
-	if it.verdict != failed {
-		return slices.DeleteFunc(findings, func(f classify.Finding) bool { return f.Test == "" }), []classify.Line{}, gaps
-	}
-	if len(findings) == 0 {
-		findings = it.findingsFromExit()
-	}
-	return findings, result.Lines, gaps
+	return *result, nil
 }
 
 // classified is what the cache keeps of a console.
 type classified struct {
 	Failures []classify.Finding
 	Lines    []classify.Line
+	Digest   []byte
 }
 
 func (c *Client) classifyConsole(ctx context.Context, it item, known *classify.KnownRules) (*classified, error) {
@@ -248,11 +250,11 @@ func (c *Client) classifyConsole(ctx context.Context, it item, known *classify.K
 			return nil, err
 		}
 		defer stream.Close()
-		result, err := classify.Log(ctx, stream, &classify.Options{Exit: it.exit(), Known: known.ForConsoles()})
+		result, err := classify.Log(ctx, stream, &classify.Options{Exit: it.exit(), Known: known.ForConsoles(), Digest: true})
 		if err != nil {
 			return nil, err
 		}
-		return &classified{result.Failures, result.Lines}, nil
+		return &classified{result.Failures, result.Lines, result.Digest}, nil
 	}
 	if it.mayChange() {
 		return read()

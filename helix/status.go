@@ -130,7 +130,8 @@ func (c *Client) summarize(ctx context.Context, it item) (summary Item, gaps []s
 	}
 	summary = c.describe(it)
 	if it.verdict == failed {
-		findings, _, consoleGaps := c.consoleFindings(ctx, it, nil)
+		console, consoleGaps := c.consoleFindings(ctx, it, nil)
+		findings := console.Failures
 		summary.explain(findings)
 		gaps = append(gaps, consoleGaps...)
 	}

@@ -2,12 +2,17 @@
 package ci
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"regexp"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/hlx-ci/hlx/classify"
+	"github.com/hlx-ci/hlx/internal/digest"
 )
 
 // Result is what became of a run, a job, a part or a check.
@@ -22,27 +27,38 @@ const (
 	Failed
 )
 
+// Lately is how far apart two runs can be, and still be of about the same time.
+const Lately = 24 * time.Hour
+
 // A Run is one attempt of a pipeline. Whatever else can be diagnosed, such as a folder of logs, is a run too.
 type Run struct {
 	ID, PipelineID   int64  // later runs have higher ids
 	Name             string // such as "build 900090"
+	Title            string // of its commit or pull request, if known
 	Pipeline, Event  string
+	PipelineFile     string // in the repository, if known
 	URL, Owner, Repo string // Owner is the organization at the CI service, and Repo is owner/name at the host
 	Created          time.Time
+	Attempt          int // from 1; 0 if the service does not say
 
 	Commit      string // that the service says it built
 	HeadCommit  string // of the pull request, if Commit is its merge with the target branch
-	BaseCommit  string // of the target branch, if known
+	BaseCommit  string // of the target branch, if it is known which one was built
+	IsMerge     bool   // Commit is a pull request's merge with the target branch
 	BuildsMerge bool   // Commit was merged with the target branch as that stood when the run began
 	PullRequest int    // 0 if the service does not say
 	// Branch is empty for a run of a pull request. TargetBranch is the service's word on what to compare with.
 	Branch, TargetBranch string
+	HeadRepo, HeadBranch string // where its commit comes from, if known
+	InQueue              bool   // a merge queue made its commit
+	MayRunAnyCode        bool   // it need not have built Commit, as when a comment started it
 
 	Result        Result
 	Unfinished    bool // true even if something in it has failed
 	Jobs          []*Job
 	Checks        []Check // not nil if it stands for a commit
 	Description   string  // of its pull request
+	NeverStarted  string  // why CI has not run on its pull request
 	Reports       []Report
 	ReportsUnread bool   // the service has test results that could not be read
 	Attempts      []*Run // the earlier ones, for [Source.Read]
@@ -50,6 +66,22 @@ type Run struct {
 	Gaps, Notes   []string
 	Wording       Wording
 	Prefix        string // for the names of its parts, to tell them from another run's
+}
+
+// Head is the newest commit of the change that the run tests.
+func (r *Run) Head() string { return cmp.Or(r.HeadCommit, r.Commit) }
+
+var queueBranch = regexp.MustCompile(`^gh-readonly-queue/(.+)/pr-(\d+)-([[:xdigit:]]{40,64})$`)
+
+// SetBranch knows the branches of a merge queue, each of which names its pull request and its base.
+func (r *Run) SetBranch(branch string) {
+	if m := queueBranch.FindStringSubmatch(branch); m != nil {
+		r.PullRequest, _ = strconv.Atoi(m[2])
+		r.TargetBranch, r.BaseCommit, r.InQueue = m[1], m[3], true
+	} else {
+		r.Branch, r.TargetBranch = branch, branch
+	}
+	r.HeadBranch = branch
 }
 
 // Wording is a source's share of the summary.
@@ -87,13 +119,15 @@ const (
 type Part struct {
 	Kind      Kind
 	Key       string // the same in every run
+	Number    int    // of a step in its job, if its source needs that
 	Ambiguous bool   // it may belong to another job or step
 	Name, URL string // to show beside its failures
 	Result    Result
 	LogUnread bool      // so it may have more failures
 	Failures  []Failure // the most important first
 	Excerpt   []classify.Line
-	Report    ReportRef // that holds the results of its tests
+	Digest    *digest.Digest // of its log, if that was read. The failed steps of a job may share one
+	Report    ReportRef      // that holds the results of its tests
 }
 
 // A Failure is a finding, and what its service knows of it beyond the log.
@@ -102,6 +136,7 @@ type Failure struct {
 	Next, Because  string
 	Infrastructure string // if set, why a machine or a service is at fault
 	Declared       bool   // the title is hlx's own, so its signature does not tell one error from another
+	Silent         bool   // it is declared for a step that printed nothing
 	RetryPasses    int    // how many of the failed tests passed when their runner tried them again
 }
 
@@ -176,12 +211,15 @@ func StepFailure(step string, f classify.Finding) Failure {
 		return Failure{Finding: f}
 	}
 	named := Declare(f.Category, step+" failed, with no output that says why", "Open the job's page, and read the step's script.")
-	named.Known = f.Known
+	named.Known, named.Silent = f.Known, true
 	return named
 }
 
 // StepKeys tells apart the steps of one job that have the same name.
 type StepKeys map[string]int
+
+// StepName returns the name in a step's key.
+func StepName(key string) string { return key[:max(strings.LastIndexByte(key, '\n'), 0)] }
 
 // Next returns the key of the job's next step.
 func (seen StepKeys) Next(name string) string {

@@ -36,6 +36,8 @@ func (p *program) diagnoseCommands() []*cli.Command {
 				toggle("watch", "wait until nothing is running, and tell of failures as they appear"),
 				&cli.DurationFlag{Name: "interval", Usage: "`TIME` between the looks of --watch, such as 1m", DefaultText: "20s"},
 				toggle("exit-status", "exit with 1 if failed or unknown, and 8 if still running"),
+				toggle("gate", "exit with 0 only if nothing blocks the change, and 8 if only running work does"),
+				number("max-requests", "most `REQUESTS` to GitHub", "150"),
 			}, projectFlags()...),
 		}, p.diagnose, renderDiagnosis),
 
@@ -70,6 +72,9 @@ func (p *program) diagnose(c call) (*diagnose.Diagnosis, error) {
 	case format != "" && c.Bool("json"):
 		return nil, fault.Invalid("--json and --format ask for different output: give one of them")
 	}
+	if c.Bool("gate") && c.Bool("exit-status") {
+		return nil, fault.Invalid("--gate and --exit-status ask for different exit codes: give one of them")
+	}
 	client, err := p.diagnoseClient()
 	if err != nil {
 		return nil, err
@@ -79,7 +84,7 @@ func (p *program) diagnose(c call) (*diagnose.Diagnosis, error) {
 		return nil, err
 	}
 	client = client.In(c.String("org"), c.String("project"))
-	opts := &diagnose.DiagnoseOptions{Budget: c.Int("budget"), NoHistory: c.Bool("no-history"), Progress: c.progress}
+	opts := &diagnose.DiagnoseOptions{Budget: c.Int("budget"), NoHistory: c.Bool("no-history"), MaxRequests: c.Int("max-requests"), Progress: c.progress}
 	switch {
 	case c.Bool("watch") && (target == "-" || isLocal(target)):
 		return nil, fault.Invalid("--watch follows a pull request, a run, a build or a job, and not a local file: leave it out")
@@ -137,6 +142,10 @@ func renderDiagnosis(c call, v *view, d *diagnose.Diagnosis) error {
 		v.WriteString(d.Text(&diagnose.TextOptions{Color: v.Color, Width: v.Width}))
 	}
 	switch {
+	case c.Bool("gate") && d.Waiting:
+		return exitCode(exitPending)
+	case c.Bool("gate") && d.Blocked:
+		return exitCode(exitFailed)
 	case !c.Bool("exit-status") || d.Status == diagnose.Passed:
 		return nil
 	case d.Status == diagnose.Running:

@@ -19,6 +19,11 @@ type Repo struct {
 	Pulls    []Pull
 	Contents []File  // on every branch
 	Issues   []Issue // open, and labelled Known Build Error
+	// Unlabelled is its other open issues.
+	Unlabelled []Issue
+	Commits    []Commit // oldest first
+	// The checks that every branch requires, by its protection and by a ruleset.
+	Required, RequiredByRule []string
 }
 
 // GitHubQuirks are the ways in which the service may behave, where that is not known.
@@ -27,6 +32,8 @@ type GitHubQuirks struct {
 	OnlyRepeatedJobs bool
 	// NoChecks refuses checks and annotations, as for a fine-grained token.
 	NoChecks bool
+	// Quota, unless 0, is what every answer says is left of it.
+	Quota int
 }
 
 // GitHub is the API, under the path of an Enterprise Server, and its storage.
@@ -53,14 +60,18 @@ func NewGitHub(repos ...Repo) *GitHub {
 		parameters string
 	}{
 		"":                                       {serveRepo, ""},
-		"/actions/runs":                          {g.listRuns, "branch head_sha"},
-		"/actions/workflows/{workflow}/runs":     {g.listRuns, "branch head_sha"},
-		"/compare/{commits}":                     {serveComparison, ""},
+		"/actions/runs":                          {g.listRuns, "branch head_sha event created"},
+		"/actions/workflows/{workflow}/runs":     {g.listRuns, "branch head_sha event created"},
+		"/commits":                               {g.listCommits, "sha until"},
+		"/commits/{sha}":                         {serveCommit, ""},
+		"/branches/{branch...}":                  {serveBranch, ""},
+		"/rules/branches/{branch...}":            {g.listRules, ""},
+		"/compare/{commits...}":                  {serveComparison, ""},
 		"/contents/{path...}":                    {serveContents, "ref"},
-		"/pulls":                                 {g.listClosedPulls, "base state sort direction"},
+		"/pulls":                                 {g.findPulls, "base head state sort direction"},
 		"/issues":                                {g.listIssues, "labels state"},
 		"/pulls/{pull}/files":                    {withPull(g.listFiles), ""},
-		"/commits/{sha}/pulls":                   {withCommit(g.listPulls), ""},
+		"/commits/{sha}/pulls":                   {g.listPulls, ""},
 		"/actions/runs/{run}":                    {withRun(serveRun), ""},
 		"/actions/runs/{run}/attempts/{attempt}": {withRun(serveRun), ""},
 		"/actions/runs/{run}/jobs":               {withRun(g.listJobs), "filter"},
@@ -79,6 +90,7 @@ func NewGitHub(repos ...Repo) *GitHub {
 			api.HandleFunc("GET /api/v3"+root+path, g.guard(route.handler, route.parameters))
 		}
 	}
+	api.HandleFunc("GET /api/v3/search/issues", g.searchIssues)
 	api.HandleFunc("GET /api/v3/rate_limit", func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Authorization") == "Bearer "+RefusedToken {
 			githubError(w, http.StatusUnauthorized, "Bad credentials")
@@ -137,7 +149,10 @@ func (g *GitHub) guard(next githubHandler, parameters string) http.HandlerFunc {
 				return
 			}
 		}
-		repos, _ := g.current()
+		repos, quirks := g.current()
+		if quirks.Quota > 0 {
+			w.Header().Set("X-RateLimit-Remaining", strconv.Itoa(quirks.Quota))
+		}
 		at := slices.IndexFunc(repos, func(repo Repo) bool {
 			return strings.EqualFold(repo.Name, r.PathValue("owner")+"/"+r.PathValue("name"))
 		})

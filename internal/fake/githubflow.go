@@ -32,8 +32,11 @@ func sampleSources() []Repo {
 
 var barCommits = regexp.MustCompile(`^[0-9a-f]{32}(\d{8})\.\.\.[0-9a-f]{32}(\d{8})$`)
 
-// serveComparison knows the commits of BARCommit.
-func serveComparison(w http.ResponseWriter, r *http.Request, _ Repo) {
+// serveComparison knows the commits of BARCommit too.
+func serveComparison(w http.ResponseWriter, r *http.Request, repo Repo) {
+	if compareCommits(w, r, repo) {
+		return
+	}
 	m := barCommits.FindStringSubmatch(r.PathValue("commits"))
 	if m == nil {
 		githubError(w, http.StatusNotFound, "Not Found")
@@ -64,11 +67,13 @@ func serveContents(w http.ResponseWriter, r *http.Request, repo Repo) {
 	writeTagged(w, r, fmt.Sprintf(`{"type":"file","encoding":"base64","content":%s}`, quote(encoded[:len(encoded)/2]+"\n"+encoded[len(encoded)/2:]+"\n")))
 }
 
-func (g *GitHub) listClosedPulls(w http.ResponseWriter, r *http.Request, repo Repo) {
-	closed := only(repo.Pulls, func(p Pull) bool {
-		return p.Merged == (r.FormValue("state") == "closed") && cmp.Or(p.Base, "main") == r.FormValue("base")
+func (g *GitHub) findPulls(w http.ResponseWriter, r *http.Request, repo Repo) {
+	found := only(repo.Pulls, func(p Pull) bool {
+		owner, _, _ := strings.Cut(cmp.Or(p.HeadRepo, repo.Name), "/")
+		hasState := r.FormValue("state") == "all" || p.Merged == (r.FormValue("state") == "closed")
+		return hasState && (cmp.Or(p.Base, "main") == r.FormValue("base") || owner+":"+p.head() == r.FormValue("head"))
 	})
-	writePage(g, w, r, "", closed, func(p Pull) string { return pullJSON(repo, p) })
+	writePage(g, w, r, "", found, func(p Pull) string { return pullJSON(repo, p) })
 }
 
 // Repos returns the repositories on GitHub that the subscriptions name, with the tracked pull requests.

@@ -13,14 +13,18 @@ const BaseSHA = "0a1b2c3d4e5f60718293a4b5c6d7e8f901234567"
 
 // Pull is a pull request, and what reports on its head.
 type Pull struct {
-	Number    int
-	Base      string // by default main
-	Body      string
-	Files     []string
-	Conflicts bool
-	Merged    bool
-	Checks    []Check
-	Statuses  []Check
+	Number         int
+	Base           string // by default main
+	Body           string
+	Files          []string // each with [AnyEdit]
+	Patches        Patches
+	Title, Author  string
+	Head, HeadRepo string // by default the branch fix of the repository itself
+	Commit         string // by default HeadSHA
+	Conflicts      bool
+	Merged         bool
+	Checks         []Check
+	Statuses       []Check
 }
 
 // Check is a check run, or a commit status.
@@ -105,22 +109,32 @@ func pullJSON(repo Repo, p Pull) string {
 	if p.Conflicts {
 		mergeable = "false"
 	}
-	return fmt.Sprintf(`{"number":%d,"title":"Retry failed dials","html_url":"https://github.com/%s/pull/%[1]d",%[3]s,"mergeable":%s,"base":{"ref":%q,"sha":"`+BaseSHA+`"},`+
-		`"merge_commit_sha":"9a8b7c6d5e4f30219a8b7c6d5e4f30219a8b7c6d","head":{"ref":"fix","sha":%q},"body":%s}`, p.Number, repo.Name, state, mergeable, cmp.Or(p.Base, "main"), HeadSHA, quoteOrNull(p.Body))
+	return fmt.Sprintf(`{"number":%d,"title":%s,"html_url":"https://github.com/%s/pull/%[1]d",%[4]s,"mergeable":%s,"base":{"ref":%q,"sha":"`+BaseSHA+`"},`+
+		`"merge_commit_sha":"9a8b7c6d5e4f30219a8b7c6d5e4f30219a8b7c6d","user":{"login":%q},"head":{"ref":%q,"sha":%q,"repo":{"full_name":%q}},"body":%s}`,
+		p.Number, quote(cmp.Or(p.Title, "Retry failed dials")), repo.Name, state, mergeable, cmp.Or(p.Base, "main"),
+		cmp.Or(p.Author, "octo"), p.head(), cmp.Or(p.Commit, HeadSHA), cmp.Or(p.HeadRepo, repo.Name), quoteOrNull(p.Body))
 }
+
+func (p Pull) head() string { return cmp.Or(p.Head, "fix") }
 
 func servePull(w http.ResponseWriter, r *http.Request, repo Repo, p Pull) {
 	writeTagged(w, r, pullJSON(repo, p))
 }
 
-func (g *GitHub) listPulls(w http.ResponseWriter, r *http.Request, repo Repo, _ Pull) {
-	writePage(g, w, r, "", repo.Pulls, func(p Pull) string { return pullJSON(repo, p) })
+// listPulls leaves out a fork's open pull request, as GitHub does.
+func (g *GitHub) listPulls(w http.ResponseWriter, r *http.Request, repo Repo) {
+	found := only(repo.Pulls, func(p Pull) bool {
+		return strings.HasPrefix(cmp.Or(p.Commit, HeadSHA), strings.ToLower(r.PathValue("sha"))) && (p.HeadRepo == "" || p.Merged)
+	})
+	writePage(g, w, r, "", found, func(p Pull) string { return pullJSON(repo, p) })
 }
 
 func (g *GitHub) listFiles(w http.ResponseWriter, r *http.Request, _ Repo, p Pull) {
-	writePage(g, w, r, "", p.Files, func(name string) string {
-		return fmt.Sprintf(`{"filename":%s,"status":"modified","additions":3,"deletions":1,"patch":"@@ -1 +1,3 @@"}`, quote(name))
-	})
+	entries := p.Patches.entries()
+	for _, name := range p.Files {
+		entries = append(entries, Patches{name: AnyEdit}.entries()...)
+	}
+	writePage(g, w, r, "", entries, func(entry string) string { return entry })
 }
 
 func (g *GitHub) listChecks(w http.ResponseWriter, r *http.Request, repo Repo, p Pull) {
@@ -145,12 +159,14 @@ func (g *GitHub) listIssues(w http.ResponseWriter, r *http.Request, repo Repo) {
 	if r.URL.Query().Get("labels") != "Known Build Error" {
 		repo.Issues = nil
 	}
-	writePage(g, w, r, "", repo.Issues, func(issue Issue) string {
-		pull := ""
-		if issue.IsPull {
-			pull = `,"pull_request":{"merged_at":null}`
-		}
-		return fmt.Sprintf(`{"number":%d,"title":%s,"state":"open","html_url":"https://github.com/%s/issues/%[1]d","labels":[{"name":"Known Build Error"}],"body":%[4]s%s}`,
-			issue.Number, quote(issue.Title), repo.Name, quoteOrNull(issue.Body), pull)
-	})
+	writePage(g, w, r, "", repo.Issues, func(issue Issue) string { return issueJSON(repo, issue) })
+}
+
+func issueJSON(repo Repo, issue Issue) string {
+	pull := ""
+	if issue.IsPull {
+		pull = `,"pull_request":{"merged_at":null}`
+	}
+	return fmt.Sprintf(`{"number":%d,"title":%s,"state":"open","html_url":"https://github.com/%s/issues/%[1]d","labels":[{"name":"Known Build Error"}],"body":%[4]s%s}`,
+		issue.Number, quote(issue.Title), repo.Name, quoteOrNull(issue.Body), pull)
 }

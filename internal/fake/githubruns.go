@@ -18,6 +18,8 @@ type WorkflowRun struct {
 	Branch     string
 	Event      string // by default push on main, and otherwise pull_request
 	Workflow   string // by default CI
+	Commit     string // by default HeadSHA for a pull request, and otherwise one of its own
+	HeadRepo   string // a fork
 	Conclusion string // it is running without one
 	Jobs       []ActionsJob
 	Artifacts  []RunArtifact
@@ -207,9 +209,9 @@ func (run WorkflowRun) event() string {
 
 func (run WorkflowRun) commit() string {
 	if run.event() == "pull_request" {
-		return HeadSHA
+		return cmp.Or(run.Commit, HeadSHA)
 	}
-	return commitOf(run.ID)
+	return cmp.Or(run.Commit, commitOf(run.ID))
 }
 
 func commitOf(id int64) string { return fmt.Sprintf("%x", sha1.Sum(fmt.Append(nil, id))) }
@@ -224,14 +226,15 @@ func runJSON(repo Repo, run WorkflowRun, attempt int) string {
 		run.Conclusion = "failure"
 	}
 	return fmt.Sprintf(`{"id":%d,"name":%q,"display_title":"Retry failed dials","path":".github/workflows/ci.yml","workflow_id":%d,"run_attempt":%d,"event":%q,%s,`+
-		`"head_branch":%s,"head_sha":%q,"pull_requests":null,"created_at":"2026-03-02T01:40:00.000-08:00","updated_at":"2026-03-02T10:04:10Z","html_url":"https://github.com/%s/actions/runs/%[1]d"}`,
-		run.ID, cmp.Or(run.Workflow, "CI"), numberOf(run.Workflow, 5501), attempt, run.event(), stateJSON(run.Conclusion), quoteOrNull(run.Branch), run.commit(), repo.Name)
+		`"head_branch":%s,"head_sha":%q,"head_repository":{"full_name":%q},"pull_requests":null,"created_at":"2026-03-02T01:40:00.000-08:00","updated_at":"2026-03-02T10:04:10Z","html_url":"https://github.com/%s/actions/runs/%[1]d"}`,
+		run.ID, cmp.Or(run.Workflow, "CI"), numberOf(run.Workflow, 5501), attempt, run.event(), stateJSON(run.Conclusion), quoteOrNull(run.Branch), run.commit(), cmp.Or(run.HeadRepo, repo.Name), repo.Name)
 }
 
 func (g *GitHub) listRuns(w http.ResponseWriter, r *http.Request, repo Repo) {
 	runs := slices.DeleteFunc(slices.Clone(repo.Runs), func(run WorkflowRun) bool {
 		query := r.URL.Query()
 		return (query.Has("branch") && run.Branch != query.Get("branch")) || (query.Has("head_sha") && run.commit() != query.Get("head_sha")) ||
+			(query.Has("event") && run.event() != query.Get("event")) ||
 			(r.PathValue("workflow") != "" && number(r, "workflow") != numberOf(run.Workflow, 5501))
 	})
 	slices.Reverse(runs)
@@ -257,8 +260,8 @@ func jobJSON(repo Repo, run WorkflowRun, place int) string {
 		end = time.Time{}
 	}
 	return fmt.Sprintf(`{"id":%d,"run_id":%d,"run_attempt":%d,"name":%s,%s,"started_at":%s,"completed_at":%s,"html_url":"https://github.com/%s/actions/runs/%[2]d/job/%[1]d",`+
-		`"check_run_url":"https://api.github.com/repos/%[8]s/check-runs/%[1]d","steps":%[9]s}`,
-		id, run.ID, max(job.Attempt, 1), quote(job.Name), stateJSON(job.conclusion()), timeJSON(start), timeJSON(end), repo.Name,
+		`"check_run_url":"https://api.github.com/repos/%[8]s/check-runs/%[1]d","head_sha":%[9]q,"steps":%s}`,
+		id, run.ID, max(job.Attempt, 1), quote(job.Name), stateJSON(job.conclusion()), timeJSON(start), timeJSON(end), repo.Name, run.commit(),
 		array(steps, func(s ActionsStep) string {
 			number += 2 // they have gaps
 			return fmt.Sprintf(`{"number":%d,"name":%s,%s,"started_at":%s,"completed_at":%s}`, number, quote(s.Name), stateJSON(s.conclusion()), timeJSON(s.Start), timeJSON(s.End))

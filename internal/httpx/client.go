@@ -6,6 +6,7 @@
 //	http.Client    follows redirects
 //	authorizer     adds the token, on the service's exact origins only
 //	retryablehttp  repeats a failed read
+//	meter          keeps a task to its allowance of requests
 //	gate           bounds requests in flight, holds them back when the service
 //	               asks, and ends stalled ones
 //	fence          keeps a remote caller to the services and their storage
@@ -63,6 +64,8 @@ type Config struct {
 	RetryBare429 bool
 	// Revalidate keeps an answer past its lifetime, to ask only whether it has changed.
 	Revalidate bool
+	// HasQuota makes requests count against a context's [Allowance].
+	HasQuota bool
 	// HideStorage keeps even the path of a link into storage out of errors.
 	HideStorage bool
 	// Actions allows [Client.Act]. Without it, the client can send nothing but GET.
@@ -103,7 +106,7 @@ func New(config Config) (*Client, error) {
 	gate := &gate{next: newFence(c, config.Transport), slots: make(chan struct{}, maxInFlight), stallTimeout: config.StallTimeout}
 	gate.throttle = &throttle{applies: c.isOwn, pauses: map[string]pause{}}
 	c.http = &http.Client{
-		Transport:     &authorizer{client: c, next: retrying(locationCheck{gate}, config)},
+		Transport:     &authorizer{client: c, next: retrying(locationCheck{meter{c, gate}}, config)},
 		CheckRedirect: c.checkRedirect,
 	}
 	return c, nil

@@ -28,5 +28,5 @@ func untilCutoff(ctx context.Context) (context.Context, context.CancelFunc) {
 
 // isFinal is true of a failure that another try would only repeat.
 func isFinal(err error) bool {
-	return errors.Is(err, errStalled) || errors.Is(err, errCutoff) || errors.Is(err, errFenced)
+	return errors.Is(err, errStalled) || errors.Is(err, errCutoff) || errors.Is(err, errFenced) || errors.Is(err, errSpent)
 }

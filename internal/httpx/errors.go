@@ -104,6 +104,9 @@ func (c *Client) transportError(ctx context.Context, u *url.URL, err error) erro
 	if held, ok := errors.AsType[*heldBack](err); ok {
 		return fault.New(fault.ErrRateLimited, fmt.Sprintf("%s is rate limiting requests: try again in %s", c.config.Service, held.wait.Round(time.Second)))
 	}
+	if errors.Is(err, errSpent) {
+		return errOverAllowance
+	}
 	if errors.Is(err, errCutoff) {
 		return fault.New(errCutoff, errCutoff.Error())
 	}

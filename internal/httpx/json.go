@@ -108,7 +108,9 @@ func (a answer) echoes(who Credential) bool {
 // sharedRead lets concurrent callers with one credential share one request.
 func (c *Client) sharedRead(ctx context.Context, address string, who Credential, stale answer) (answer, error) {
 	for {
+		isOwnFlight := false
 		flight := c.flights.DoChan(who.Authorization+"\n"+address, func() (_ any, err error) {
+			isOwnFlight = true
 			// This runs in a goroutine of its own, where a panic would end the process.
 			defer func() {
 				if cause := recover(); cause != nil {
@@ -125,7 +127,8 @@ func (c *Client) sharedRead(ctx context.Context, address string, who Credential,
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		case result := <-flight:
-			if result.Err != errAbandoned {
+			// Another caller's allowance is not this one's.
+			if result.Err != errAbandoned && (isOwnFlight || result.Err != errOverAllowance) {
 				data, _ := result.Val.(answer)
 				return data, result.Err
 			}

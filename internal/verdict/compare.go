@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/hlx-ci/hlx/internal/ci"
 	"github.com/hlx-ci/hlx/internal/lists"
 	"github.com/hlx-ci/hlx/internal/logtext"
+	"github.com/hlx-ci/hlx/internal/names"
 	"github.com/hlx-ci/hlx/internal/report"
 )
 
@@ -83,11 +85,20 @@ func (r *results) find(f classify.Finding) Observation {
 	return Observation{}
 }
 
-// isSame reports whether another run's failure accounts for this one. A diagnostic's line
-// may move, but if a file has it on more lines than before, one of those is new.
 func isSame(f, other classify.Finding) bool {
-	isMore := f.Test == "" && f.File != "" && f.Count > max(other.Count, 1)
-	return f.Signature == other.Signature && report.SameFile(f, other) && !isMore
+	return f.Signature == other.Signature && (report.SameFile(f, other) || sharesFrame(f, other))
+}
+
+// sharesFrame is true if one's stack has the other's position. A runner may trim a stack, and a Go test may give its errors in any order.
+func sharesFrame(a, b classify.Finding) bool {
+	shows := func(stack, at classify.Finding) bool {
+		position := fmt.Sprint(names.Base(at.File), ":", at.Line)
+		hasIt := func(text string) bool {
+			return strings.Contains(text, position+")") || strings.Contains(text, position+":")
+		}
+		return hasIt(stack.Message) || slices.ContainsFunc(stack.Evidence, hasIt)
+	}
+	return a.Test != "" && (shows(a, b) || shows(b, a))
 }
 
 // AllowingVariation takes other errors of a test for the same one, if they differ from

@@ -4,38 +4,72 @@ package verdict
 
 import (
 	"cmp"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/hlx-ci/hlx/classify"
 	"github.com/hlx-ci/hlx/internal/ci"
-	"github.com/hlx-ci/hlx/internal/english"
+	"github.com/hlx-ci/hlx/internal/digest"
 	"github.com/hlx-ci/hlx/internal/lists"
 	"github.com/hlx-ci/hlx/internal/names"
+	"github.com/hlx-ci/hlx/internal/patch"
 	"github.com/hlx-ci/hlx/internal/report"
 )
 
 // A Distinct is one failure, with each place in which it occurred.
 type Distinct struct {
-	Failure            *ci.Failure // the first, which stands for all
-	Count, RetryPasses int
-	Occurrences        []Occurrence
-	Places             []Place
-	Context            []string    // more of the log in which it is the main failure
-	sameTest           []*Distinct // the failures of its test, itself included
-	isMain             bool        // in some part, it is the most important failure
+	Failure     *ci.Failure // the first, which stands for all
+	Count       int
+	Occurrences []*Occurrence
+	Places      []Place
+	Context     []string    // more of the log in which it is the main failure
+	sameTest    []*Distinct // the failures of its test, itself included
+	isMain      bool        // in some part, it is the most important failure
 }
 
 // A Place is a part, as it is shown.
 type Place struct{ Name, URL string }
 
-// An Occurrence is a failure in one place.
+// An Occurrence is a failure in one place. Each is judged alone.
 type Occurrence struct {
-	Run   *ci.Run
-	At    ci.Location
-	Known []classify.KnownMatch
+	Run     *ci.Run
+	At      ci.Location
+	Failure *ci.Failure
+	Digest  *digest.Digest // of its step's log, if that was read
+	Verdict Verdict
+
+	of       *Distinct
+	place    Place
+	mainOf   *ci.Part // the part whose most important failure it is, if any
+	link     link
+	linkedTo *patch.Patch
+}
+
+// Of returns the failure that it is an occurrence of.
+func (o *Occurrence) Of() *Distinct { return o.of }
+
+// IsRare is true of a failure in few enough jobs to be a flake that wanders among them.
+func (o *Occurrence) IsRare() bool { return o.jobCount() <= 2 }
+
+// MayCancelRun is true of a time limit, which on Actions ends its run as cancelled.
+func (o *Occurrence) MayCancelRun() bool { return isTimeLimit(o.Failure.Finding, o.At) }
+
+// Representatives returns the first occurrence of each failure.
+func Representatives(all []*Occurrence) []*Occurrence {
+	taken := map[*Distinct]bool{}
+	return lists.Keep(all, func(o *Occurrence) bool {
+		isFirst := !taken[o.of]
+		taken[o.of] = true
+		return isFirst
+	})
+}
+
+// IsComparable is false of a failure that other runs cannot be searched for.
+func (o *Occurrence) IsComparable() bool {
+	f := o.Failure
+	isTold := len(f.Evidence) > 0 && !f.Declared || f.Silent || f.Category == classify.InfrastructureError && !f.Declared
+	return o.At.Job != "" && !f.Unnamed && isTold
 }
 
 // Distinguish returns the distinct failures of runs. Each part's main failure comes before any
@@ -53,7 +87,11 @@ func Distinguish(runs ...*ci.Run) (all []*Distinct) {
 					at, namesakes = len(namesakes), append(namesakes, &Distinct{Failure: f})
 					bySignature[f.Signature], all = namesakes, append(all, namesakes[at])
 				}
-				namesakes[at].add(run, found, i)
+				o := &Occurrence{Run: run, At: found.at, Failure: f, Digest: found.digest, place: Place{run.Prefix + found.part.Name, found.part.URL}}
+				if i == 0 {
+					o.mainOf = found.part
+				}
+				namesakes[at].add(o)
 			}
 		}
 	}
@@ -78,8 +116,9 @@ func linkTests(all []*Distinct) {
 }
 
 type failedPart struct {
-	part *ci.Part
-	at   ci.Location
+	part   *ci.Part
+	at     ci.Location
+	digest *digest.Digest
 }
 
 func failedParts(run *ci.Run) (found []failedPart) {
@@ -88,26 +127,48 @@ func failedParts(run *ci.Run) (found []failedPart) {
 		for _, part := range lists.Keep(job.Parts, func(part *ci.Part) bool { return len(part.Failures) > 0 }) {
 			at := ci.Location{Kind: part.Kind, Job: job.Key, Part: part.Key, Report: part.Report, Ambiguous: job.Ambiguous || part.Ambiguous}
 			at.Ambiguous = at.Ambiguous || (part.Kind == ci.Reported && len(steps) > 1) // a report does not say which step wrote it
-			found = append(found, failedPart{part, at})
+			found = append(found, failedPart{part, at, cmp.Or(part.Digest, digestIn(job, part.Key))})
 		}
 	}
 	slices.SortStableFunc(found, func(a, b failedPart) int { return cmp.Compare(a.at.Kind, b.at.Kind) })
 	return found
 }
 
-// add takes the part's ith failure.
-func (c *Distinct) add(run *ci.Run, in failedPart, i int) {
-	f := in.part.Failures[i]
-	c.Occurrences = append(c.Occurrences, Occurrence{run, in.at, f.Known})
-	c.Count += max(f.Count, 1)
-	c.RetryPasses += f.RetryPasses
-	if i == 0 && !c.isMain {
-		c.isMain = true
-		c.Context = contextOf(in.part)
+func (c *Distinct) add(o *Occurrence) {
+	o.of, c.Occurrences = c, append(c.Occurrences, o)
+	c.Count += max(o.Failure.Count, 1)
+	if o.mainOf != nil && !c.isMain {
+		c.isMain, c.Context = true, contextOf(o.mainOf)
 	}
-	if place := (Place{run.Prefix + in.part.Name, in.part.URL}); len(c.Places) == 0 || c.Places[len(c.Places)-1] != place {
-		c.Places = append(c.Places, place)
+	if len(c.Places) == 0 || c.Places[len(c.Places)-1] != o.place {
+		c.Places = append(c.Places, o.place)
 	}
+}
+
+// Split gives each failure one verdict, and so divides one whose jobs have different verdicts. Where the
+// change is blamed in one job, that explains the jobs in which nothing else does.
+func Split(all []*Distinct, issues map[string]ci.Issue) []Judged {
+	judged := make([]Judged, 0, len(all))
+	for _, whole := range all {
+		isBlamed := func(o *Occurrence) bool { return o.Verdict.Attribution == ThisChange }
+		if at := slices.IndexFunc(whole.Occurrences, isBlamed); at >= 0 {
+			for _, o := range lists.Keep(whole.Occurrences, func(o *Occurrence) bool { return o.Verdict.Attribution == Unexplained }) {
+				o.Verdict = whole.Occurrences[at].Verdict
+			}
+		}
+		for rest := whole.Occurrences; len(rest) > 0; {
+			first, part := rest[0], whole
+			differs := func(o *Occurrence) bool { return o.Verdict.Attribution != first.Verdict.Attribution }
+			if slices.ContainsFunc(whole.Occurrences, differs) {
+				part = &Distinct{Failure: first.Failure}
+				for _, o := range slices.DeleteFunc(slices.Clone(rest), differs) {
+					part.add(o)
+				}
+			}
+			judged, rest = append(judged, Judged{part, first.Verdict, MatchIssues(part, issues)}), lists.Keep(rest, differs)
+		}
+	}
+	return judged
 }
 
 // contextOf returns what a part's excerpt adds to the evidence of its failures.
@@ -125,7 +186,7 @@ func contextOf(part *ci.Part) []string {
 
 func (c *Distinct) rank() int {
 	switch {
-	case c.outsideFault() != "":
+	case c.Failure.Infrastructure != "" || c.Failure.Category == classify.InfrastructureError:
 		return 4
 	case c.Failure.Category == classify.Unknown:
 		return 3
@@ -135,14 +196,6 @@ func (c *Distinct) rank() int {
 		return 0 // nothing after it ran
 	}
 	return 1
-}
-
-// outsideFault says why a machine or a service seems to be at fault, or is empty.
-func (c *Distinct) outsideFault() string {
-	if c.Failure.Infrastructure == "" && c.Failure.Category == classify.InfrastructureError {
-		return fmt.Sprintf("A machine, network or service failed, in %s.", english.Count(len(c.Places), "place"))
-	}
-	return c.Failure.Infrastructure
 }
 
 // IsTest is false of a crash or a hang in a test, which test results do not record.
@@ -155,38 +208,4 @@ func isVague(f classify.Finding) bool {
 	ended := slices.Contains([]classify.Category{classify.Timeout, classify.Crash, classify.Unknown}, f.Category)
 	located := f.Test != "" || f.File != "" || slices.ContainsFunc(f.Evidence, stackFrame.MatchString)
 	return ended && !located
-}
-
-// Histories returns an empty history for each run in which the failure can be compared. A vague
-// failure has one for each work item too, since one item's past says nothing of another's.
-func (c *Distinct) Histories() (histories []*History) {
-	if c.Failure.Declared || c.Failure.Unnamed || len(c.Failure.Evidence) == 0 {
-		return nil
-	}
-	vague := isVague(c.Failure.Finding)
-	for _, o := range c.Occurrences {
-		i := slices.IndexFunc(histories, func(h *History) bool {
-			first := h.Locations[0]
-			byItem := vague && (o.At.Kind == ci.WorkItem || first.Kind == ci.WorkItem)
-			return h.Run == o.Run && (!byItem || first.Part == o.At.Part)
-		})
-		switch {
-		case o.At.Job == "":
-		case i < 0:
-			histories = append(histories, &History{Run: o.Run, Observer: new(Observer), Failure: c.Failure.Finding, Locations: []ci.Location{o.At}})
-		case !slices.Contains(histories[i].Locations, o.At):
-			histories[i].Locations = append(histories[i].Locations, o.At)
-		}
-	}
-	for _, h := range histories {
-		h.FailsAt = h.Locations
-		for _, other := range c.sameTest {
-			for _, o := range other.Occurrences {
-				if other != c && o.Run == h.Run && o.At.Job != "" && !slices.Contains(h.FailsAt, o.At) {
-					h.FailsAt = append(slices.Clip(h.FailsAt), o.At)
-				}
-			}
-		}
-	}
-	return histories
 }

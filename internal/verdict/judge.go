@@ -1,16 +1,17 @@
 package verdict
 
 import (
-	"cmp"
 	"fmt"
-	"path"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/hlx-ci/hlx/classify"
 	"github.com/hlx-ci/hlx/internal/ci"
+	"github.com/hlx-ci/hlx/internal/digest"
 	"github.com/hlx-ci/hlx/internal/english"
-	"github.com/hlx-ci/hlx/internal/names"
+	"github.com/hlx-ci/hlx/internal/lists"
+	"github.com/hlx-ci/hlx/internal/patch"
 )
 
 // Attribution says whose doing a failure is.
@@ -25,210 +26,354 @@ const (
 	Infrastructure Attribution = "infrastructure"
 )
 
-// NotCompared is the reason of a failure that has no history.
-const NotCompared = "Not compared with other runs."
-
-// Evidence is all that the judge knows beside the failure.
-type Evidence struct {
-	Change    ci.Change
-	Histories []*History
-	Issues    map[string]ci.Issue // by id
-	Manifests []Manifest
-}
-
-// A Manifest ties the errors of a package manager to the names of the files that say what it restores.
-type Manifest struct{ Error, File *regexp.Regexp }
+// Clears is true of an attribution that says the change is not at fault.
+func (a Attribution) Clears() bool { return a != ThisChange && a != Unexplained }
 
 // A Verdict is an attribution, with its grounds and what to do about it.
 type Verdict struct {
 	Attribution   Attribution
 	Because, Next string
+	// IsFinal is true if no other run could change it.
+	IsFinal bool
+	excuse  *Observation // the failure or the pass elsewhere that clears it
 }
 
 // Wrongly clearing a change is the worst mistake here. So each rule needs evidence of its
 // own, and whatever is missing or in doubt leaves a failure unexplained.
-var rules = []func(facts) (v Verdict, holds bool){
-	inChangedFile, matchesKnownIssue, failsOnBranch, passedOnCommit, failedOutside, failsInEveryJob,
-}
+var (
+	excuses = []func(*facts) *Verdict{
+		matchesKnownIssue, diedOfPassingFault, failsAtBase, passedOnSameCode, flakesOnBranch, diedOfLastingFault, failsInOtherPulls,
+	}
+	blames = []func(*facts) *Verdict{wasWritten, isLinked, passedInEarlierPush, alwaysFails}
+)
 
-// Judge returns the verdict of the first rule that holds.
-func Judge(c *Distinct, e Evidence) Verdict {
-	if c.Failure.Unnamed {
+// Judge returns the verdict of the first rule that holds, for one failure in one job.
+func (e *Evidence) Judge(o *Occurrence) Verdict {
+	if o.Failure.Unnamed {
 		const because = "Without their names, these failures cannot be compared with other runs."
-		return Verdict{Unexplained, because, "Read the log for them, or publish a test report."}
+		return Verdict{Attribution: Unexplained, Because: because, Next: "Read the log for them, or publish a test report.", IsFinal: true}
 	}
-	f := facts{distinct: c, failure: c.Failure.Finding, evidence: e, onBranch: tallyOf(e.Histories)}
-	for _, file := range e.Change.Files {
-		if len(file.Path) > len(f.changedFile) && names.IsPathOf(f.failure.File, file.Path) {
-			f.changedFile = file.Path
-		}
+	f := e.factsOf(o)
+	v := f.firstOf(excuses)
+	if v == nil || e.Change.Gap != "" {
+		v = f.firstOf(blames)
 	}
-	for _, rule := range rules {
-		if v, holds := rule(f); holds {
-			return v
-		}
+	if v == nil {
+		v = f.unexplained()
 	}
-	if f.mayBePackages() {
-		return Verdict{Unexplained, "This change may alter which packages are restored.", "Check that the versions it asks for exist."}
+	if len(e.Onsets) > 0 && v.Attribution != Flaky && v.Attribution != Infrastructure {
+		v.Because += f.describeOnset()
 	}
-	return Verdict{Unexplained, cmp.Or(c.Failure.Because, f.describeBranch()), c.nextStep()}
+	return *v
 }
 
 // facts is what the rules share.
 type facts struct {
-	distinct    *Distinct
-	failure     classify.Finding
-	evidence    Evidence
-	onBranch    tally
-	changedFile string // the longest that the error may be in
+	*Occurrence
+	e                                       *Evidence
+	link                                    link
+	before, after, others, sameCode, pushes Series
 }
 
-func inChangedFile(f facts) (Verdict, bool) {
-	excused := f.isPreexisting() || f.passedIn() != "" || f.distinct.outsideFault() != ""
-	because := "The error is in " + f.changedFile + ", which this change edits."
-	return Verdict{ThisChange, because, f.distinct.nextStep()}, f.changedFile != "" && !excused
-}
-
-func matchesKnownIssue(f facts) (Verdict, bool) {
-	matches := MatchIssues(f.distinct, f.evidence.Issues)
-	if len(matches) == 0 || matches[0].Doubt != "" {
-		return Verdict{}, false
+func (e *Evidence) factsOf(o *Occurrence) *facts {
+	if o.linkedTo != e.Patch {
+		o.link, o.linkedTo = o.linkTo(e.Patch), e.Patch
 	}
-	v := Verdict{Known, "It matches the known issue " + matches[0].ID + ".", "Nothing to fix here. Run it again if it must be green."}
-	if f.isPreexisting() {
-		v.Because += " " + f.describeBranch()
+	f := &facts{Occurrence: o, e: e, link: o.link}
+	if !o.IsComparable() || !e.HasBranch {
+		return f
 	}
-	return v, f.isPreexisting() || !f.mayBeOwn()
+	// They are seen together, so that a value which varies among any of them may differ.
+	job := e.shardsOf(o)
+	seen := e.see(o, slices.Concat(e.After, e.Before, e.Others), job...)
+	f.after, f.before, f.others = seen[:len(e.After)], seen[len(e.After):][:len(e.Before)], seen[len(seen)-len(e.Others):]
+	f.sameCode, f.pushes = e.see(o, e.SameCode, job...), e.see(o, e.Pushes, job...)
+	if byWorkflow := f.linkByWorkflow(); byWorkflow.strength > f.link.strength {
+		f.link = byWorkflow
+	}
+	return f
 }
 
-func failsOnBranch(f facts) (Verdict, bool) {
-	v := Verdict{Preexisting, f.describeBranch(), "Not caused by this change. "}
+func (f *facts) firstOf(rules []func(*facts) *Verdict) *Verdict {
+	for _, rule := range rules {
+		if v := rule(f); v != nil {
+			return v
+		}
+	}
+	return nil
+}
+
+// mayBeOwn is true if the change edits the failing test or line, or if that cannot be told.
+func (f *facts) mayBeOwn() bool {
+	p := f.e.Patch
+	return f.link.strength >= edited || p.MayEdit(f.Failure.File) || f.Failure.Test != "" && p.MayEditTest(f.test())
+}
+
+// isCompileError is true of what the same code gives every time.
+func (f *facts) isCompileError() bool {
+	return f.Failure.Category == classify.BuildFailure && f.Failure.File != ""
+}
+
+func matchesKnownIssue(f *facts) *Verdict {
+	at := slices.IndexFunc(f.Failure.Known, func(m classify.KnownMatch) bool { return !m.Elsewhere && f.e.Issues[m.ID].Doubt == "" })
+	// A rule goes by the words of an error, which the change may cause too, as by asking for a package that does not exist.
+	isInput := f.Failure.Test == "" && (f.link.strength > unlinked || f.e.Patch.Incomplete || f.fault() == lastingFault && f.e.Patch.MayEditInputs(f.commands()))
+	isSuspect := f.mayBeOwn() || f.link.strength >= named || isInput || f.lineAfterFault() != nil
+	if at < 0 || isSuspect && failsAtBase(f) == nil {
+		return nil
+	}
+	because := "It matches the known issue " + f.Failure.Known[at].ID + "."
+	return &Verdict{Attribution: Known, Because: because, Next: "Nothing to fix here. Run it again if it must be green.", IsFinal: true}
+}
+
+func diedOfPassingFault(f *facts) *Verdict {
+	if f.fault() < remoteFault {
+		return nil
+	}
+	return f.diedOfFault(len(f.Run.Attempts) == 0 || f.fault() == billingFault)
+}
+
+func diedOfLastingFault(f *facts) *Verdict {
+	if f.fault() != lastingFault {
+		return nil
+	}
+	return f.diedOfFault(f.e.HasBranch && len(f.Run.Attempts) == 0)
+}
+
+func (f *facts) diedOfFault(isFinal bool) *Verdict {
+	if f.doubtOfFault() != "" {
+		return nil
+	}
+	because := f.Failure.Infrastructure
+	if because == "" {
+		because = "The step died because a machine, network or service failed."
+	}
+	return &Verdict{Attribution: Infrastructure, Because: because, Next: f.nextStep(), IsFinal: isFinal}
+}
+
+func failsAtBase(f *facts) *Verdict {
+	base, branch := f.base(), f.e.Change.Branch
+	if base.Outcome != SameError || f.link.strength == written && f.Failure.Test != "" {
+		return nil
+	}
+	// A commit that no run has tested may have mended it, and this change may undo that.
+	if since := base.Other.Since; !base.Other.IsOnBase && (since == nil || f.mayUndo(since)) {
+		return nil
+	}
+	// Silence says little, so it must be steady, and come from a script that the change leaves alone.
+	if f.Failure.Silent && (f.before[f.nearest()+1:].firstResult() != SameError || f.e.Patch.MayEditInputs(f.commands())) {
+		return nil
+	}
+	v := &Verdict{Attribution: Preexisting, Next: "Not caused by this change. ", IsFinal: f.e.Change.Kind != ci.OwnCommit, excuse: &base}
+	v.Because = fmt.Sprintf("%s has the same error in %s, %s.", branch, base.Run.Name, f.describeBase())
 	switch {
-	case f.onBranch.stopped:
-		v.Because += " The latest passed."
+	case len(f.after) > 0 && f.after[0].seemsPassed():
+		v.Because += " Its latest run passed."
 		v.Next += "Start a new build to pick up any fix: running this one again will not."
-	case f.failure.Category == classify.BuildFailure:
-		v.Next += "Once " + f.onBranch.branch + " is fixed, start a new build."
+	case f.Failure.Category == classify.BuildFailure:
+		v.Next += "Once " + branch + " is fixed, start a new build."
 	default:
 		v.Next += "No known issue tracks it yet: file one."
 	}
-	return v, f.isPreexisting()
+	return v
 }
 
-func passedOnCommit(f facts) (Verdict, bool) {
-	const next = "Run it again. This change may still be what made it flaky; if not, file a known issue."
-	return Verdict{Flaky, "It passed on the same commit and job in " + f.passedIn() + ".", next}, f.passedIn() != ""
-}
-
-func failedOutside(f facts) (Verdict, bool) {
-	because := f.distinct.outsideFault()
-	return Verdict{Infrastructure, because, f.distinct.nextStep()}, because != "" && !f.mayBeOwn()
-}
-
-func failsInEveryJob(f facts) (Verdict, bool) {
-	t := f.onBranch
-	if t.passes == 0 || t.failures > 0 {
-		return Verdict{}, false
+func (f *facts) mayUndo(since *patch.Patch) bool {
+	if since.Incomplete || f.e.Patch.Incomplete {
+		return f.link.strength > unlinked
 	}
-	because := fmt.Sprintf("It fails in every job that ran it, and passed in %s.", english.Count(t.passes, t.branch+" run"))
-	holds := !slices.ContainsFunc(f.evidence.Histories, func(h *History) bool { return !h.FailsInEveryJob() })
-	return Verdict{ThisChange, because, f.distinct.nextStep()}, holds
+	return f.e.Patch.SharesFile(since) || f.link.strength > unlinked && f.linkTo(since).strength > unlinked
 }
 
-// isPreexisting wants a vague failure to be on the branch in each of its places.
-func (f facts) isPreexisting() bool {
-	isPartial := isVague(f.failure) && f.onBranch.stillBroken < len(f.evidence.Histories)
-	return f.onBranch.stillBroken > 0 && !isPartial && !f.isBareTimeLimit()
+func passedOnSameCode(f *facts) *Verdict {
+	if f.mayBeOwn() || f.isCompileError() {
+		return nil
+	}
+	v := &Verdict{Attribution: Flaky, Next: "Run it again. This change may still be what made it flaky; if not, file a known issue.", IsFinal: true}
+	if f.Failure.RetryPasses >= max(f.Failure.Count, 1) {
+		v.Because = "It passed on the same commit and job in a rerun of the test."
+		return v
+	}
+	for _, seen := range lists.Keep(f.sameCode, f.provesPass) {
+		v.Because, v.excuse = "It passed on the same code and in the same job in "+seen.Run.Name+".", &seen
+		return v
+	}
+	for _, seen := range lists.Keep(f.pushes, f.provesPass) {
+		if since := seen.Other.Since; seen.Other.IsOnBase && since != nil && since.OnlyDocs() && !f.concernsDocs(since) && f.linkTo(since).strength == unlinked {
+			v.Because, v.excuse = "It passed in the same job in "+seen.Run.Name+", and only documentation has changed since.", &seen
+			return v
+		}
+	}
+	return nil
 }
 
-// isBareTimeLimit is true of a step that ran out of time with no word of where. Any hang looks like that.
-func (f facts) isBareTimeLimit() bool {
-	inStep := func(o Occurrence) bool { return isTimeLimit(f.failure, o.At) }
-	return isVague(f.failure) && slices.ContainsFunc(f.distinct.Occurrences, inStep)
+// provesPass infers a test's pass from its step's only if that step is known to have run as many tests.
+func (f *facts) provesPass(seen Observation) bool {
+	if !seen.Proof || seen.Outcome != InferredPass {
+		return seen.Proof
+	}
+	mayChoose := !seen.Run.IsAttempt && (seen.Run.Head() != f.Run.Head() || seen.Run.Event != f.Run.Event)
+	if f.Run.ReportsUnread || mayChoose && slices.ContainsFunc(f.commands(), selectsTests.MatchString) {
+		return false
+	}
+	out, mustCheck := f.logOfPass(seen)
+	logs := f.e.Logs[out]
+	return !mustCheck || len(logs) > 0 && logs[0] != nil && !logs[0].RanFewerTests(f.Digest)
 }
 
-// passedIn wants a pass in each location: a job that always fails is not excused by one that sometimes does.
-func (f facts) passedIn() string {
-	histories := f.evidence.Histories
-	lacksPass := func(h *History) bool { return len(h.passedIn()) < len(h.Locations) }
+// logOfPass returns the log that shows whether a step which passed had run the test, if nothing else does.
+func (f *facts) logOfPass(seen Observation) (out Output, mustCheck bool) {
+	isOfStep := seen.Proof && seen.Outcome == InferredPass && f.At.Kind != ci.WorkItem && !f.e.hasReport(f.At)
+	return Output{seen.Run, f.At.Job, f.At.Part}, isOfStep && f.Digest != nil
+}
+
+// LogsOfPasses returns those that may show a test to have passed on the same code, or in an earlier push.
+func (e *Evidence) LogsOfPasses(o *Occurrence) (missing []Output) {
+	f := e.factsOf(o)
+	for _, seen := range slices.Concat(f.sameCode, f.pushes) {
+		out, mustCheck := f.logOfPass(seen)
+		if _, isAsked := e.Logs[out]; mustCheck && !isAsked && (seen.Other.IsOnBase || seen.Run.IsAttempt) {
+			missing = append(missing, out)
+		}
+	}
+	return missing
+}
+
+var selectsTests = regexp.MustCompile(`(?i)affected|changed|--since|testmon|--related|findRelated|impacted`)
+
+func flakesOnBranch(f *facts) *Verdict {
+	flakes := f.comesAndGoes()
+	if len(flakes) == 0 || f.mayBeOwn() || f.isCompileError() || f.Failure.Silent || f.link.strength >= named || relands.MatchString(f.e.Change.Title) {
+		return nil
+	}
+	if !f.e.HasRest || f.jobCount() > f.usualJobs(slices.Concat(f.e.After, f.e.Before)) || f.chanceOnBranch() < likely {
+		return nil
+	}
+	timeline := lists.Keep(slices.Concat(f.after, f.before), f.mayHaveRun)
+	because := fmt.Sprintf("It comes and goes on %s: the same error struck %s in the %s around the base.",
+		f.e.Change.Branch, english.Count(len(flakes), "time"), english.Count(len(timeline), "run"))
+	const next = "Not caused by this change. Run it again. No known issue tracks it yet: file one."
+	return &Verdict{Attribution: Preexisting, Because: because, Next: next, excuse: &flakes[len(flakes)-1].first}
+}
+
+// failsInOtherPulls takes no guess and no error without a position, since each pull request may break one check on its own.
+func failsInOtherPulls(f *facts) *Verdict {
+	isExact := !f.Failure.Guessed && (f.Failure.Test != "" || f.Failure.File != "") || f.fault() > localFault
+	if !isExact || f.mayBeOwn() || f.link.strength >= named || relands.MatchString(f.e.Change.Title) {
+		return nil
+	}
+	witnesses := f.witnesses()
+	if len(witnesses) == 0 {
+		return nil
+	}
+	oldest := slices.Min(lists.Map(witnesses, func(seen Observation) int64 { return seen.Run.ID }))
+	passes := lists.Count(f.others, func(seen Observation) bool { return seen.seemsPassed() && seen.Run.ID > oldest })
+	if !f.e.HasRest || chance(len(witnesses), len(witnesses)+passes, f.repeats()) < likely {
+		return nil
+	}
+	numbers := lists.Map(witnesses, func(seen Observation) string { return fmt.Sprint("#", seen.Other.Change.Number) })
+	because := "Unrelated pull requests had the same error at about the same time: " + english.Some(numbers, 3) + "."
+	return &Verdict{Attribution: Preexisting, Because: because, Next: "Not caused by this change. No known issue tracks it yet: file one.", excuse: &witnesses[0]}
+}
+
+func (f *facts) blame(because string) *Verdict {
+	return &Verdict{Attribution: ThisChange, Because: strings.TrimSpace(because + " " + f.describeGreen()), Next: f.nextStep()}
+}
+
+func wasWritten(f *facts) *Verdict {
+	if f.link.strength < written || f.base().Outcome == SameError && f.Failure.Test == "" {
+		return nil
+	}
+	v := f.blame(f.link.reason)
+	v.IsFinal = f.Failure.Test != "" || f.baseLacksIt()
+	return v
+}
+
+// mayBlame is true if the base is green for the job, and nothing shows the failure without this change.
+func (f *facts) mayBlame() bool {
+	isTracked := saysFlaky.MatchString(f.e.Mentions[f.Failure.Test].Title)
+	return f.baseLacksIt() && f.isBaseTested() && !f.isSeenElsewhere() && !isTracked
+}
+
+var (
+	saysFlaky = regexp.MustCompile(`(?i)flak|intermittent|unstable|sometimes|occasional|random`)
+	saysLate  = regexp.MustCompile(`(?i)time ?out|timed out|deadline|connection (?:refused|reset)|address already in use`)
+)
+
+func isLinked(f *facts) *Verdict {
+	link := f.link
+	if link.strength >= named && f.base().Outcome == OtherError && f.Failure.File != "" && !f.isSeenElsewhere() {
+		return f.blame(link.reason + " " + f.describeBranch())
+	}
+	if link.strength == unlinked && f.Failure.Guessed && f.fault() == noFault {
+		link = f.linkByOwnLines()
+		if f.base().Outcome == OtherError && link.strength > unlinked && !f.isSeenElsewhere() {
+			return f.blame(link.reason + " " + f.base().Run.Name + " fails too, but without those lines.")
+		}
+	}
+	// A name that the change made up or took away is missing whatever the branch did meanwhile.
+	isNew := f.Failure.Category == classify.BuildFailure || f.fault() != noFault && f.nearest() < 0
+	isMissing := link.strength >= named && isNew && f.e.HasRest && !f.isSeenElsewhere()
+	// A timing error that another job of the matrix did not have needs more than an edit nearby.
+	mayBeChance := link.strength == related && f.Failure.Category == classify.TestFailure && saysLate.MatchString(f.text()) &&
+		f.failedTries() == 1 && len(f.e.relatedTo(f.At).siblings) > 0 && !f.e.failsInEveryJob(f.Occurrence)
+	if link.strength == unlinked || mayBeChance || !isMissing && !f.mayBlame() || f.hasPassed() && link.strength < edited {
+		return nil
+	}
+	return f.blame(link.reason)
+}
+
+// hasPassed is true if the same code has also passed.
+func (f *facts) hasPassed() bool {
+	return slices.ContainsFunc(f.sameCode, f.provesPass) && !f.isCompileError()
+}
+
+// linkByOwnLines looks at the errors and the last lines of the step that the base's run lacks.
+func (f *facts) linkByOwnLines() link {
+	const lastLines = 5
+	if f.Digest == nil {
+		return link{}
+	}
+	lines := f.Digest.Open
+	if base := f.base(); base.Outcome.Failed() {
+		theirs := digestAt(base.Run, f.At)
+		if theirs == nil {
+			return link{}
+		}
+		lines = f.Digest.Without(theirs)
+	} else {
+		lines = slices.Concat(lines, f.Digest.End[max(len(f.Digest.End)-lastLines, 0):])
+	}
+	return linkByLines(f.e.Patch, lists.Keep(lines, func(l digest.Line) bool { return l.IsError || len(patch.Words(l.Text)) == 1 }))
+}
+
+func passedInEarlierPush(f *facts) *Verdict {
+	for _, seen := range lists.Keep(f.pushes, f.provesPass) {
+		since := seen.Other.Since
+		isCause := since != nil && !since.Incomplete && (since.MayChangeBehavior() || f.concernsDocs(since))
+		isBaseFine := f.mayBlame() || f.nearest() < 0 && !f.isSeenElsewhere()
+		if seen.Other.IsOnBase && isCause && isBaseFine && f.fault() <= localFault && !f.hasPassed() {
+			return f.blame(fmt.Sprintf("It passed on the same base in %s, before the commits since %.10s.", seen.Run.Name, seen.Run.Head()))
+		}
+	}
+	return nil
+}
+
+// alwaysFails needs other pull requests to have been looked at, since a fault outside fails every try too.
+func alwaysFails(f *facts) *Verdict {
+	isUnseen := func(seen Observation) bool { return seen.Outcome == Unread && !seen.seemsPassed() && !seen.Unasked }
+	isOutside := f.fault() == remoteFault || f.fault() > localFault && !f.passedMeanwhile()
 	switch {
-	case len(histories) > 0 && !slices.ContainsFunc(histories, lacksPass):
-		return histories[0].passedIn()[0]
-	case f.distinct.RetryPasses >= f.distinct.Count:
-		return "a rerun of the test"
+	case !f.e.HasRest || isOutside || !f.e.Patch.MayChangeBehavior() || f.hasPassed() || slices.ContainsFunc(f.others, isUnseen):
+		return nil
+	case !f.mayBlame() || !f.isBaseFresh():
+		return nil
+	case f.sameCode.Count(isSameError) > 0:
+		return f.blame(fmt.Sprintf("It failed in all %d tries of this code.", 1+f.sameCode.Count(isSameError)))
+	case f.fault() == noFault && f.e.failsInEveryJob(f.Occurrence):
+		return f.blame("It fails in every job that ran it.")
 	}
-	return ""
-}
-
-// mayBeOwn is true if the error is in a changed file. If those could not be read, it may be in one of them.
-func (f facts) mayBeOwn() bool {
-	mayBeChanged := f.evidence.Change.FilesUnread && f.failure.File != ""
-	return f.changedFile != "" || mayBeChanged || f.mayBePackages()
-}
-
-// mayBePackages is true if a package that could not be restored may be one that this change asks for.
-func (f facts) mayBePackages() bool {
-	change := f.evidence.Change
-	return slices.ContainsFunc(f.evidence.Manifests, func(m Manifest) bool {
-		isManifest := func(file ci.File) bool { return m.File.MatchString(path.Base(file.Path)) }
-		return slices.ContainsFunc(f.failure.Evidence, m.Error.MatchString) &&
-			(change.FilesUnread || slices.ContainsFunc(change.Files, isManifest))
-	})
-}
-
-func (f facts) describeBranch() string {
-	t, what := f.onBranch, "step"
-	if f.failure.Test != "" {
-		what = "test"
-	} else if slices.ContainsFunc(f.distinct.Occurrences, func(o Occurrence) bool { return o.At.Kind == ci.WorkItem }) {
-		what = "work item"
-	}
-	ran := english.Count(t.failures+t.passes, t.branch+" run") + " that ran this " + what
-	switch {
-	case f.isPreexisting():
-		return fmt.Sprintf("The same error in %d of the %s.", t.same, ran)
-	case t.stillBroken > 0 && f.isBareTimeLimit():
-		return fmt.Sprintf("It ran out of time in %d of the %s, but nothing shows that it was the same hang.", t.same, ran)
-	case t.stillBroken > 0:
-		return t.branch + " has this failure too, but not in all of these places, and it says too little to be known as the same."
-	case t.same > 0:
-		return t.branch + " had the same error, but may have fixed it before this run."
-	case t.failures > 0:
-		return fmt.Sprintf("It failed in %d of the %s, but with another error.", t.failures, ran)
-	case t.passes > 0:
-		return "No failure in the " + ran + "."
-	case t.runs > 0:
-		return NoResultIn(t.runs, t.branch)
-	case t.branch != "":
-		return "There is no run on " + t.branch + " to compare with."
-	}
-	return NotCompared
-}
-
-func (c *Distinct) nextStep() string {
-	f, position := c.Failure, c.Failure.File
-	if f.File != "" && f.Line > 0 {
-		position = fmt.Sprintf("%s:%d", f.File, f.Line)
-	}
-	switch {
-	case f.Next != "":
-		return f.Next
-	case f.Category == classify.InfrastructureError:
-		return "Run it again, and report it if it repeats."
-	case f.Category == classify.Timeout:
-		return "Look for a hang in what ran last; if it was only slow, run it again."
-	case f.Category == classify.Unknown:
-		return "Read the log: it does not say why in a way that hlx knows."
-	case position != "" && f.Category == classify.BuildFailure:
-		return "Fix the error at " + position + "."
-	case position != "":
-		return "Start at " + position + "."
-	case f.Category == classify.BuildFailure:
-		return "Build locally and fix this error."
-	case f.Category == classify.TestFailure:
-		return "Run the test locally."
-	}
-	return "Read the stack, and look for a dump among the uploads."
+	return nil
 }
 
 // Status is the verdict on a whole run. Missing evidence never reads as passed.
@@ -242,44 +387,4 @@ func Status(run *ci.Run, causes int) ci.Result {
 		return ci.Passed
 	}
 	return ci.Unread
-}
-
-// A Match is a known issue whose rule matches a failure. With a doubt, it explains nothing.
-type Match struct{ ID, Title, URL, Line, Doubt string }
-
-// MatchIssues returns the issues that match a failure. If one explains it, that one comes first.
-func MatchIssues(c *Distinct, issues map[string]ci.Issue) (matches []Match) {
-	var ids []string
-	own := map[string]int{} // how many occurrences a rule matches by their own lines
-	lines := map[string]string{}
-	for _, o := range c.Occurrences {
-		counted := map[string]bool{}
-		for _, m := range o.Known {
-			ids = append(ids, m.ID)
-			if !m.Elsewhere && !counted[m.ID] {
-				own[m.ID]++
-				counted[m.ID] = true
-			}
-			if lines[m.ID] == "" || (!m.Elsewhere && own[m.ID] == 1) {
-				lines[m.ID] = m.Line
-			}
-		}
-	}
-	for _, id := range names.Distinct(ids) {
-		issue := issues[id]
-		match := Match{ID: id, Title: issue.Title, URL: issue.URL, Line: lines[id]}
-		switch {
-		case own[id] == 0:
-			match.Doubt = "It matches the same log, but not this failure's own lines."
-		case issue.Doubt != "":
-			match.Doubt = issue.Doubt + "."
-		case own[id] < len(c.Occurrences):
-			match.Doubt = fmt.Sprintf("It matches only %d of the %d occurrences.", own[id], len(c.Occurrences))
-		case len(matches) > 0 && matches[0].Doubt != "":
-			matches = slices.Insert(matches, 0, match)
-			continue
-		}
-		matches = append(matches, match)
-	}
-	return matches
 }

@@ -16,6 +16,7 @@ const (
 	NotRun Outcome = iota // or not reached, since what holds it failed
 	Unread
 	Skipped
+	Absent       // other tests failed where it runs, and it is not among them
 	InferredPass // what holds the test passed, but the test has no result of its own
 	Passed
 	OtherError
@@ -28,11 +29,54 @@ func (o Outcome) Failed() bool { return o == OtherError || o == SameError }
 // An Observation is an outcome in one run.
 type Observation struct {
 	Run     *ci.Run
+	Other   *Other
+	At      ci.Location
 	Outcome Outcome
 	Failure *classify.Finding // what it failed with, if that is known
+	// Unasked is true if the run has not been read for it. Flaked is true if it also failed with the same error, in another try.
+	Unasked, Flaked bool
 	// Proof is true if it passed in this very job, in at least one try. Without
 	// it, a pass may be that of a job or a report with the same name.
 	Proof bool
+}
+
+func (o Observation) isSame() bool { return o.Outcome == SameError || o.Flaked }
+
+// seemsPassed takes the word of a whole run that has not been read.
+func (o Observation) seemsPassed() bool {
+	return o.Outcome.Passed() || o.Unasked && o.Run.Result == ci.Passed
+}
+
+func isSameError(o Outcome) bool { return o == SameError }
+
+// A Series is observations in several runs, newest first.
+type Series []Observation
+
+// Count returns how many have such an outcome.
+func (s Series) Count(is func(Outcome) bool) int {
+	return lists.Count(s, func(o Observation) bool { return is(o.Outcome) })
+}
+
+// firstResult passes over the runs that did not run it.
+func (s Series) firstResult() Outcome {
+	for _, o := range s {
+		if o.Outcome != NotRun && o.Outcome != Skipped {
+			return o.Outcome
+		}
+	}
+	return NotRun
+}
+
+// Streaks returns where each streak of failures began, newest first, and whether
+// the newest still goes on. A streak is failures with no pass between them.
+func (s Series) Streaks() (starts []int, ongoing bool) {
+	for i, o := range slices.Backward(s) {
+		if o.Outcome.Failed() && !ongoing {
+			starts = slices.Insert(starts, 0, i)
+		}
+		ongoing = o.Outcome.Failed() || (ongoing && !o.Outcome.Passed())
+	}
+	return starts, ongoing
 }
 
 // Merge joins observations of one run, and keeps the outcome that says most.
@@ -40,7 +84,7 @@ func Merge(run *ci.Run, all ...Observation) Observation {
 	merged := Observation{Run: run}
 	for _, o := range all {
 		if o.Outcome > merged.Outcome {
-			merged.Outcome, merged.Failure = o.Outcome, o.Failure
+			merged.Outcome, merged.Failure, merged.At = o.Outcome, o.Failure, o.At
 		}
 		merged.Proof = merged.Proof || o.Proof
 	}
@@ -116,6 +160,8 @@ func outcomeOfPart(part *ci.Part, f classify.Finding) Outcome {
 		return Passed
 	case part.Result == ci.Failed && !IsTest(f):
 		return OtherError
+	case part.Result == ci.Failed && len(part.Failures) > 0 && !slices.ContainsFunc(part.Failures, func(other ci.Failure) bool { return !IsTest(other.Finding) }):
+		return Absent
 	}
 	return NotRun
 }

@@ -28,7 +28,7 @@ type build struct {
 	info     azdo.Build
 	run      *ci.Run // as it is described so far
 	known    func() *classify.KnownRules
-	latest   *build // if this stands for the earlier attempts of that one
+	latest   *build // if this stands for an earlier attempt of that one
 
 	timeline    *timeline
 	timelineErr error
@@ -123,7 +123,8 @@ func (b *build) summarizeSuccess(ctx context.Context) *ci.Run {
 	b.readTests(ctx)
 	b.run.Wording = ci.Wording{Result: b.info.Result, NoFailure: b.name() + " succeeded."}
 	if n := len(b.tests.Results); n > 0 {
-		b.run.Wording.Closing = " Its test runs hold " + english.Count(n, "failed result") + ", of an earlier attempt or of a step that may fail."
+		b.run.Wording.Closing = " Its test runs hold " + english.Count(n, "failed result") + ", of an earlier attempt or of a step that may fail: " +
+			english.Some(names.Distinct(lists.Map(b.tests.Results, testName)), 5) + "."
 	}
 	return b.run
 }

@@ -3,6 +3,7 @@ package azure
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -52,6 +53,8 @@ type publishedTest struct {
 	claimed bool           // by a log that shows it
 }
 
+var pipelineFile = regexp.MustCompile(`[\w./-]+\.ya?ml\b`)
+
 func join(b *build) *joiner {
 	j := &joiner{
 		build: b, timeline: b.timeline, run: b.run, jobs: map[*azdo.Record]*ci.Job{},
@@ -61,7 +64,9 @@ func join(b *build) *joiner {
 	}
 	for _, message := range lists.Map(b.info.ValidationErrors, logtext.OneLine) {
 		const next = "Fix the pipeline's YAML. The build never started."
-		b.run.Fail(b.name(), b.run.URL, ci.Declare(classify.BuildFailure, "The pipeline is not valid: "+message, next, message))
+		failure := ci.Declare(classify.BuildFailure, "The pipeline is not valid: "+message, next, message)
+		failure.File = strings.TrimPrefix(pipelineFile.FindString(message), "/")
+		b.run.Fail(b.name(), b.run.URL, failure)
 	}
 	j.sortTests()
 	for _, job := range b.helixJobs {

@@ -11,6 +11,7 @@ import (
 	"github.com/hlx-ci/hlx/azdo"
 	"github.com/hlx-ci/hlx/classify"
 	"github.com/hlx-ci/hlx/internal/ci"
+	"github.com/hlx-ci/hlx/internal/digest"
 	"github.com/hlx-ci/hlx/internal/english"
 	"github.com/hlx-ci/hlx/internal/lists"
 	"github.com/hlx-ci/hlx/internal/report"
@@ -51,6 +52,11 @@ func (j *joiner) addJobs() {
 				jobs[r].Result = ci.Passed
 			}
 			j.run.Jobs = append(j.run.Jobs, jobs[r])
+		}
+		// A stage or a phase that was skipped may have no record of its jobs.
+		isLeaf := i+1 == len(j.timeline.records) || j.timeline.records[i+1].ParentID != r.ID
+		if (r.Type == "Stage" || r.Type == "Phase") && r.Result == "skipped" && isLeaf {
+			j.run.Jobs = append(j.run.Jobs, &ci.Job{Key: r.Name, Result: ci.Skipped})
 		}
 		if job := jobs[j.timeline.jobOf(r)]; job != nil {
 			job.Parts = append(job.Parts, parts[r])
@@ -106,6 +112,7 @@ func (j *joiner) addFailures(job *azdo.Record, steps []*step, parts map[*azdo.Re
 		}
 		part := parts[s.Record]
 		part.Name, part.URL = j.timeline.nameOf(s.Record), j.urlOf(s.Record)
+		part.Digest = digest.Decode(s.Digest)
 		part.Excerpt, part.LogUnread = s.Excerpt, !interrupted && !s.logRead && s.Log.ID > 0
 		for _, f := range findings {
 			failure := ci.StepFailure(s.Name, f)

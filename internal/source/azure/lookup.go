@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/hlx-ci/hlx/azdo"
@@ -72,11 +73,9 @@ func (b *build) lookUpSteps(ctx context.Context, lookups []ci.Lookup) {
 	b.takeTimeline(ctx, records, err)
 	b.readLogs(ctx, lists.Keep(b.steps, func(s *step) bool {
 		return slices.ContainsFunc(lookups, func(l ci.Lookup) bool {
-			// Only the log shows on how many lines a diagnostic is.
-			inIssues := slices.ContainsFunc(s.Findings, func(f classify.Finding) bool { return f.Signature == l.Signature && f.Count >= l.Count })
 			isThere := l.At.Job == b.timeline.jobOf(s.Record).Name && l.At.Part == b.timeline.keys[s.Record]
-			mayHoldIt := s.Result == "failed" || (l.Test != "" && b.run.Result != ci.Cancelled) // a test can fail before a time limit
-			return isThere && !inIssues && mayHoldIt
+			ranOutOfTime := slices.ContainsFunc(b.timeline.jobOf(s.Record).Errors(), agentTimeout.MatchString)
+			return isThere && (s.Result == "failed" || ranOutOfTime || b.run.Result != ci.Cancelled)
 		})
 	}))
 	// Whether a step failed only for want of an earlier one's output shows in that one's log.
@@ -88,14 +87,17 @@ func (b *build) lookUpSteps(ctx context.Context, lookups []ci.Lookup) {
 	}))
 }
 
-// records returns, for earlier attempts, the attempt before the last of each job that failed.
+// records returns, for an earlier attempt, the jobs that ran in it and have been run again.
 func (b *build) records(ctx context.Context) (records []azdo.Record, err error) {
 	if b.latest == nil {
 		return b.snapshot.Records(ctx)
 	}
-	retried := lists.Keep(b.latest.timeline.jobs, func(job *azdo.Record) bool { return len(job.PreviousAttempts) > 0 && job.Failed() })
-	lastTimeline := func(job *azdo.Record) string { return job.PreviousAttempts[len(job.PreviousAttempts)-1].TimelineID }
-	ids := names.Distinct(lists.Map(retried, lastTimeline))
+	var ids []string
+	for _, job := range b.latest.timeline.jobs {
+		for _, earlier := range lists.Keep(job.PreviousAttempts, func(a azdo.Attempt) bool { return b.isOfAttempt(a.Attempt) }) {
+			ids = names.Distinct(append(ids, earlier.TimelineID))
+		}
+	}
 	for _, id := range lists.First(ids, maxCandidates) {
 		earlier, err := b.snapshot.AttemptRecords(ctx, id)
 		if err != nil {
@@ -105,7 +107,7 @@ func (b *build) records(ctx context.Context) (records []azdo.Record, err error) 
 		for i := range earlier {
 			// An older timeline may hold the present attempt too.
 			job := t.jobOf(&earlier[i])
-			if now := b.latest.timeline.byName[strings.ToLower(job.Name)]; now != nil && now.Attempt != job.Attempt {
+			if now := b.latest.timeline.byName[strings.ToLower(job.Name)]; now != nil && now.Attempt != job.Attempt && b.isOfAttempt(job.Attempt) {
 				records = append(records, earlier[i])
 			}
 		}
@@ -113,11 +115,17 @@ func (b *build) records(ctx context.Context) (records []azdo.Record, err error) 
 	return records, nil
 }
 
+// isOfAttempt takes what has no number to be of the first attempt.
+func (b *build) isOfAttempt(number int) bool { return max(number, 1) == b.run.Attempt }
+
 func (b *build) lookUpItems(ctx context.Context, lookups []ci.Lookup) {
 	if b.latest == nil {
 		b.listHelixJobs(ctx, len(lookups) > 0)
 	} else {
-		outdated := lists.Keep(b.latest.helixJobs, func(job *helixJob) bool { return job.outdated })
+		outdated := lists.Keep(b.latest.helixJobs, func(job *helixJob) bool {
+			number, _ := strconv.Atoi(job.Properties["System.JobAttempt"])
+			return job.outdated && b.isOfAttempt(number)
+		})
 		b.listed = lists.Map(outdated, func(job *helixJob) helix.Job { return job.Job })
 	}
 	opts, taken := &helix.RunFailuresOptions{}, map[string]int{}
@@ -199,10 +207,10 @@ func (b *build) chooseRuns(all []azdo.TestRun, key string) (runs []azdo.TestRun,
 		})
 	}
 	runs = slices.DeleteFunc(runs, func(run azdo.TestRun) bool {
-		return b.latest != nil && slices.ContainsFunc(b.latest.failedRuns, func(now azdo.TestRun) bool {
+		return b.latest != nil && (!b.isOfAttempt(run.Attempt) || slices.ContainsFunc(b.latest.failedRuns, func(now azdo.TestRun) bool {
 			sameAttempt := now.Attempt > 0 && now.Attempt == run.Attempt
 			return now.ID == run.ID || (reportKey(now) == key && sameAttempt)
-		})
+		}))
 	})
 	slices.SortStableFunc(runs, func(x, y azdo.TestRun) int { return cmp.Compare(y.FailedTests, x.FailedTests) })
 	return lists.First(runs, maxCandidates), guessed

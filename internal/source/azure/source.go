@@ -10,12 +10,15 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/hlx-ci/hlx/azdo"
 	"github.com/hlx-ci/hlx/classify"
 	"github.com/hlx-ci/hlx/helix"
 	"github.com/hlx-ci/hlx/internal/ci"
+	"github.com/hlx-ci/hlx/internal/digest"
 	"github.com/hlx-ci/hlx/internal/fault"
+	"github.com/hlx-ci/hlx/internal/lists"
 	"github.com/hlx-ci/hlx/internal/parallel"
 )
 
@@ -32,7 +35,12 @@ type Source struct {
 	// These are by the build's URL.
 	snapshots parallel.Memo[string, *azdo.Snapshot]
 	retried   parallel.Memo[string, *build]
-	siblings  parallel.Memo[[2]string, []*azdo.Snapshot] // and by branch
+	nearby    parallel.Memo[listKey, []*azdo.Snapshot]
+}
+
+type listKey struct {
+	url  string
+	opts azdo.NearbyOptions
 }
 
 var (
@@ -84,25 +92,34 @@ func (s *Source) open(ctx context.Context, target string) (*build, error) {
 	}, nil
 }
 
-func (s *Source) List(ctx context.Context, q ci.Query) (branch string, runs []*ci.Run, err error) {
+func (s *Source) List(ctx context.Context, q ci.Query) (runs []*ci.Run, err error) {
+	const wholePage, enough = 99, 10
 	b, err := s.open(ctx, q.Like.URL)
-	if err != nil {
-		return "", nil, err
+	if err != nil || q.Scope == ci.OnBranchAnywhere && b.run.Repo == "" {
+		return nil, err
 	}
-	ref := q.Branch
-	if ref == "" && !q.SameCommit {
-		return "", nil, nil
-	} else if q.SameCommit || ref == q.Like.Branch {
-		ref = b.info.SourceBranch
+	opts := azdo.NearbyOptions{Branch: q.Branch, AnyPipeline: q.Scope == ci.OnBranchAnywhere}
+	if q.Scope == ci.OfChange || q.Branch == q.Like.Branch && q.Branch != "" {
+		opts.Branch = b.info.SourceBranch
 	}
-	siblings, err := s.siblings.Get([2]string{q.Like.URL, ref}, func() ([]*azdo.Snapshot, error) { return b.snapshot.Siblings(ctx, ref) })
-	for _, other := range siblings {
-		if commit := other.Build.SourceVersion; !q.SameCommit || (commit == q.Like.Commit && commit != "") {
+	list := func() ([]*azdo.Snapshot, error) {
+		return s.nearby.Get(listKey{q.Like.URL, opts}, func() ([]*azdo.Snapshot, error) { return b.snapshot.Nearby(ctx, &opts) })
+	}
+	others, err := list()
+	earlier := lists.Count(others, func(other *azdo.Snapshot) bool { return !other.Build.QueueTime.After(q.Until) })
+	if len(others) >= wholePage && earlier < enough {
+		opts.Until = q.Until.Add(time.Hour)
+		older, olderErr := list()
+		oldest := others[len(others)-1].Build.ID
+		others, err = slices.Concat(others, lists.Keep(older, func(other *azdo.Snapshot) bool { return other.Build.ID < oldest })), olderErr
+	}
+	for _, other := range others {
+		if isOfPipeline := other.Build.DefinitionID == b.info.DefinitionID; isOfPipeline != opts.AnyPipeline && other.Build.Repository == b.info.Repository {
 			s.snapshots.Put(other.Build.WebURL, other)
 			runs = append(runs, describe(other.Build))
 		}
 	}
-	return strings.TrimPrefix(ref, "refs/heads/"), runs, err
+	return runs, err
 }
 
 func describe(b azdo.Build) *ci.Run {
@@ -115,10 +132,10 @@ func describe(b azdo.Build) *ci.Run {
 		run.Repo = b.Repository
 	}
 	if pr := b.PullRequest; pr != nil {
-		run.PullRequest, run.HeadCommit, run.TargetBranch = pr.Number, pr.HeadCommit, pr.TargetBranch
+		run.PullRequest, run.HeadCommit, run.TargetBranch = pr.Number, pr.HeadCommit, strings.TrimPrefix(pr.TargetBranch, "refs/heads/")
+		run.IsMerge = b.SourceVersion != pr.HeadCommit
 	} else {
-		run.Branch = strings.TrimPrefix(b.SourceBranch, "refs/heads/")
-		run.TargetBranch = run.Branch
+		run.SetBranch(strings.TrimPrefix(b.SourceBranch, "refs/heads/"))
 	}
 	return run
 }
@@ -141,10 +158,10 @@ func (s *Source) Read(ctx context.Context, run *ci.Run, want ci.Want) (*ci.Run, 
 		return nil, errors.New("its link leads to a build of another commit")
 	case want.Only != nil:
 		b.run.Name = run.Name
-		if run.IsAttempt {
-			b.latest, _ = s.retried.Get(run.URL, nil)
-		}
-		return b.lookUp(ctx, want.Only), ctx.Err()
+		b.takeAttempt(run)
+		read := b.lookUp(ctx, want.Only)
+		b.addAttempts()
+		return read, ctx.Err()
 	case b.info.Result == "succeeded":
 		return b.summarizeSuccess(ctx), ctx.Err()
 	}
@@ -157,10 +174,45 @@ func (s *Source) Read(ctx context.Context, run *ci.Run, want ci.Want) (*ci.Run, 
 	if err = cmp.Or(ctxErr, err); err != nil {
 		return nil, err
 	}
-	if slices.ContainsFunc(b.timeline.jobs, func(job *azdo.Record) bool { return job.Attempt > 1 }) {
-		// Each job has attempts of its own, so one run stands for all the earlier ones.
-		s.retried.Put(b.run.URL, b)
-		b.run.Attempts = []*ci.Run{{Name: "an earlier attempt", URL: b.run.URL, IsAttempt: true}}
-	}
+	b.addAttempts()
 	return join(b).summarize(), nil
+}
+
+// takeAttempt makes the build stand for one of its earlier attempts, if the run is one.
+func (b *build) takeAttempt(run *ci.Run) {
+	if run.IsAttempt {
+		b.latest, _ = b.source.retried.Get(run.URL, nil)
+		b.run.Attempt, b.run.IsAttempt = run.Attempt, true
+	}
+}
+
+// addAttempts lists the last few. Each job counts its own attempts, and a run stands for one number of all of them.
+func (b *build) addAttempts() {
+	latest := 0
+	for _, job := range b.timeline.jobs {
+		latest = max(latest, job.Attempt)
+	}
+	for n := latest - 1; n >= max(latest-maxCandidates, 1) && b.latest == nil; n-- {
+		b.source.retried.Put(b.run.URL, b)
+		b.run.Attempts = append(b.run.Attempts, &ci.Run{Name: "an earlier attempt", URL: b.run.URL, Attempt: n, IsAttempt: true})
+	}
+}
+
+func (s *Source) Digests(ctx context.Context, run *ci.Run, job string, steps []string) (digests []*digest.Digest, err error) {
+	b, err := s.open(ctx, run.URL)
+	if err != nil {
+		return nil, err
+	}
+	b.takeAttempt(run)
+	records, err := b.records(ctx)
+	t := indexTimeline(records)
+	for i := range records {
+		if r := (&step{Record: &records[i]}); r.Log.ID > 0 && t.jobOf(r.Record).Name == job && r.Type == "Task" && slices.Contains(steps, t.keys[r.Record]) {
+			if err := b.readStep(ctx, r, true); err != nil {
+				return nil, err
+			}
+			digests = append(digests, digest.Decode(r.Digest))
+		}
+	}
+	return digests, err
 }

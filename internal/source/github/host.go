@@ -3,7 +3,6 @@ package github
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,15 +12,19 @@ import (
 	"github.com/hlx-ci/hlx/internal/lists"
 	"github.com/hlx-ci/hlx/internal/logtext"
 	"github.com/hlx-ci/hlx/internal/parallel"
+	"github.com/hlx-ci/hlx/internal/patch"
 )
 
 // Host is the [ci.Host] of GitHub, for one call.
 type Host struct {
 	Client *ghactions.Client
 
-	pulls    parallel.Memo[string, *ghactions.PullRequest] // by owner/name#42
-	ofCommit parallel.Memo[string, *ghactions.List[ghactions.PullRequest]]
-	diffs    parallel.Memo[string, *ghactions.List[ghactions.FileDiff]]
+	defaults  parallel.Memo[string, string]                 // each repository's default branch
+	pulls     parallel.Memo[string, *ghactions.PullRequest] // by owner/name#42
+	patches   parallel.Memo[string, *patch.Patch]           // likewise
+	changes   parallel.Memo[string, ci.Change]
+	ranges    parallel.Memo[[3]string, ci.Range]
+	histories parallel.Memo[string, []ci.Commit]
 }
 
 func idOf(repo string, number int) string { return fmt.Sprint(strings.ToLower(repo), "#", number) }
@@ -38,12 +41,56 @@ func (h *Host) Commit(ctx context.Context, target string) (*ci.Run, error) {
 	if pr := read.PullRequest; pr != nil {
 		h.pulls.Put(idOf(read.Repo, pr.Number), pr)
 		run.URL = cmp.Or(pr.URL, run.URL)
-		run.PullRequest, run.TargetBranch, run.BaseCommit, run.Description = pr.Number, pr.BaseBranch, pr.BaseSHA, pr.Body
+		run.PullRequest, run.TargetBranch, run.Description = pr.Number, pr.BaseBranch, pr.Body
 		if pr.Conflicts {
 			run.Notes = []string{"The pull request has conflicts. They block the merge, and keep CI from starting."}
 		}
+		run.NeverStarted = whyNeverStarted(read)
+		isRed := slices.ContainsFunc(run.Checks, func(check ci.Check) bool { return check.Result == ci.Failed || check.Result == ci.Running })
+		if pr.Open && !isRed && len(read.Runs) > 0 {
+			h.addQueue(ctx, run, read.Runs)
+		}
 	}
 	return run, nil
+}
+
+// whyNeverStarted is empty unless something has kept a pull request's CI from starting. Bots report all the same.
+func whyNeverStarted(commit *ghactions.Commit) string {
+	waits := func(run ghactions.Run) bool { return run.Conclusion == "action_required" && !commit.IsReplaced(run) }
+	ran := slices.ContainsFunc(commit.Runs, func(run ghactions.Run) bool { return run.Event == "pull_request" || run.Event == "push" }) ||
+		slices.ContainsFunc(commit.Checks, func(check ghactions.CommitCheck) bool { return check.App == "azure-pipelines" })
+	switch {
+	case slices.ContainsFunc(commit.Runs, waits):
+		return "CI is waiting for someone to approve it"
+	case commit.PullRequest.Conflicts && !ran:
+		return "conflicts have kept CI from starting"
+	}
+	return ""
+}
+
+// addQueue adds the failed runs of the last time that a merge queue tried the pull request's present commit.
+func (h *Host) addQueue(ctx context.Context, pull *ci.Run, own []ghactions.Run) {
+	listed, err := h.Client.FindRuns(ctx, pull.Repo, ghactions.RunFilter{Event: "merge_group"})
+	if err != nil {
+		pull.Gaps = append(pull.Gaps, fmt.Sprintf("The merge queue's runs could not be listed: %v.", err))
+		return
+	}
+	pushed := slices.MinFunc(own, func(a, b ghactions.Run) int { return a.CreatedAt.Compare(b.CreatedAt) }).CreatedAt
+	tries := lists.Map(listed.Results, func(run ghactions.Run) *ci.Run { return describe(pull.Repo, run) })
+	tries = lists.Keep(tries, func(run *ci.Run) bool {
+		return run.InQueue && run.PullRequest == pull.PullRequest && !run.Created.Before(pushed)
+	})
+	failed := lists.Keep(tries, func(run *ci.Run) bool { return run.Commit == tries[0].Commit && run.Result == ci.Failed })
+	for _, run := range failed {
+		pull.Checks = append(pull.Checks, ci.Check{Name: run.Pipeline, URL: runPage(pull.Repo, run.ID), App: ActionsApp, Repo: pull.Repo, Result: ci.Failed})
+	}
+	if len(failed) > 0 {
+		pull.Notes = append(pull.Notes, "Its own checks passed, but the merge queue threw it out: "+failed[0].Name+" failed there.")
+	}
+}
+
+func runPage(repo string, id int64) string {
+	return fmt.Sprintf("https://github.com/%s/actions/runs/%d", repo, id)
 }
 
 func checksOf(commit *ghactions.Commit) []ci.Check {
@@ -58,8 +105,7 @@ func checksOf(commit *ghactions.Commit) []ci.Check {
 			return isOwn && (result == ci.Passed || ResultOf(c.Conclusion) == result)
 		})
 		if !replaced[run.ID] && !isTold {
-			url := fmt.Sprintf("https://github.com/%s/actions/runs/%d", commit.Repo, run.ID)
-			checks = append(checks, ci.Check{Name: run.Workflow, URL: url, App: ActionsApp, Repo: commit.Repo, Result: result})
+			checks = append(checks, ci.Check{Name: run.Workflow, URL: runPage(commit.Repo, run.ID), App: ActionsApp, Repo: commit.Repo, Result: result})
 		}
 	}
 	for _, c := range commit.Checks {
@@ -79,56 +125,28 @@ func checksOf(commit *ghactions.Commit) []ci.Check {
 	return checks
 }
 
-// Change asks for the pull request only where the run is on no branch, and does not name one.
-func (h *Host) Change(ctx context.Context, run *ci.Run) ci.Change {
-	if isPush := run.PullRequest == 0 && run.Branch != ""; isPush || run.Repo == "" || run.Commit == "" {
-		return ci.Change{}
-	} else if run.PullRequest > 0 {
-		return ci.Change{Repo: run.Repo, Number: run.PullRequest, Branch: run.TargetBranch, BaseCommit: run.BaseCommit}
-	}
-	pulls, err := h.ofCommit.Get(run.Repo+"@"+run.Commit, func() (*ghactions.List[ghactions.PullRequest], error) {
-		return h.Client.PullRequests(ctx, run.Repo, run.Commit)
-	})
-	if err != nil && !errors.Is(err, ghactions.ErrNotFound) {
-		return ci.Change{Gap: fmt.Sprintf("The commit's pull request could not be found: %v.", err)}
-	} else if err != nil || len(pulls.Results) == 0 {
-		return ci.Change{}
-	}
-	pr := &pulls.Results[0]
-	h.pulls.Put(idOf(run.Repo, pr.Number), pr)
-	return ci.Change{Repo: run.Repo, Number: pr.Number, Branch: pr.BaseBranch, BaseCommit: pr.BaseSHA}
-}
-
-func (h *Host) IsClosed(ctx context.Context, change ci.Change) (bool, error) {
-	pr, err := h.pulls.Get(idOf(change.Repo, change.Number), func() (*ghactions.PullRequest, error) {
-		return h.Client.PullRequest(ctx, change.Repo, change.Number)
-	})
-	return err == nil && !pr.Open, err
-}
-
-func (h *Host) Files(ctx context.Context, change ci.Change) ([]ci.File, error) {
-	if change.Number == 0 {
-		return nil, nil
-	}
-	diff, err := h.diffs.Get(idOf(change.Repo, change.Number), func() (*ghactions.List[ghactions.FileDiff], error) {
-		return h.Client.Diff(ctx, change.Repo, change.Number)
-	})
+func (h *Host) Required(ctx context.Context, repo, branch string) ([]string, error) {
+	protection, err := h.Client.Protection(ctx, repo, branch)
 	if err != nil {
 		return nil, err
 	}
-	if diff.Truncated {
-		err = fmt.Errorf("GitHub lists only the first %d", len(diff.Results))
-	}
-	return lists.Map(diff.Results, func(file ghactions.FileDiff) ci.File { return ci.File(file) }), err
+	return protection.RequiredChecks, nil
 }
 
 // Issues takes a repository that GitHub does not show to have none.
 func (h *Host) Issues(ctx context.Context, repo, label string) ([]ci.Issue, error) {
 	listed, err := h.Client.Issues(ctx, repo, label)
-	if errors.Is(err, ghactions.ErrNotFound) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
+	return issuesOf(repo, listed, err)
+}
+
+func (h *Host) IssuesNaming(ctx context.Context, repo, phrase string) ([]ci.Issue, error) {
+	listed, err := h.Client.FindIssues(ctx, repo, phrase)
+	return issuesOf(repo, listed, err)
+}
+
+func issuesOf(repo string, listed *ghactions.List[ghactions.Issue], err error) ([]ci.Issue, error) {
+	if err != nil {
+		return nil, ignoreNotFound(err)
 	}
 	return lists.Map(listed.Results, func(i ghactions.Issue) ci.Issue {
 		return ci.Issue{ID: idOf(repo, i.Number), Repo: repo, Number: i.Number, Title: i.Title, URL: i.URL, Body: i.Body}

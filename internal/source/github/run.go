@@ -10,6 +10,7 @@ import (
 	"github.com/hlx-ci/hlx/classify"
 	"github.com/hlx-ci/hlx/ghactions"
 	"github.com/hlx-ci/hlx/internal/ci"
+	"github.com/hlx-ci/hlx/internal/digest"
 	"github.com/hlx-ci/hlx/internal/english"
 	"github.com/hlx-ci/hlx/internal/lists"
 	"github.com/hlx-ci/hlx/internal/names"
@@ -24,7 +25,9 @@ func describeWhole(repo string, read *ghactions.Failures, known *classify.KnownR
 	attempts := map[int]*ci.Run{}
 	for _, job := range read.ReplacedJobs {
 		if attempts[job.Attempt] == nil {
-			attempts[job.Attempt] = &ci.Run{Name: "an earlier attempt", IsAttempt: true}
+			attempts[job.Attempt] = &ci.Run{
+				ID: run.ID, Name: "an earlier attempt", Repo: repo, IsAttempt: true, URL: fmt.Sprint(runPage(repo, run.ID), "/attempts/", job.Attempt),
+			}
 			run.Attempts = append(run.Attempts, attempts[job.Attempt])
 		}
 		attempts[job.Attempt].Jobs = append(attempts[job.Attempt].Jobs, describeJob(job))
@@ -34,6 +37,7 @@ func describeWhole(repo string, read *ghactions.Failures, known *classify.KnownR
 		i := slices.IndexFunc(run.Jobs, func(listed *ci.Job) bool { return listed.ID == job.ID })
 		run.Jobs[i].Started, run.Jobs[i].Ended = job.StartedAt, job.CompletedAt
 		run.Jobs[i].Ambiguous = len(lists.Keep(run.Jobs, func(other *ci.Job) bool { return other.Key == job.Name })) > 1
+		run.BaseCommit = cmp.Or(run.BaseCommit, job.BaseSHA)
 		failed = append(failed, &failedJob{read: job, steps: read.AllJobs[i].Steps, job: run.Jobs[i], findings: findingsOf(job)})
 	}
 	reports := matchReports(run, read.Reports, failed, known)
@@ -51,7 +55,8 @@ func describeJob(job ghactions.JobResult) *ci.Job {
 	described := &ci.Job{ID: job.ID, Key: job.Name, Result: ResultOf(job.Conclusion)}
 	keys := ci.StepKeys{}
 	for _, step := range job.Steps {
-		described.Parts = append(described.Parts, ci.NewStep(keys.Next(step.Name), ResultOf(step.Conclusion)))
+		part := ci.NewStep(keys.Next(step.Name), ResultOf(step.Conclusion))
+		part.Number, described.Parts = step.Number, append(described.Parts, part)
 	}
 	described.Parts = append(described.Parts, ci.NewStep("", described.Result))
 	return described
@@ -143,8 +148,11 @@ func (j *failedJob) partOf(step ghactions.Step) *ci.Part {
 
 // addFailures gives each finding to its steps. The excerpt goes with the first.
 func (j *failedJob) addFailures() {
+	printed := digest.Decode(j.read.Digest)
 	for _, part := range j.job.Parts {
-		part.LogUnread = part.LogUnread && j.read.Unread
+		if part.LogUnread = part.LogUnread && j.read.Unread; part.Result == ci.Failed || part.Result == ci.Cancelled {
+			part.Digest = printed
+		}
 	}
 	for i, f := range j.findings {
 		steps := j.stepsOf(f)
@@ -213,6 +221,7 @@ func summarize(run *ci.Run, read *ghactions.Failures, failedJobs int) {
 		if read.NoJobs != "" {
 			const next = "Open the run's page for GitHub's message, and fix the workflow file."
 			failure = ci.Declare(classify.BuildFailure, "The workflow "+run.Pipeline+" could not start", next, read.NoJobs)
+			failure.File = run.PipelineFile
 		}
 		run.Fail(run.Pipeline, run.URL, failure)
 	default:

@@ -12,6 +12,7 @@ import (
 	"github.com/hlx-ci/hlx/classify"
 	"github.com/hlx-ci/hlx/ghactions"
 	"github.com/hlx-ci/hlx/internal/ci"
+	"github.com/hlx-ci/hlx/internal/digest"
 	"github.com/hlx-ci/hlx/internal/lists"
 	"github.com/hlx-ci/hlx/internal/names"
 	"github.com/hlx-ci/hlx/internal/parallel"
@@ -25,8 +26,7 @@ type Source struct {
 	Client   *ghactions.Client
 	Progress func(done, total int64)
 
-	defaults parallel.Memo[string, string] // each repository's default branch
-	listed   parallel.Memo[string, *ghactions.List[ghactions.Run]]
+	listed parallel.Memo[listKey, *ghactions.List[ghactions.Run]]
 }
 
 // ResultOf takes the conclusion of a run, a job, a step or a check.
@@ -61,44 +61,20 @@ func (s *Source) FindCheck(check ci.Check) *ci.Run {
 	return &ci.Run{ID: ref.Run, Repo: check.Repo, Pipeline: check.Name}
 }
 
-func (s *Source) List(ctx context.Context, q ci.Query) (branch string, runs []*ci.Run, err error) {
-	like, branch := q.Like, q.Branch
-	if branch == "" && !q.SameCommit {
-		branch, err = s.defaults.Get(like.Repo, func() (string, error) { return s.Client.DefaultBranch(ctx, like.Repo) })
-		if branch == "" {
-			return "", nil, err
-		}
-	}
-	listed, err := s.listed.Get(fmt.Sprint(like.ID, " ", branch), func() (*ghactions.List[ghactions.Run], error) {
-		run := ghactions.Run{ID: like.ID, Workflow: like.Pipeline, WorkflowID: like.PipelineID, SHA: like.Commit, Event: like.Event}
-		return s.Client.RunsLike(ctx, like.Repo, run, branch)
-	})
-	if err != nil {
-		return branch, nil, err
-	}
-	return branch, lists.Map(listed.Results, func(run ghactions.Run) *ci.Run { return describe(like.Repo, run) }), nil
-}
-
-func describe(repo string, run ghactions.Run) *ci.Run {
-	described := &ci.Run{
-		ID: run.ID, Name: fmt.Sprint("run ", run.ID), URL: run.URL, Repo: repo, Created: run.CreatedAt,
-		PipelineID: run.WorkflowID, Pipeline: run.Workflow, Event: run.Event, Result: ResultOf(run.Conclusion),
-		Commit: run.SHA, BuildsMerge: run.Event == "pull_request",
-	}
-	if !strings.HasPrefix(run.Event, "pull_request") {
-		described.Branch = string(run.Branch)
-	}
-	return described
-}
+func runName(id int64) string { return fmt.Sprint("run ", id) }
 
 func jobsOf(lookups []ci.Lookup) []string {
 	return names.Distinct(lists.Map(lookups, func(l ci.Lookup) string { return l.At.Job }))
 }
 
-func (s *Source) Cost(lookups []ci.Lookup) int { return 2 + 2*len(jobsOf(lookups)) }
+// Cost takes every job to have failed. One that passed costs nothing beyond the run's list of jobs.
+func (s *Source) Cost(lookups []ci.Lookup) int { return 2 + len(jobsOf(lookups)) }
 
 func (s *Source) Read(ctx context.Context, run *ci.Run, want ci.Want) (*ci.Run, error) {
-	if run.IsAttempt {
+	hasLog := func(job *ci.Job) bool {
+		return slices.Contains(jobsOf(want.Only), job.Key) && (job.Result == ci.Failed || job.Result == ci.Cancelled)
+	}
+	if run.IsAttempt && !slices.ContainsFunc(run.Jobs, hasLog) {
 		return run, nil // it came with the run's own list of jobs
 	}
 	opts := &ghactions.FailuresOptions{Only: jobsOf(want.Only), SkipIfPassed: want.Only == nil, Progress: s.Progress}
@@ -108,7 +84,7 @@ func (s *Source) Read(ctx context.Context, run *ci.Run, want ci.Want) (*ci.Run, 
 		opts.Meanwhile = func(failed ghactions.Run) { want.Meanwhile(describe(run.Repo, failed)) }
 	}
 	target := run.Repo
-	if run.ID == 0 {
+	if run.ID == 0 || run.IsAttempt {
 		target = run.URL // which may name a job or an attempt
 	}
 	var failures *ghactions.Failures
@@ -125,5 +101,35 @@ func (s *Source) Read(ctx context.Context, run *ci.Run, want ci.Want) (*ci.Run, 
 			failures.Gaps = append(failures.Gaps, fmt.Sprintf("The job's run could not be read: %v.", err))
 		}
 	}
-	return describeWhole(run.Repo, failures, opts.Known()), nil
+	read := describeWhole(run.Repo, failures, opts.Known())
+	if run.IsAttempt {
+		// Only the jobs that ran in it belong to it.
+		read.Name, read.IsAttempt, read.Attempts = run.Name, true, nil
+		read.Jobs = lists.Keep(read.Jobs, func(job *ci.Job) bool {
+			return slices.ContainsFunc(run.Jobs, func(own *ci.Job) bool { return own.Key == job.Key })
+		})
+	}
+	return read, nil
+}
+
+func (s *Source) Digests(ctx context.Context, run *ci.Run, key string, steps []string) ([]*digest.Digest, error) {
+	var err error
+	if run.Jobs == nil {
+		if run, err = s.Read(ctx, run, ci.Want{Only: []ci.Lookup{{At: ci.Location{Job: key}}}}); err != nil {
+			return nil, err
+		}
+	}
+	at := slices.IndexFunc(run.Jobs, func(job *ci.Job) bool { return job.Key == key })
+	if at < 0 {
+		return nil, nil
+	}
+	wanted := lists.Keep(run.Jobs[at].Parts, func(part *ci.Part) bool { return part.Number > 0 && slices.Contains(steps, part.Key) })
+	if len(wanted) == 0 {
+		return nil, nil
+	}
+	encoded, err := s.Client.Digest(ctx, run.Repo, run.Jobs[at].ID, lists.Map(wanted, func(part *ci.Part) int { return part.Number }))
+	if err != nil {
+		return nil, err
+	}
+	return []*digest.Digest{digest.Decode(encoded)}, nil
 }

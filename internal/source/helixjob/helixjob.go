@@ -9,6 +9,7 @@ import (
 	"github.com/hlx-ci/hlx/classify"
 	"github.com/hlx-ci/hlx/helix"
 	"github.com/hlx-ci/hlx/internal/ci"
+	"github.com/hlx-ci/hlx/internal/digest"
 	"github.com/hlx-ci/hlx/internal/english"
 )
 
@@ -39,7 +40,7 @@ func Read(ctx context.Context, client *helix.Client, target string, progress fun
 func Item(name string, item helix.FailedItem) *ci.Part {
 	part := &ci.Part{
 		Kind: ci.WorkItem, Key: item.Name, Name: name, URL: item.ConsoleLogURL, Result: ci.Failed,
-		LogUnread: item.Unread, Failures: ci.Failures(item.Findings...), Excerpt: item.Excerpt,
+		LogUnread: item.Unread, Failures: ci.Failures(item.Findings...), Excerpt: item.Excerpt, Digest: digest.Decode(item.Digest),
 	}
 	if main := item.Findings[0]; item.Unread && main.Category == classify.Unknown {
 		const next = "See the gaps for why. Diagnosing one work item reads it, if it can be read."

@@ -1,0 +1,89 @@
+package httpx
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"strconv"
+	"sync"
+
+	"github.com/hlx-ci/hlx/internal/fault"
+)
+
+// An Allowance bounds the requests that one task makes of a service with a quota. Answers
+// from the cache and downloads from storage are free.
+type Allowance struct {
+	mu                   sync.Mutex
+	limit, used, refused int
+}
+
+type allowanceKey struct{}
+
+var (
+	errSpent         = errors.New("the allowance of requests is spent")
+	errOverAllowance = fault.New(fault.ErrRateLimited, errSpent.Error())
+)
+
+// WithAllowance starts an allowance of so many requests.
+func WithAllowance(ctx context.Context, requests int) (context.Context, *Allowance) {
+	a := &Allowance{limit: requests}
+	return context.WithValue(ctx, allowanceKey{}, a), a
+}
+
+func allowanceOf(ctx context.Context) *Allowance {
+	a, _ := ctx.Value(allowanceKey{}).(*Allowance)
+	return a
+}
+
+// Spent returns how many requests were made, and how many more were not.
+func (a *Allowance) Spent() (used, refused int) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.used, a.refused
+}
+
+func (a *Allowance) take() bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.used >= a.limit {
+		a.refused++
+		return false
+	}
+	a.used++
+	return true
+}
+
+// note leaves half of a quota that is running out to others, but takes what a first answer needs.
+func (a *Allowance) note(resp *http.Response) {
+	const firstAnswer = 20
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if resp.StatusCode == http.StatusNotModified {
+		a.used--
+	}
+	left, err := strconv.Atoi(resp.Header.Get("X-RateLimit-Remaining"))
+	if quota := resp.Header.Get("X-RateLimit-Resource"); err == nil && left > 0 && (quota == "" || quota == "core") {
+		a.limit = min(a.limit, a.used+max(left/2, min(left, firstAnswer)))
+	}
+}
+
+// meter charges each request to the service's own hosts to its context's allowance.
+type meter struct {
+	client *Client
+	next   http.RoundTripper
+}
+
+func (m meter) RoundTrip(req *http.Request) (*http.Response, error) {
+	a := allowanceOf(req.Context())
+	if a == nil || !m.client.config.HasQuota || !m.client.isOwn(req.URL) {
+		return m.next.RoundTrip(req)
+	}
+	if !a.take() {
+		return nil, errSpent
+	}
+	resp, err := m.next.RoundTrip(req)
+	if err == nil {
+		a.note(resp)
+	}
+	return resp, err
+}

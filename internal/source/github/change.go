@@ -1,0 +1,157 @@
+package github
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hlx-ci/hlx/ghactions"
+	"github.com/hlx-ci/hlx/internal/ci"
+	"github.com/hlx-ci/hlx/internal/lists"
+	"github.com/hlx-ci/hlx/internal/patch"
+)
+
+// Change goes by the run's own word, then by its commit, and then by its branch.
+func (h *Host) Change(ctx context.Context, run *ci.Run) ci.Change {
+	if run.Repo == "" || run.Commit == "" {
+		return ci.Change{Branch: run.TargetBranch}
+	}
+	change, err := h.changes.Get(fmt.Sprint(run.Repo, run.PullRequest, run.Event, run.Commit, run.HeadBranch), func() (ci.Change, error) {
+		return h.findChange(ctx, run)
+	})
+	if change.Repo = run.Repo; err != nil {
+		change.Gap = fmt.Sprintf("It is not known what change %s tests, so nothing in it is cleared: %v.", cmp.Or(run.Name, "the commit"), err)
+	}
+	return change
+}
+
+func (h *Host) findChange(ctx context.Context, run *ci.Run) (ci.Change, error) {
+	if run.PullRequest > 0 {
+		pr, err := h.pulls.Get(idOf(run.Repo, run.PullRequest), func() (*ghactions.PullRequest, error) {
+			return h.Client.PullRequest(ctx, run.Repo, run.PullRequest)
+		})
+		if err != nil { // its files cannot be read either, which is the gap
+			return ci.Change{Kind: ci.PullRequest, Number: run.PullRequest, Branch: run.TargetBranch, Closed: true}, nil
+		}
+		return changeOf(pr), nil
+	}
+	if run.MayRunAnyCode {
+		return ci.Change{Branch: run.Branch}, fmt.Errorf("a run of the event %s may check out any code", run.Event)
+	}
+	main, mainErr := "", error(nil)
+	if run.Branch != "" {
+		main, mainErr = h.defaults.Get(run.Repo, func() (string, error) { return h.Client.DefaultBranch(ctx, run.Repo) })
+	}
+	if run.Branch != "" && run.Branch == main {
+		return ci.Change{Kind: ci.OwnCommit, Branch: main}, nil
+	}
+	switch pr, err := h.pullOf(ctx, run); {
+	case err != nil:
+		return ci.Change{Branch: run.TargetBranch}, err
+	case pr != nil:
+		h.pulls.Put(idOf(run.Repo, pr.Number), pr)
+		return changeOf(pr), nil
+	case run.Branch == "" && run.Checks == nil:
+		return ci.Change{}, errors.New("its pull request was not found")
+	case run.Branch == "":
+		return ci.Change{Kind: ci.OwnCommit}, nil
+	case mainErr != nil || h.isShared(ctx, run):
+		return ci.Change{Kind: ci.OwnCommit, Branch: run.Branch}, ignoreNotFound(mainErr)
+	}
+	return ci.Change{Kind: ci.TopicBranch, Branch: main, HeadBranch: run.Branch}, nil
+}
+
+func ignoreNotFound(err error) error {
+	if errors.Is(err, ghactions.ErrNotFound) {
+		return nil
+	}
+	return err
+}
+
+func changeOf(pr *ghactions.PullRequest) ci.Change {
+	return ci.Change{
+		Kind: ci.PullRequest, Number: pr.Number, Title: pr.Title, Author: pr.Author, Closed: !pr.Open,
+		Branch: pr.BaseBranch, BaseCommit: pr.BaseSHA, HeadCommit: pr.HeadSHA, HeadBranch: pr.HeadBranch,
+	}
+}
+
+// pullOf returns nil if there is none. GitHub also lists the pull requests that are stacked on a commit, but not a fork's open one.
+func (h *Host) pullOf(ctx context.Context, run *ci.Run) (*ghactions.PullRequest, error) {
+	isOfBranch := func(pr ghactions.PullRequest) bool {
+		return run.HeadBranch == "" || pr.HeadBranch == "" || pr.HeadBranch == run.HeadBranch
+	}
+	var found []ghactions.PullRequest
+	owner, _, _ := strings.Cut(run.HeadRepo, "/")
+	if isFork := run.HeadRepo != "" && !strings.EqualFold(run.HeadRepo, run.Repo); isFork {
+		listed, err := h.Client.FindPullRequests(ctx, run.Repo, owner, run.HeadBranch)
+		if err != nil {
+			return nil, err
+		}
+		// A fork may send many pull requests from one branch, one after another.
+		found = lists.Keep(listed.Results, func(pr ghactions.PullRequest) bool { return pr.HeadSHA == run.Commit || pr.Open })
+	} else if listed, err := h.Client.PullRequests(ctx, run.Repo, run.Commit); err == nil {
+		found = lists.Keep(listed.Results, isOfBranch)
+	} else {
+		return nil, ignoreNotFound(err)
+	}
+	if len(found) == 0 {
+		return nil, nil
+	}
+	return &found[max(slices.IndexFunc(found, func(pr ghactions.PullRequest) bool { return pr.HeadSHA == run.Commit }), 0)], nil
+}
+
+var sharedBranch = regexp.MustCompile(`(?i)^(?:(?:main|master|trunk|dev|develop|next)$|(?:release|stable|maint|lts)s?(?:$|[/\d._-])|v?\d+\.[\dx])`)
+
+// isShared is true of a branch that changes are merged into.
+func (h *Host) isShared(ctx context.Context, run *ci.Run) bool {
+	if sharedBranch.MatchString(run.Branch) {
+		return true
+	}
+	protection, err := h.Client.Protection(ctx, run.Repo, run.Branch)
+	return err == nil && protection.Protected
+}
+
+func (h *Host) Patch(ctx context.Context, repo string, number int) (*patch.Patch, error) {
+	return h.patches.Get(idOf(repo, number), func() (*patch.Patch, error) {
+		diff, err := h.Client.Diff(ctx, repo, number)
+		if err != nil {
+			return patch.Unknown(), err
+		}
+		return patchOf(*diff), nil
+	})
+}
+
+func patchOf(files ghactions.List[ghactions.FileDiff]) *patch.Patch {
+	return patch.New(lists.Map(files.Results, func(f ghactions.FileDiff) patch.Diff {
+		return patch.Diff{Path: f.Path, OldPath: f.OldPath, Removed: f.Removed, Hunks: f.Patch, Changes: f.Changes}
+	}), files.Truncated)
+}
+
+func (h *Host) Between(ctx context.Context, repo, base, head string) (ci.Range, error) {
+	return h.ranges.Get([3]string{repo, base, head}, func() (ci.Range, error) {
+		changes, err := h.Client.Changes(ctx, repo, base, head)
+		if err != nil {
+			return ci.Range{Patch: patch.Unknown()}, err
+		}
+		return ci.Range{Base: changes.Base, Behind: changes.Behind, Commits: lists.Map(changes.Commits, commitOf), Patch: patchOf(changes.Files)}, nil
+	})
+}
+
+func commitOf(c ghactions.CommitSummary) ci.Commit {
+	return ci.Commit{ID: c.SHA, Title: c.Subject, Landed: c.Date}
+}
+
+func (h *Host) Commits(ctx context.Context, repo, ref string, until time.Time) ([]ci.Commit, error) {
+	return h.histories.Get(fmt.Sprint(repo, " ", ref, " ", until.Unix()), func() ([]ci.Commit, error) {
+		listed, err := h.Client.Commits(ctx, repo, ref, until)
+		if err != nil {
+			return nil, err
+		}
+		return lists.Map(listed.Results, commitOf), nil
+	})
+}
