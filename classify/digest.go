@@ -2,6 +2,7 @@ package classify
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 
 	"github.com/hlx-ci/hlx/internal/digest"
@@ -27,7 +28,7 @@ func (d *digester) scan(block []byte) {
 }
 
 func (d *digester) finish(causes []*event, ending []Line) []byte {
-	const endLines = 100
+	const endLines = 60
 	found := digest.Found{Own: map[int]string{}, IsEcho: isEcho}
 	for _, e := range causes {
 		if f := e.finding; !f.Guessed && !f.Unnamed {
@@ -43,16 +44,28 @@ func (d *digester) finish(causes []*event, ending []Line) []byte {
 			found.Names = append(found.Names, f.Evidence...)
 		}
 	}
-	for _, l := range lastMeaningful(ending, endLines) {
-		if r := logRules().match(l.Line); r == nil || !r.failsStep && !r.aftermath {
-			found.End = append(found.End, digest.Line{Number: l.LineNumber, Text: l.words()})
+	for _, l := range slices.Backward(ending) {
+		if len(found.End) == endLines {
+			break
+		} else if l.isMarkup() || routine().MatchString(l.words()) {
+			continue
+		}
+		r := logRules().match(l.Line)
+		isRunners := r != nil && (r.failsStep || r.aftermath || r.role == stepEnded || r.role == echo && r.category == "")
+		if !isRunners {
+			found.End = append(found.End, digest.Line{Number: l.LineNumber, Text: l.words(), IsEcho: r != nil && r.saysNothingNew()})
 		}
 	}
+	slices.Reverse(found.End)
 	return d.builder.Finish(found).Encode()
 }
 
-// isEcho is true of a line that a rule knows, unless as something that may be a failure of its own.
 func isEcho(text string) bool {
-	r := logRules().match(text)
-	return r != nil && r.role != clue && r.role != proof || r == nil && routine().MatchString(strings.TrimPrefix(text, errorAnnotation))
+	if r := logRules().match(text); r != nil {
+		return r.saysNothingNew()
+	}
+	return routine().MatchString(strings.TrimPrefix(text, errorAnnotation))
 }
+
+// saysNothingNew is false of a rule whose line may be a failure of its own, though it did not become one.
+func (r *rule) saysNothingNew() bool { return r.role != clue && r.role != proof }

@@ -1,6 +1,7 @@
 package diagnose_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -26,8 +27,8 @@ const (
 )
 
 func onGitHub(t testing.TB, opts ghactions.Options, anonymous bool, run fake.WorkflowRun) (*diagnose.Client, *fake.GitHub) {
-	run.ID = runID
-	server := fake.NewGitHub(fake.Repo{Name: "acme/widget", Runs: []fake.WorkflowRun{run}})
+	run.ID, run.Branch = runID, cmp.Or(run.Branch, "fix")
+	server := fake.NewGitHub(fake.Repo{Name: "acme/widget", Runs: []fake.WorkflowRun{run}, Pulls: []fake.Pull{{Number: 42, Head: run.Branch}}, Commits: []fake.Commit{{SHA: fake.BaseSHA, Branch: "main"}}})
 	t.Cleanup(server.Close)
 	if opts.BaseURL = server.URL; !anonymous {
 		opts.Token = func(context.Context) (ghactions.Token, error) { return ghactions.Token{Value: "a-token"}, nil }

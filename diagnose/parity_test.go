@@ -154,7 +154,7 @@ func (s story) onAzure() pull {
 		b := buildOf(run)
 		b.ID = buildID - 10 + i
 		if s.baseMoved {
-			b.Commit = "2222222222222222222222222222222222222222" // another merge of the same head
+			b.Commit = olderMergeSHA // another merge of the same head
 		}
 		p.other = append(p.other, b)
 	}
@@ -184,10 +184,13 @@ const evictFailure = "--- FAIL: TestEvict (0.01s)\n    store_test.go:12: the old
 
 func TestBothServicesGiveOneVerdictAndOneReason(t *testing.T) {
 	const (
-		noBranch    = "unexplained: There is no run on main to compare with."
-		flakyThere  = "flaky: It passed on the same commit and job in another run."
-		oldDial     = "preexisting: The same error in 1 of the 1 main run that ran this test."
-		notCompared = "unexplained: Not compared with other runs."
+		noBranch   = "unexplained: There is no run on main to compare with."
+		flakyThere = "flaky: It passed on the same code and in the same job in another run."
+		oldDial    = "preexisting: main has the same error in another run, at the base of this change."
+		noResult   = "unexplained: There is no result for it in the latest 1 main run."
+		greenBase  = "main does not have it in another run, at the base of this change."
+		everyJob   = "this-change: It fails in every job that ran it. " + greenBase
+		otherError = "unexplained: This step fails on main too, in another run, but with another error."
 	)
 	dial, green := oneJob("Test", goFailure), oneJob("Test", stepPasses)
 	matrix := func(namesAndFates ...string) storyRun {
@@ -203,7 +206,7 @@ func TestBothServicesGiveOneVerdictAndOneReason(t *testing.T) {
 			are(noBranch, flakyThere),
 		},
 		"one test fails in two steps, and another run skipped the second": {
-			story{here: oneJob("Unit", goFailure, "Race", goFailure), sameCommit: []storyRun{oneJob("Unit", stepPasses, "Race", stepSkipped)}}, are(noBranch),
+			story{here: oneJob("Unit", goFailure, "Race", goFailure), sameCommit: []storyRun{oneJob("Unit", stepPasses, "Race", stepSkipped)}}, are(noBranch, flakyThere),
 		},
 		"a later step fails for want of its output": {
 			story{here: oneJob("Test", goFailure, "Upload", "Path does not exist: out\n"), onBranch: []storyRun{dial}}, are(oldDial),
@@ -213,22 +216,22 @@ func TestBothServicesGiveOneVerdictAndOneReason(t *testing.T) {
 				here:     oneJob("Build", stepPasses, "Upload", "Path does not exist: out\n"),
 				onBranch: []storyRun{oneJob("Build", compileError, "Upload", "Path does not exist: out\n")},
 			},
-			are("unexplained: It failed in 1 of the 1 main run that ran this step, but with another error."),
+			are(otherError),
 		},
 		"its step passed on the commit, and a later one failed there": {
 			story{here: dial, sameCommit: []storyRun{oneJob("Test", stepPasses, "Pack", compileError)}}, are(flakyThere),
 		},
 		"it fails in every job, and on the branch only a later step did": {
 			story{here: matrix("Test", goFailure), onBranch: []storyRun{matrix("Test", stepPasses, "Pack", compileError)}},
-			are("this-change: It fails in every job that ran it, and passed in 1 main run."),
+			are(everyJob),
 		},
 		"the branch never reached the step": {
 			story{here: oneJob("Lint", stepPasses, "Build", compileError), onBranch: []storyRun{oneJob("Lint", goFailure, "Build", stepSkipped)}},
-			are("unexplained: There is no result for it in the latest 1 main run."),
+			are(noResult),
 		},
 		"the branch passes this step, and has the error in another": {
 			story{here: oneJob("Build", compileError, "Pack", stepSkipped), onBranch: []storyRun{oneJob("Build", stepPasses, "Pack", compileError)}},
-			are("unexplained: No failure in the 1 main run that ran this step."),
+			are("unexplained: " + greenBase),
 		},
 		"the branch fails alike": {story{here: dial, onBranch: []storyRun{dial}}, are(oldDial)},
 		"it is meant for another branch": {
@@ -236,7 +239,7 @@ func TestBothServicesGiveOneVerdictAndOneReason(t *testing.T) {
 		},
 		"its step passed in an earlier attempt, and a later one failed there": {
 			story{here: dial, earlierAttempt: oneJob("Test", stepPasses, "Pack", compileError)},
-			are("flaky: It passed on the same commit and job in an earlier attempt."),
+			are("flaky: It passed on the same code and in the same job in an earlier attempt."),
 		},
 		"only the first of two steps with its name passed on the commit": {
 			story{here: oneJob("Run", stepPasses, "Run", goFailure), sameCommit: []storyRun{oneJob("Run", stepPasses, "Run", stepSkipped)}}, are(noBranch),
@@ -244,25 +247,26 @@ func TestBothServicesGiveOneVerdictAndOneReason(t *testing.T) {
 		"its job passed on the commit without the step": {story{here: dial, sameCommit: []storyRun{oneJob("Lint", stepPasses)}}, are(noBranch)},
 		"it passed before the base moved": {
 			story{here: dial, onBranch: []storyRun{green}, sameCommit: []storyRun{green}, baseMoved: true},
-			are("unexplained: No failure in the 2 main runs that ran this test."),
+			are("unexplained: " + greenBase),
 		},
 		"it passes in a third job": {
 			story{here: append(matrix("Test", goFailure), inJob("test (c)", "Test", stepPasses)), onBranch: []storyRun{matrix("Test", stepPasses)}},
-			are("unexplained: No failure in the 1 main run that ran this test."),
+			are("unexplained: " + greenBase),
 		},
 		"a job outside the matrix has a step of that name": {
 			story{here: append(matrix("Test", goFailure), inJob("docs", "Test", stepPasses)), onBranch: []storyRun{matrix("Test", stepPasses)}},
-			are("this-change: It fails in every job that ran it, and passed in 1 main run."),
+			are(everyJob),
 		},
 		"it fails silently, as the branch did": {
-			story{here: oneJob("Check", stepIsSilent), onBranch: []storyRun{oneJob("Check", stepIsSilent)}}, are(notCompared),
+			story{here: oneJob("Check", stepIsSilent), onBranch: []storyRun{oneJob("Check", stepIsSilent)}},
+			are("unexplained: It fails without a word in another run on main too, but nothing shows that the reason is the same."),
 		},
 		"a second step fails silently after an old failure": {
-			story{here: oneJob("Test", goFailure, "Verify", stepIsSilent), onBranch: []storyRun{dial}}, are(notCompared, oldDial),
+			story{here: oneJob("Test", goFailure, "Verify", stepIsSilent), onBranch: []storyRun{dial}}, are(noResult, oldDial),
 		},
 		"it runs out of time, as the branch did": {
 			story{here: oneJob("Test", stepTimesOut), onBranch: []storyRun{oneJob("Test", stepTimesOut), green}},
-			are("unexplained: It ran out of time in 1 of the 2 main runs that ran this step, but nothing shows that it was the same hang."),
+			are("unexplained: " + greenBase),
 		},
 		"it runs out of time, in another step than before": {
 			story{here: oneJob("Test", stepTimesOut, "Pack", stepSkipped), earlierAttempt: oneJob("Test", stepPasses, "Pack", stepTimesOut)}, are(noBranch),
@@ -272,11 +276,12 @@ func TestBothServicesGiveOneVerdictAndOneReason(t *testing.T) {
 		},
 		"a gate has a check of its own": {
 			story{here: append(slices.Clone(dial), inJob("all-green", "Jobs", "Some jobs failed.\n", "Labels", stepIsSilent)), onBranch: []storyRun{dial}},
-			are("unexplained: There is no result for it in the latest 1 main run.", notCompared, oldDial),
+			are(noResult, noResult, oldDial),
 		},
 		"a gate fails after it": {story{here: gated, onBranch: []storyRun{gated}}, are(oldDial)},
 		"the error is in a changed file": {
-			story{here: oneJob("Build", compileError), files: are("src/Dial.cs")}, are("this-change: The error is in src/Dial.cs, which this change edits."),
+			story{here: oneJob("Build", compileError), files: are("src/Dial.cs"), onBranch: []storyRun{oneJob("Build", stepPasses)}},
+			are("this-change: The error is in src/Dial.cs, which this change edits. " + greenBase),
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -327,7 +332,8 @@ func TestHistoryAndDiagnosisUseOneBranch(t *testing.T) {
 func TestAPushBuildOfAPullRequestIsComparedWithItsBase(t *testing.T) {
 	own, earlier := buildOf(oneJob("Test", goFailure)), buildOf(oneJob("Test", goFailure))
 	own.Branch, earlier.Branch, earlier.ID = "refs/heads/fix", "refs/heads/fix", buildID-1
+	own.Commit = fake.HeadSHA
 	d := pull{builds: builds(own), other: builds(earlier), main: builds(buildOf(oneJob("Test", stepPasses)))}.serve(t).diagnose(t)
 	expect.Equal(t, d.Causes[0].Attribution, diagnose.Unexplained)
-	expect.Has(t, d.Causes[0].Because, "No failure in the 1 main run")
+	expect.Has(t, d.Causes[0].Because, "main does not have it in build 900050")
 }

@@ -1,6 +1,7 @@
 package diagnose_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -21,14 +22,18 @@ const pullRef = "acme/widget#42"
 
 // pull is a pull request, and all that the services hold about it.
 type pull struct {
-	fake.Pull              // its builds and runs add their own checks
-	builds, other          []fake.Build
-	main                   []fake.Build // oldest first, and all before its own
-	jobs                   []fake.Job
-	runs, otherRuns        []fake.WorkflowRun
-	issues, infrastructure []fake.Issue
-	broken                 map[string]int // a status for each path with this end
-	cache                  *cache.Store
+	fake.Pull                // its builds and runs add their own checks
+	builds, other            []fake.Build
+	main                     []fake.Build // oldest first, and all before its own
+	jobs                     []fake.Job
+	runs, otherRuns          []fake.WorkflowRun
+	issues, infrastructure   []fake.Issue
+	otherPulls               []fake.Pull
+	commits                  []fake.Commit // beyond those of its branch's runs
+	required, requiredByRule []string
+	unlabelled               []fake.Issue
+	broken                   map[string]int // a status for each path with this end
+	cache                    *cache.Store
 }
 
 // mainID is the id of the main branch's nth build.
@@ -70,8 +75,38 @@ func (p pull) contents() (builds []fake.Build, repo fake.Repo) {
 			p.Checks = append(p.Checks, fake.ChecksOf(repo.Name, run)...)
 		}
 	}
-	repo.Pulls = []fake.Pull{p.Pull}
+	repo.Pulls, repo.Commits = append([]fake.Pull{p.Pull}, p.otherPulls...), append(p.history(builds, repo.Runs), p.commits...)
+	repo.Required, repo.RequiredByRule, repo.Unlabelled = p.required, p.requiredByRule, p.unlabelled
 	return builds, repo
+}
+
+const mergeSHA, olderMergeSHA = "1111111111111111111111111111111111111111", "2222222222222222222222222222222222222222"
+
+// history has a commit for each run of the target branch. The pull request is built on the last that came before it.
+func (p pull) history(builds []fake.Build, runs []fake.WorkflowRun) []fake.Commit {
+	branch := cmp.Or(p.Base, "main")
+	commits, base := []fake.Commit{{SHA: fake.BaseSHA, Branch: branch}}, fake.BaseSHA
+	add := func(id int64, isLater bool) {
+		c := fake.Commit{SHA: fake.CommitOf(id), Parent: commits[len(commits)-1].SHA, Branch: branch, Title: fmt.Sprint("Change ", len(commits))}
+		if c.Patches = (fake.Patches{"lib/other.txt": fake.AnyEdit}); isLater {
+			c.Landed = time.Now()
+		} else {
+			base = c.SHA
+		}
+		commits = append(commits, c)
+	}
+	for _, b := range builds {
+		// The builds of several pipelines share their commits.
+		if b.Branch == "refs/heads/"+branch && b.Commit == "" {
+			add(int64(b.ID), b.ID > buildID)
+		}
+	}
+	for _, run := range runs {
+		if run.Branch == branch && run.Event != "pull_request" {
+			add(run.ID, run.ID > runID+100)
+		}
+	}
+	return append(commits, fake.Commit{SHA: mergeSHA, Parent: base}, fake.Commit{SHA: olderMergeSHA, Parent: fake.BaseSHA}, fake.Commit{SHA: fake.HeadSHA, Parent: base})
 }
 
 func (p pull) serve(t testing.TB) services {

@@ -61,7 +61,11 @@ func bigPull() pull {
 	for pipeline := range 3 {
 		p.builds = append(p.builds, build(buildID+pipeline, pipeline, func(leg, item int) bool { return item/2 == (10*pipeline+leg)%3 }))
 		for n := range 10 {
-			p.main = append(p.main, build(mainID(len(p.main)), pipeline, func(_, item int) bool { return item == 0 && n%2 == 1 }))
+			onMain := build(mainID(len(p.main)), pipeline, func(_, item int) bool { return item == 0 && n%2 == 1 })
+			if pipeline > 0 {
+				onMain.Commit = fake.CommitOf(int64(mainID(n)))
+			}
+			p.main = append(p.main, onMain)
 		}
 	}
 	p.Statuses = []fake.Check{{Name: "license/cla", Conclusion: "success"}}

@@ -35,6 +35,9 @@ func are(texts ...string) []string { return texts }
 
 func edits(files ...string) fake.Pull { return fake.Pull{Files: files} }
 
+// editsDial has an edit on the line of portError.
+var editsDial = fake.Pull{Files: are("README.md"), Patches: fake.Patches{"src/Dial.cs": "@@ -7 +7 @@\n-  Dial(80);\n+  Dial(port);"}}
+
 func reports(checks ...fake.Check) fake.Pull { return fake.Pull{Checks: checks} }
 
 func buildStep(errors ...string) fake.Build {
@@ -99,16 +102,24 @@ func historyScenarios() map[string]verdictCase {
 	return map[string]verdictCase{
 		"same error on main": {
 			pull: onMain(bad, bad, good, adds(skipped), bad, adds(absent), good, bad), verdicts: are(oldTest),
-			says: are("The same error in 3 of the 5 main runs that ran this test.", "1 already failing on main", "None needs a fix", "file one", noGaps),
+			says: are("main has the same error in build 900056, at the base of this change.", "1 already failing on main", "None needs a fix", "file one", noGaps),
 		},
-		"since fixed on main":             {pull: onMain(bad, good, bad, bad, good), verdicts: are(oldTest), says: are("Start a new build")},
-		"same test, another error":        {pull: onMain(bad, adds(refused), adds(refused)), verdicts: are(openTest), says: are("2 of the 2", "another error", "Blocking: the first.")},
+		"fixed on main before the base": {pull: onMain(bad, good, bad, bad, good), verdicts: are(openTest), says: are("It has had the same error")},
+		"fixed on main since": {
+			pull: onMain(bad, good, bad).with(func(p *pull) {
+				p.other = builds(variant(good, func(b *fake.Build) { b.ID, b.Branch = buildID+9, "refs/heads/main" }))
+			}),
+			verdicts: are(oldTest), says: are("Start a new build"),
+		},
+		"comes and goes on main":          {pull: onMain(bad, bad, good, bad, good), verdicts: are(oldTest), says: are("struck 2 times in the 4 runs", "None needs a fix")},
+		"same test, another error":        {pull: onMain(bad, adds(refused), adds(refused)), verdicts: are(openTest), says: are("another error", "Blocking: the first.")},
 		"skipped on main":                 {pull: onMain(adds(notEqual, notEqual), adds(skipped, skipped), adds(absent, absent)), verdicts: are(openTest), says: are("no result for it")},
 		"expired on main":                 {pull: onMain(adds(notEqual, notEqual), adds(passes, passes)).with(func(p *pull) { p.broken = map[string]int{"/50000/results": 404, "/50001/results": 404} }), verdicts: are(openTest), says: are("expired")},
-		"fails on every leg":              {pull: onMain(adds(notEqual, notEqual, absent), adds(passes, passes, absent)), verdicts: are(ownTest), says: are("every job", "1 main run")},
-		"fails on its only leg":           {pull: onMain(bad, good, good), verdicts: are(openTest), says: are("No failure in the 2 main runs")},
+		"fails on every leg":              {pull: onMain(adds(notEqual, notEqual, absent), adds(passes, passes, absent)), verdicts: are(ownTest), says: are("every job", "main does not have it")},
+		"fails on its only leg":           {pull: onMain(bad, good, good), verdicts: are(openTest), says: are("main does not have it in build 900051", "Run the job again")},
 		"passes on another leg":           {pull: onMain(adds(notEqual, notEqual, passes), adds(passes, passes, passes)), verdicts: are(openTest)},
-		"fails in another pipeline":       {pull: onMain(bad, variant(bad, func(b *fake.Build) { b.Pipeline = "outerloop" })), verdicts: are(openTest)},
+		"fails in another pipeline":       {pull: onMain(bad, good, variant(bad, func(b *fake.Build) { b.Pipeline = "outerloop" })), verdicts: are(openTest)},
+		"main has only another pipeline": {pull: onMain(bad, variant(bad, func(b *fake.Build) { b.Pipeline = "rolling" })), verdicts: are(oldTest)},
 		"fails on main, not on its base":  {pull: onMain(bad, bad).with(func(p *pull) { p.Base = "release/9.0" }), verdicts: are(openTest), says: are("no run on release/9.0")},
 		"failed in its own earlier push":  {pull: pull{builds: builds(bad), other: builds(variant(bad, func(b *fake.Build) { b.ID, b.Commit = buildID-1, "abcdef0" }))}, verdicts: are(openTest)},
 		"passed in its own earlier push":  {pull: pull{builds: builds(bad), other: builds(variant(good, func(b *fake.Build) { b.ID, b.Commit = buildID-1, "abcdef0" }))}, verdicts: are(openTest)},
@@ -121,7 +132,7 @@ func historyScenarios() map[string]verdictCase {
 			pull: pull{Pull: fake.Pull{Merged: true}, builds: builds(bad), other: builds(variant(bad, func(b *fake.Build) { b.ID, b.Branch = buildID+9, "refs/heads/main" }))}, verdicts: are(openTest),
 		},
 		"another value on main":     {pull: onMain(adds(notEqual+"\n      Expected: 3\n      Actual: 2"), adds(notEqual+"\n      Expected: 3\n      Actual: 0")), verdicts: are(openTest), says: are("another error")},
-		"a fixed test brought back": {pull: onMain(adds(notEqual, notEqual), slices.Concat(builds(bad, bad), slices.Repeat(builds(good), 3))...), verdicts: are(openTest), says: are("may have fixed it")},
+		"a fixed test brought back": {pull: onMain(adds(notEqual, notEqual), slices.Concat(builds(bad, bad), slices.Repeat(builds(good), 3))...), verdicts: are(openTest), says: are("It has had the same error")},
 		"passes are only counted": {
 			pull: onMain(adds(notEqual, notEqual), variant(adds(absent, absent), func(b *fake.Build) { b.Runs[0].Results, b.Runs[0].Passed = nil, 2 })), verdicts: are(ownTest),
 		},
@@ -130,7 +141,7 @@ func historyScenarios() map[string]verdictCase {
 			pull: pull{builds: builds(variant(secondAttempt(adds(absent)), func(b *fake.Build) { b.Runs[0].Passed, b.Runs[1].Passed = 1500, 3000 }))}, verdicts: are(openTest),
 		},
 		"one leg is flaky, one is not": {
-			pull: pull{builds: builds(adds(notEqual, notEqual)), other: builds(variant(adds(passes, notEqual), func(b *fake.Build) { b.ID = buildID - 1 })), main: builds(adds(passes, passes))}, verdicts: are(openTest),
+			pull: pull{builds: builds(adds(notEqual, notEqual)), other: builds(variant(adds(passes, notEqual), func(b *fake.Build) { b.ID = buildID - 1 })), main: builds(adds(passes, passes))}, verdicts: are(openTest, flakyTest),
 		},
 		"two legs share a run's name": {
 			pull: pull{
@@ -146,7 +157,7 @@ func historyScenarios() map[string]verdictCase {
 				b.Runs[0].Results = []fake.Result{{Name: "A.B.Adds", Message: notEqual, Rerun: true}}
 			}))}, verdicts: are(flakyTest),
 		},
-		"a timeout of one more item": {pull: timeouts("A", "B"), verdicts: are("unexplained Timeout"), says: are("not in all")},
+		"a timeout of one more item": {pull: timeouts("A", "B"), verdicts: are("unexplained Timeout", "preexisting Timeout")},
 		"a timeout of the same item": {pull: timeouts("A"), verdicts: are("preexisting Timeout")},
 		"its item crashed behind exit code 0 before": {
 			pull: onItem(failedTest("A.B.Adds", notEqual), 1, nil).with(func(p *pull) {
@@ -164,7 +175,7 @@ func historyScenarios() map[string]verdictCase {
 				}),
 				otherRuns: workflows(workflow("fix", actionsJob("test", fake.ActionsStep{Name: "Build"}, goSkipped))),
 			},
-			verdicts: are(openTest, "flaky BuildFailure"),
+			verdicts: are(openBuild, openTest),
 		},
 		"Actions: the step was skipped before": {
 			pull: pull{
@@ -176,18 +187,18 @@ func historyScenarios() map[string]verdictCase {
 		"Actions: legs with unlike names": {
 			pull: pull{runs: workflows(workflow("fix", actionsJob("linux", goRed), actionsJob("windows", goRed), actionsJob("macos", goGreen))), otherRuns: workflows(workflow("main", actionsJob("linux", goGreen)))}, verdicts: are(openTest),
 		},
-		"step passed in an earlier attempt": {
+		"a compile error, though its step passed in an earlier attempt": {
 			pull:     pull{builds: builds(variant(buildStep(portError), func(b *fake.Build) { b.Legs[0].Attempt, b.Legs[0].Earlier = 2, []fake.Step{{Name: "Build"}} }))},
-			verdicts: are("flaky BuildFailure"),
+			verdicts: are(openBuild),
 		},
 
-		"error in a changed file":       {pull: pull{Pull: edits("README.md", "src/Dial.cs"), builds: builds(buildStep(portError))}, verdicts: are("this-change BuildFailure"), says: are("src/Dial.cs, which")},
+		"error in a changed file":       {pull: pull{Pull: editsDial, builds: builds(buildStep(portError))}, verdicts: are("this-change BuildFailure"), says: are("src/Dial.cs:7, a line that")},
 		"error in a file of that name":  {pull: pull{Pull: edits("lib/Dial.cs", "Dial.cs"), builds: builds(buildStep(portError))}, verdicts: are(openBuild)},
 		"main is broken the same way":   {pull: onMain(buildStep(portError), buildStep(), buildStep(portError)), verdicts: are("preexisting BuildFailure"), says: are("start a new build"), lacks: are("file one")},
 		"a fixed break brought back":    {pull: onMain(buildStep(portError), buildStep(portError), buildStep()), verdicts: are(openBuild)},
-		"the same crash on main":        {pull: crashOnMain(nativeCrash, 134), verdicts: are("preexisting Crash"), says: are("1 of the 1 main run that ran this work item")},
+		"the same crash on main":        {pull: crashOnMain(nativeCrash, 134), verdicts: are("preexisting Crash"), says: are("main has the same error")},
 		"another crash of the item":     {pull: crashOnMain("Stack overflow.\n   at A.Parser.Descend()\n", 134), verdicts: are("unexplained Crash")},
-		"Actions: same error on main":   {pull: pull{runs: workflows(workflow("fix", actionsJob("test", goRed))), otherRuns: workflows(workflow("main", actionsJob("test", goGreen)), workflow("main", actionsJob("test", goRed)))}, verdicts: are(oldTest), says: are("1 of the 2")},
+		"Actions: same error on main":   {pull: pull{runs: workflows(workflow("fix", actionsJob("test", goRed))), otherRuns: workflows(workflow("main", actionsJob("test", goGreen)), workflow("main", actionsJob("test", goRed)))}, verdicts: are(oldTest)},
 		"Actions: only the job's name":  {pull: pull{runs: workflows(workflow("fix", actionsJob("test", goRed))), otherRuns: workflows(workflow("main", actionsJob("test", failsWith("Test", compileError))))}, verdicts: are(openTest)},
 		"Actions: passes on other legs": {pull: pull{runs: workflows(workflow("fix", actionsJob("test (a)", goRed), actionsJob("test (b)", goRed), actionsJob("test (c)", goGreen))), otherRuns: workflows(workflow("main", actionsJob("test (a)", goGreen)))}, verdicts: are(openTest)},
 		"Actions: fails on every leg":   {pull: pull{runs: workflows(workflow("fix", actionsJob("test (a)", goRed), actionsJob("test (b)", goRed), actionsJob("lint", goGreen))), otherRuns: workflows(workflow("main", actionsJob("test (a)", goGreen)))}, verdicts: are(ownTest)},
@@ -224,7 +235,7 @@ func knownIssueScenarios() map[string]verdictCase {
 		"issues cannot be read":                {pull: tracked.with(func(p *pull) { p.broken = map[string]int{"/issues": 500} }), verdicts: are(openTest), says: are("known issues of acme/widget could not be read")},
 		"console with no results":              {pull: onItem(nativeCrash, 134, rule(crashRule)), verdicts: are("known-issue Crash")},
 		"console is excluded":                  {pull: onItem(nativeCrash, 134, rule(crashRule+`, "ExcludeConsoleLog": true`)), verdicts: are("unexplained Crash")},
-		"known, in a changed file":             {pull: pull{Pull: edits("src/Dial.cs"), builds: builds(buildStep(portError)), issues: rule(`"ErrorMessage": "The name 'port' does not"`)}, verdicts: are("this-change BuildFailure")},
+		"known, in a changed file":             {pull: pull{Pull: editsDial, builds: builds(buildStep(portError)), issues: rule(`"ErrorMessage": "The name 'port' does not"`)}, verdicts: are("this-change BuildFailure")},
 		"rule matches only chatter":            {pull: onItem("warning: the handshake was refused, retrying\n"+failedTest("A.B.Adds", notEqual), 1, rule(refusedRule), failed("A.B.Adds", notEqual)), verdicts: are(openTest)},
 		"console of an item that exits with 0": {pull: onItem(failedTest("A.B.Adds", notEqual), 0, rule(`"ErrorMessage": "A.B.Adds [FAIL]"`), failed("A.B.Adds", notEqual)), verdicts: are(knownTest)},
 		"an array that ends in the failure": {
@@ -269,9 +280,9 @@ func falseSignalScenarios() map[string]verdictCase {
 		"a step that may fail":         {pull: one(fake.Step{Name: "Lint", Result: "succeededWithIssues", Errors: []string{"lint.sh: error: 3 problems", bashExit}}, compile), verdicts: are(openBuild)},
 		"clean-up at the end":          {pull: one(fake.Step{Name: "Test", Output: failedTest("A.B.Adds", notEqual) + strings.Repeat("rm: cannot remove 'obj': Device or resource busy\n", 900), Errors: []string{bashExit}}), verdicts: are(openTest)},
 		"a changed file's name":        {pull: one(fake.Step{Name: "Build", Output: "Compiling src/Net.cs\nsrc/Net.cs(3,1): warning CS0168: unused\n", Errors: compile.Errors}).with(func(p *pull) { p.Pull = edits("src/Net.cs") }), verdicts: are(openBuild)},
-		"a package of this very flow":  {pull: pull{Pull: edits("eng/Version.Details.xml"), builds: builds(buildStep(missing)), infrastructure: rule(`"ErrorMessage": "Unable to find package"`)}, verdicts: are(openBuild), says: are("packages are restored")},
+		"a package of this very flow":  {pull: pull{Pull: edits("eng/Version.Details.xml"), builds: builds(buildStep(missing)), infrastructure: rule(`"ErrorMessage": "Unable to find package"`)}, verdicts: are(openBuild), says: are("eng/Version.Details.xml, which the step reads")},
 		"a feed that is down":          {pull: pull{Pull: edits("src/Dial.cs"), builds: builds(buildStep(feedDown))}, verdicts: are("infrastructure InfrastructureError")},
-		"a feed that this change adds": {pull: pull{Pull: edits("NuGet.config"), builds: builds(buildStep(feedDown))}, verdicts: are("unexplained InfrastructureError")},
+		"a feed that this change adds": {pull: pull{Pull: edits("NuGet.config"), builds: builds(buildStep(strings.Replace(feedDown, "503", "401", 1)))}, verdicts: are("unexplained InfrastructureError")},
 		"the wrong organization": {
 			pull:     pull{Pull: reports(fake.Check{Name: "official", App: "azure-pipelines", Conclusion: "failure", DetailsURL: "https://dev.azure.com/dnceng/internal/_build/results?buildId=900050"}), main: builds(adds(passes))},
 			verdicts: are("unexplained Unknown"), says: are("official could not be read"),
@@ -391,7 +402,7 @@ func TestNoFailedRequestPassesATargetOrClearsACause(t *testing.T) {
 
 func TestAPartOfAPullRequestGetsTheSameVerdict(t *testing.T) {
 	s := pull{
-		Pull: edits("src/Dial.cs"), builds: builds(adds(notEqual)), main: builds(adds(notEqual)),
+		Pull: editsDial, builds: builds(adds(notEqual)), main: builds(adds(notEqual)),
 		runs: workflows(workflow("fix", actionsJob("build", failsWith("Build", compileError)))),
 	}.serve(t)
 	const repo, own = "https://github.com/acme/widget", "this-change BuildFailure"

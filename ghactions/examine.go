@@ -179,7 +179,7 @@ func (e *examined) weigh(known *classify.KnownRules, interrupted bool) {
 	var logged []classify.Finding
 	if e.log != nil {
 		logged, e.Excerpt, e.Unread = e.log.Failures, e.log.Lines, false
-		e.Digest, e.BaseSHA = e.log.Digest, e.log.base
+		e.Digests, e.BaseSHA = map[int][]byte{0: e.log.Digest}, e.log.base
 	}
 	ending := findingsOf(slices.DeleteFunc(slices.Clone(e.annotations), func(a wireAnnotation) bool { return !a.endsJob() }), known)
 	if ending = ending[:min(len(ending), 1)]; interrupted || len(ending) > 0 {

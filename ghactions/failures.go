@@ -96,8 +96,8 @@ type FailedJob struct {
 	// Excerpt is the lines of its failed steps that best explain them, in about
 	// 4 kB. Their numbers count only the lines of those steps.
 	Excerpt []classify.Line `json:"excerpt,omitempty"`
-	// Digest is that of [classify.Result], for its failed steps.
-	Digest []byte `json:"digest,omitempty"`
+	// Digests are those of [classify.Result]: at 0 for all its failed steps, and at its number for each in StepFindings.
+	Digests map[int][]byte `json:"digests,omitempty"`
 	// BaseSHA is the commit that the pull request was merged into for this job, if its log says so.
 	BaseSHA string `json:"base_sha,omitempty"`
 	// PassedBefore is true if the job, and the steps that now fail, succeeded in an earlier attempt.

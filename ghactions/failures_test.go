@@ -148,7 +148,7 @@ func TestEveryStepOfEveryAttemptIsListed(t *testing.T) {
 func TestDiffHasEachFilesPatch(t *testing.T) {
 	s := serve(t, fake.Repo{Name: repo, Pulls: []fake.Pull{{Number: 42, Files: []string{"dial.go"}}}})
 	diff := expect.Must(s.Diff(t.Context(), repo, 42))
-	expect.Equal(t, diff.Results, []ghactions.FileDiff{{Path: "dial.go", Patch: "@@ -1 +1,3 @@"}})
+	expect.Equal(t, diff.Results, []ghactions.FileDiff{{Path: "dial.go", Patch: fake.AnyEdit, Changes: 2}})
 	expect.Equal(t, expect.Must(s.ChangedFiles(t.Context(), repo, 42)).Results, []string{"dial.go"})
 	expect.Equal(t, expect.Must(s.PullRequest(t.Context(), repo, 42)).BaseSHA, fake.BaseSHA)
 }

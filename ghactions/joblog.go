@@ -150,7 +150,7 @@ func (r *jobReader) tellStepsApart(ctx context.Context, job wireJob, e *examined
 		if err != nil {
 			return err
 		}
-		e.StepFindings[step.Number] = alone.Failures
+		e.StepFindings[step.Number], e.Digests[step.Number] = alone.Failures, alone.Digest
 		shows := map[string]bool{}
 		for _, own := range alone.Failures {
 			shows[own.Signature] = true

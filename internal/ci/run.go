@@ -126,7 +126,7 @@ type Part struct {
 	LogUnread bool      // so it may have more failures
 	Failures  []Failure // the most important first
 	Excerpt   []classify.Line
-	Digest    *digest.Digest // of its log, if that was read. The failed steps of a job may share one
+	Digest    *digest.Digest // of its log, if that was read. Steps that were not told apart share one
 	Report    ReportRef      // that holds the results of its tests
 }
 

@@ -11,7 +11,6 @@ import (
 const (
 	maxLines       = 50_000 // distinct ones
 	maxOpen        = 2000
-	maxEnd         = 60
 	maxScriptLines = 100
 	maxTextBytes   = 300
 	// A file is named beside an error if it is within so many lines.
@@ -115,7 +114,7 @@ type Found struct {
 	Names, Errors []string
 	// IsEcho is true of a line that a rule knows to say nothing new.
 	IsEcho func(text string) bool
-	// End is the last lines that are not the runner's own.
+	// End is the last lines that are not the runner's own, already safe to show, with their numbers and IsEcho.
 	End []Line
 }
 
@@ -143,13 +142,12 @@ func (b *Builder) Finish(found Found) *Digest {
 	}
 	for _, l := range found.End {
 		if tone := toneOf([]byte(l.Text)); l.Number > b.outputAt && tone != reportsWarning {
-			_, isSum := countIn(l.Text)
-			l.Hash, l.IsError = hashOf(l.Text, !isSum && tone != reportsPass), tone == reportsError
-			l.Text, l.IsEcho = shown(l.Text), found.IsEcho(l.Text) || advice.MatchString(l.Text)
+			l.Text, l.IsError = logtext.Cut(l.Text, maxTextBytes), tone == reportsError
+			l.IsEcho = l.IsEcho || tone != reportsPass && advice.MatchString(l.Text)
 			d.End = append(d.End, l)
 		}
 	}
-	d.Named, d.End = found.Named, last(d.End, maxEnd)
+	d.Named = found.Named
 	return d
 }
 

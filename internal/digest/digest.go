@@ -33,7 +33,7 @@ type Tally struct{ Times, Count int }
 
 // A Line is one of a log, without its time.
 type Line struct {
-	Hash   uint64
+	Hash   uint64 `json:",omitempty"` // in Seen, for an open line
 	Number int
 	Text   string
 	// IsError is false of a line that only names a file.
@@ -81,16 +81,22 @@ func (d *Digest) EndsLike(other *Digest) bool {
 	if len(d.End) == 0 || len(other.End) == 0 {
 		return len(d.End) == len(other.End)
 	}
-	isAmong := func(lines []Line, l Line) bool {
-		return slices.ContainsFunc(lines, func(theirs Line) bool { return theirs.Hash == l.Hash })
-	}
-	isNew := func(l Line) bool { return !isAmong(other.End, l) }
-	return isAmong(last(other.End, slack), last(d.End, 1)[0]) && !slices.ContainsFunc(last(d.End, compared), isNew)
+	own, theirs := hashesOf(last(d.End, compared)), hashesOf(other.End)
+	isNew := func(hash uint64) bool { return !slices.Contains(theirs, hash) }
+	return slices.Contains(last(theirs, slack), own[len(own)-1]) && !slices.ContainsFunc(own, isNew)
+}
+
+// hashesOf leaves out the numbers of a line that counts tests or reports a pass.
+func hashesOf(end []Line) []uint64 {
+	return lists.Map(end, func(l Line) uint64 {
+		_, isSum := countIn(l.Text)
+		return hashOf(l.Text, !isSum && toneOf([]byte(l.Text)) != reportsPass)
+	})
 }
 
 // StopsLike is true if both logs stop at the same line, as two runs of one hang do.
 func (d *Digest) StopsLike(other *Digest) bool {
-	return len(d.End) > 0 && len(other.End) > 0 && last(d.End, 1)[0].Hash == last(other.End, 1)[0].Hash
+	return len(d.End) > 0 && slices.Equal(hashesOf(last(d.End, 1)), hashesOf(last(other.End, 1)))
 }
 
 var (
@@ -120,4 +126,4 @@ func (d *Digest) most(pattern *regexp.Regexp) int {
 	return most
 }
 
-func last(lines []Line, most int) []Line { return lines[max(len(lines)-most, 0):] }
+func last[T any](all []T, most int) []T { return all[max(len(all)-most, 0):] }

@@ -96,7 +96,9 @@ func kindOf(word []byte) wordKind {
 }
 
 func hasAny(text []byte, parts []string) bool {
-	return slices.ContainsFunc(parts, func(part string) bool { return bytes.Contains(text, []byte(part)) })
+	const firstByte = 0xe2 // of every mark but one
+	return (bytes.IndexByte(text, firstByte) >= 0 || bytes.Contains(text, []byte("×"))) &&
+		slices.ContainsFunc(parts, func(part string) bool { return bytes.Contains(text, []byte(part)) })
 }
 
 // A tone is what a line seems to report.

@@ -29,15 +29,25 @@ func SampleRepos() []Repo {
 	})
 	builds := SampleBuilds()
 	pull := Pull{
-		Number: 42, Files: []string{"src/Widget.Net/Dial.OSX.cs", "docs/dialing.md"},
+		Number: 42, Files: []string{"docs/dialing.md"},
+		Patches: Patches{"src/Widget.Net/Dial.OSX.cs": "@@ -40,2 +40,3 @@ void Connect()\n     {\n+        Wait(backoff);\n         Open();"},
 		Statuses: []Check{{Name: "license/cla", Conclusion: "success"}}, Checks: append(builds[len(builds)-1].Checks(), ChecksOf(SampleRepo, run)...),
 	}
-	green := WorkflowRun{ID: SampleRun - 2, Branch: "main", Conclusion: "success"}
+	green := WorkflowRun{ID: SampleRun - 2, Branch: "main", Conclusion: "success", Commit: commitOf(SampleBuild - 10)}
 	before := WorkflowRun{ID: SampleRun - 1, Branch: run.Branch, Conclusion: "success"}
 	for _, job := range run.Jobs {
 		before.Jobs = append(before.Jobs, ActionsJob{Name: job.Name, Steps: []ActionsStep{checkout, {Name: "Test"}}})
 	}
 	green.Jobs = before.Jobs
+	commits := []Commit{{SHA: BaseSHA, Branch: "main"}}
+	for _, b := range builds {
+		next := Commit{SHA: b.commit(), Parent: commits[len(commits)-1].SHA, Title: "Update widgets"}
+		if b.ID != SampleBuild {
+			next.Branch = "main"
+		}
+		commits = append(commits, next)
+	}
+	pull.Head = run.Branch
 	issues := []Issue{KnownIssue(311, "File watcher test hangs", `"ErrorPattern": "Long Running Test.*Watcher\\.SeesRename"`)}
-	return append([]Repo{{Name: SampleRepo, Runs: []WorkflowRun{green, before, run}, Pulls: []Pull{pull}, Issues: issues}, {Name: "dotnet/dnceng"}}, sampleSources()...)
+	return append([]Repo{{Name: SampleRepo, Runs: []WorkflowRun{green, before, run}, Pulls: []Pull{pull}, Issues: issues, Commits: commits}, {Name: "dotnet/dnceng"}}, sampleSources()...)
 }

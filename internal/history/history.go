@@ -56,7 +56,8 @@ func (p *Pipeline) judge() bool {
 // Judge gives each failure its verdict. The patch must have been read.
 func (p *Pipeline) Judge(ctx context.Context, withHistory bool) {
 	p.open, p.Evidence.Logs = slices.Clone(p.Failures), map[verdict.Output][]*digest.Digest{}
-	for _, read := range []func(context.Context){p.readBase, p.readPasses, p.probe, p.readPasses, p.followUp, p.searchIssues} {
+	lookFurther := func(ctx context.Context) { _ = parallel.Do(ctx, func() { p.probe(ctx) }, func() { p.searchIssues(ctx) }) }
+	for _, read := range []func(context.Context){p.readBase, p.readPasses, lookFurther, p.readPasses, p.followUp} {
 		if !p.judge() || !withHistory {
 			return
 		}

@@ -77,7 +77,7 @@ func parse(d Diff) *File {
 		file.add(hunk)
 	}
 	changes := lists.Count(file.lines, func(l line) bool { return l.mark != ' ' })
-	file.Unread = changes < d.Changes || err != nil && d.Hunks != ""
+	file.Unread = changes < d.Changes || d.Hunks != "" && (err != nil || changes == 0)
 	// A file with no lines to show is binary, or was only moved.
 	file.EditsCode = file.Unread || changes == 0 || d.Removed || d.OldPath != "" || slices.ContainsFunc(file.lines, line.isEdit)
 	return file

@@ -105,6 +105,16 @@ func episodesIn(timeline Series, job string) (episodes []episode) {
 
 // episodes returns those of the failure's own job, and then those of the other jobs of its matrix.
 func (f *facts) episodes() []episode {
+	if f.knownEpisodes == nil {
+		f.knownEpisodes = append([]episode{}, f.findEpisodes()...)
+	}
+	return f.knownEpisodes
+}
+
+func (f *facts) findEpisodes() []episode {
+	if len(f.after)+len(f.before) == 0 {
+		return nil
+	}
 	episodes := episodesIn(slices.Concat(f.after, f.before), f.At.Job)
 	for _, at := range f.e.relatedTo(f.At).siblings {
 		episodes = append(episodes, episodesIn(f.e.see(f.Occurrence, slices.Concat(f.e.After, f.e.Before), at), at.Job)...)
@@ -140,7 +150,7 @@ func (f *facts) isBreak(e episode) bool {
 	return !e.isFlake && (e.mayBeSteady || isReverted || explains(e.first.Other) || explains(e.fix))
 }
 
-func (f *facts) flakes() []episode { return slices.DeleteFunc(f.episodes(), f.isBreak) }
+func (f *facts) flakes() []episode { return slices.DeleteFunc(slices.Clone(f.episodes()), f.isBreak) }
 
 // comesAndGoes returns the branch's flakes that excuse the failure, or none.
 func (f *facts) comesAndGoes() []episode {

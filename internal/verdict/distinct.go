@@ -39,11 +39,12 @@ type Occurrence struct {
 	Digest  *digest.Digest // of its step's log, if that was read
 	Verdict Verdict
 
-	of       *Distinct
-	place    Place
-	mainOf   *ci.Part // the part whose most important failure it is, if any
-	link     link
-	linkedTo *patch.Patch
+	of         *Distinct
+	place      Place
+	mainOf     *ci.Part // the part whose most important failure it is, if any
+	link       link
+	linkedTo   *patch.Patch // for which link was found
+	knownFault *fault
 }
 
 // Of returns the failure that it is an occurrence of.

@@ -107,13 +107,13 @@ func (e *Evidence) see(o *Occurrence, others []*Other, job ...ci.Location) Serie
 }
 
 func (e *Evidence) seeRun(o *Occurrence, other *Other, job []ci.Location) Observation {
-	seen := make(Series, len(job))
+	var seen Series
 	for i, at := range job {
 		read := other.ReadFor(o.Lookup(at))
 		if read == nil {
 			return Observation{Run: other.Run, Other: other, Outcome: Unread, Unasked: true}
 		}
-		seen[i] = e.observer.Observe(read, o.Failure.Finding, at)
+		seen = append(seen, e.observer.Observe(read, o.Failure.Finding, at))
 		seen[i].At = at
 	}
 	merged := Merge(seen[0].Run, seen...)
@@ -129,6 +129,9 @@ func (e *Evidence) seeRun(o *Occurrence, other *Other, job []ci.Location) Observ
 
 // addAttempts notes a failure and a pass of one commit.
 func (e *Evidence) addAttempts(o *Occurrence, seen *Observation, job []ci.Location) {
+	if len(seen.Other.Attempts) == 0 && !seen.Proof {
+		return
+	}
 	tries := append(e.see(o, seen.Other.Attempts, job...), *seen)
 	failed := slices.IndexFunc(tries, Observation.isSame)
 	if passed := slices.ContainsFunc(tries, func(try Observation) bool { return try.Proof }); failed >= 0 && passed {

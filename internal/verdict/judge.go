@@ -73,6 +73,7 @@ type facts struct {
 	e                                       *Evidence
 	link                                    link
 	before, after, others, sameCode, pushes Series
+	knownEpisodes                           []episode // nil until they are needed
 }
 
 func (e *Evidence) factsOf(o *Occurrence) *facts {
@@ -313,7 +314,7 @@ func isLinked(f *facts) *Verdict {
 	}
 	// A name that the change made up or took away is missing whatever the branch did meanwhile.
 	isNew := f.Failure.Category == classify.BuildFailure || f.fault() != noFault && f.nearest() < 0
-	isMissing := link.strength >= named && isNew && f.e.HasRest && !f.isSeenElsewhere()
+	isMissing := link.strength >= named && isNew && (f.e.HasRest || !f.e.HasBranch) && f.base().Outcome != Unread && !f.isSeenElsewhere()
 	// A timing error that another job of the matrix did not have needs more than an edit nearby.
 	mayBeChance := link.strength == related && f.Failure.Category == classify.TestFailure && saysLate.MatchString(f.text()) &&
 		f.failedTries() == 1 && len(f.e.relatedTo(f.At).siblings) > 0 && !f.e.failsInEveryJob(f.Occurrence)
@@ -359,14 +360,21 @@ func passedInEarlierPush(f *facts) *Verdict {
 	return nil
 }
 
+// flakedInAnotherJob is true if the same code has both passed and had the failure there.
+func (f *facts) flakedInAnotherJob() bool {
+	return slices.ContainsFunc(f.of.Occurrences, func(other *Occurrence) bool {
+		return other.Run == f.Run && other != f.Occurrence && f.e.see(other, f.e.SameCode, other.At).Count(Outcome.Passed) > 0
+	})
+}
+
 // alwaysFails needs other pull requests to have been looked at, since a fault outside fails every try too.
 func alwaysFails(f *facts) *Verdict {
 	isUnseen := func(seen Observation) bool { return seen.Outcome == Unread && !seen.seemsPassed() && !seen.Unasked }
 	isOutside := f.fault() == remoteFault || f.fault() > localFault && !f.passedMeanwhile()
 	switch {
-	case !f.e.HasRest || isOutside || !f.e.Patch.MayChangeBehavior() || f.hasPassed() || slices.ContainsFunc(f.others, isUnseen):
+	case !f.e.HasRest || isOutside || len(f.e.Patch.Files) > 0 && !f.e.Patch.MayChangeBehavior() || f.hasPassed() || slices.ContainsFunc(f.others, isUnseen):
 		return nil
-	case !f.mayBlame() || !f.isBaseFresh():
+	case !f.mayBlame() || !f.isBaseFresh() || f.flakedInAnotherJob():
 		return nil
 	case f.sameCode.Count(isSameError) > 0:
 		return f.blame(fmt.Sprintf("It failed in all %d tries of this code.", 1+f.sameCode.Count(isSameError)))

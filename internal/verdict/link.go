@@ -83,6 +83,8 @@ func (o *Occurrence) linkByPosition(p *patch.Patch) link {
 		return linkf(edited, "The error is at %s:%d, a line that this change edits.", file.Path, f.Line)
 	case f.Test != "" && (patch.IsTestFile(file.Path) || !file.EditsCode):
 		return link{} // it edits another test, or only comments, which a linter may mind but a test cannot
+	case isBuild && file.Unread:
+		return linkf(named, "The error is in %s, which this change edits.", file.Path)
 	case file.EditsWithin(f.Line, nearLines):
 		return linkf(named, "The error is at %s:%d, beside a line that this change edits.", file.Path, f.Line)
 	}

@@ -56,7 +56,7 @@ func TestObserveAPart(t *testing.T) {
 		"it failed alike":            {onLinux(failing(dials, adds, noPort)), SameError, SameError},
 		"it failed with another":     {onLinux(failing(addsThrows, noSize)), OtherError, OtherError},
 		"it asserted another value":  {onLinux(failing(addsToZero)), OtherError, OtherError},
-		"another test failed":        {onLinux(failing(dials)), NotRun, OtherError},
+		"another test failed":        {onLinux(failing(dials)), Absent, OtherError},
 		"its log was not read":       {onLinux(unreadLog), Unread, Unread},
 		"it was skipped":             {onLinux(step(ci.Skipped)), NotRun, NotRun},
 		"it was cancelled":           {onLinux(step(ci.Cancelled)), NotRun, NotRun},

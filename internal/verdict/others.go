@@ -27,6 +27,9 @@ func (e *Evidence) jobsLike(o *Occurrence) [][]ci.Location {
 
 // inOtherPulls returns the failure's occurrences in other pull requests, those in its own job first.
 func (f *facts) inOtherPulls() (found Series) {
+	if len(f.others) == 0 {
+		return nil
+	}
 	for _, job := range f.e.jobsLike(f.Occurrence) {
 		found = append(found, lists.Keep(f.e.see(f.Occurrence, f.e.Others, job...), Observation.isSame)...)
 	}

@@ -42,6 +42,13 @@ var faults = []faultKind{
 }
 
 func (o *Occurrence) fault() fault {
+	if o.knownFault == nil {
+		o.knownFault = new(o.findFault())
+	}
+	return *o.knownFault
+}
+
+func (o *Occurrence) findFault() fault {
 	if o.Failure.Infrastructure != "" {
 		return machineFault
 	} else if o.Failure.Category != classify.InfrastructureError {
@@ -124,8 +131,6 @@ func (f *facts) doubtOfFault() string {
 		return f.link.reason
 	case kind == lastingFault && f.e.Patch.MayEditInputs(f.commands()):
 		return "This change may edit a workflow, script or manifest, which can cause such an error."
-	case f.e.Patch.Incomplete:
-		return "The change could not be read, and may name what failed."
 	case f.isSeenElsewhere():
 		return ""
 	case f.failedTries() > 1 && (kind != remoteFault || f.passedMeanwhile() || !f.e.HasRest):

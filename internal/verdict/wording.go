@@ -16,12 +16,12 @@ const NotCompared = "Not compared with other runs."
 // unexplained says what was checked, what hints either way, and what would settle it.
 func (f *facts) unexplained() *Verdict {
 	said := []string{cmp.Or(f.Failure.Because, f.describeBranch())}
-	if doubt := f.doubtOfFault(); f.fault() != noFault && doubt != "" {
-		said = append(said, doubt)
+	if f.fault() != noFault && f.doubtOfFault() != "" {
+		said = append(said, f.doubtOfFault())
 	} else if f.link.strength > unlinked {
 		said = append(said, f.link.reason)
 	}
-	if others := lists.Keep(f.inOtherPullsIfRead(), func(seen Observation) bool { return !f.isCopy(seen.Other) }); len(others) > 0 {
+	if others := lists.Keep(f.inOtherPulls(), func(seen Observation) bool { return !f.isCopy(seen.Other) }); len(others) > 0 {
 		said = append(said, "Another pull request has it too, in "+others[0].Run.Name+", but that is not proof enough.")
 	}
 	if f.e.Patch.OnlyDocs() {
@@ -37,17 +37,10 @@ func (f *facts) unexplained() *Verdict {
 	switch isRepeatable := f.Failure.Next == "" && f.e.HasBranch && f.IsComparable() && !f.isCompileError() && f.fault() == noFault; {
 	case isRepeatable && f.baseLacksIt() && f.failedTries() == 1 && !f.hasPassed():
 		v.Next = "Run the job again: a pass shows a flake, and the same error points to this change. " + v.Next
-	case isRepeatable && !f.baseLacksIt():
+	case isRepeatable && !f.baseLacksIt() && !f.base().Outcome.Failed():
 		v.Next = "Run the job on " + f.e.Change.Branch + " to see whether it fails there too. " + v.Next
 	}
 	return v
-}
-
-func (f *facts) inOtherPullsIfRead() Series {
-	if len(f.others) == 0 {
-		return nil
-	}
-	return f.inOtherPulls()
 }
 
 // what names the thing that failed.
@@ -91,7 +84,7 @@ func (f *facts) describeBranch() string {
 	case base.Outcome == SameError:
 		return fmt.Sprintf("%s had the same error in %s, but may have fixed it before the base of this change.", branch, base.Run.Name)
 	case !f.baseLacksIt():
-		return fmt.Sprintf("This %s fails on %s too, in %s, but not in the same way.", f.what(), branch, base.Run.Name)
+		return fmt.Sprintf("This %s fails on %s too, in %s, but with another error.", f.what(), branch, base.Run.Name)
 	case len(f.comesAndGoes()) > 0:
 		return f.describeGreen() + " It comes and goes there, but this change may have made it worse."
 	case len(f.episodes()) > 0:

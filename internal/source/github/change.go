@@ -45,10 +45,9 @@ func (h *Host) findChange(ctx context.Context, run *ci.Run) (ci.Change, error) {
 	}
 	main, mainErr := "", error(nil)
 	if run.Branch != "" {
-		main, mainErr = h.defaults.Get(run.Repo, func() (string, error) { return h.Client.DefaultBranch(ctx, run.Repo) })
-	}
-	if run.Branch != "" && run.Branch == main {
-		return ci.Change{Kind: ci.OwnCommit, Branch: main}, nil
+		if main, mainErr = h.defaultBranch(ctx, run.Repo); run.Branch == main {
+			return ci.Change{Kind: ci.OwnCommit, Branch: main}, nil
+		}
 	}
 	switch pr, err := h.pullOf(ctx, run); {
 	case err != nil:
@@ -56,14 +55,23 @@ func (h *Host) findChange(ctx context.Context, run *ci.Run) (ci.Change, error) {
 	case pr != nil:
 		h.pulls.Put(idOf(run.Repo, pr.Number), pr)
 		return changeOf(pr), nil
-	case run.Branch == "" && run.Checks == nil:
-		return ci.Change{}, errors.New("its pull request was not found")
+	case isFork(run):
+		return ci.Change{}, errors.New("it is of a fork, and its pull request was not found")
 	case run.Branch == "":
-		return ci.Change{Kind: ci.OwnCommit}, nil
+		main, mainErr = h.defaultBranch(ctx, run.Repo)
+		return ci.Change{Kind: ci.TopicBranch, Branch: main, HeadBranch: run.HeadBranch}, ignoreNotFound(mainErr)
 	case mainErr != nil || h.isShared(ctx, run):
 		return ci.Change{Kind: ci.OwnCommit, Branch: run.Branch}, ignoreNotFound(mainErr)
 	}
 	return ci.Change{Kind: ci.TopicBranch, Branch: main, HeadBranch: run.Branch}, nil
+}
+
+func (h *Host) defaultBranch(ctx context.Context, repo string) (string, error) {
+	return h.defaults.Get(repo, func() (string, error) { return h.Client.DefaultBranch(ctx, repo) })
+}
+
+func isFork(run *ci.Run) bool {
+	return run.HeadRepo != "" && !strings.EqualFold(run.HeadRepo, run.Repo)
 }
 
 func ignoreNotFound(err error) error {
@@ -86,18 +94,21 @@ func (h *Host) pullOf(ctx context.Context, run *ci.Run) (*ghactions.PullRequest,
 		return run.HeadBranch == "" || pr.HeadBranch == "" || pr.HeadBranch == run.HeadBranch
 	}
 	var found []ghactions.PullRequest
-	owner, _, _ := strings.Cut(run.HeadRepo, "/")
-	if isFork := run.HeadRepo != "" && !strings.EqualFold(run.HeadRepo, run.Repo); isFork {
+	if !isFork(run) {
+		listed, err := h.Client.PullRequests(ctx, run.Repo, run.Commit)
+		if err != nil {
+			return nil, ignoreNotFound(err)
+		}
+		found = lists.Keep(listed.Results, isOfBranch)
+	}
+	// A forced push takes a commit out of its pull request.
+	if owner, _, _ := strings.Cut(run.HeadRepo, "/"); len(found) == 0 && owner != "" && run.Branch == "" {
 		listed, err := h.Client.FindPullRequests(ctx, run.Repo, owner, run.HeadBranch)
 		if err != nil {
-			return nil, err
+			return nil, ignoreNotFound(err)
 		}
 		// A fork may send many pull requests from one branch, one after another.
 		found = lists.Keep(listed.Results, func(pr ghactions.PullRequest) bool { return pr.HeadSHA == run.Commit || pr.Open })
-	} else if listed, err := h.Client.PullRequests(ctx, run.Repo, run.Commit); err == nil {
-		found = lists.Keep(listed.Results, isOfBranch)
-	} else {
-		return nil, ignoreNotFound(err)
 	}
 	if len(found) == 0 {
 		return nil, nil

@@ -148,10 +148,13 @@ func (j *failedJob) partOf(step ghactions.Step) *ci.Part {
 
 // addFailures gives each finding to its steps. The excerpt goes with the first.
 func (j *failedJob) addFailures() {
-	printed := digest.Decode(j.read.Digest)
+	printed := digest.Decode(j.read.Digests[0])
 	for _, part := range j.job.Parts {
-		if part.LogUnread = part.LogUnread && j.read.Unread; part.Result == ci.Failed || part.Result == ci.Cancelled {
+		if part.LogUnread = part.LogUnread && j.read.Unread; part.Result != ci.Passed && part.Result != ci.Skipped {
 			part.Digest = printed
+			if own := j.read.Digests[part.Number]; own != nil && part.Number > 0 {
+				part.Digest = digest.Decode(own)
+			}
 		}
 	}
 	for i, f := range j.findings {
