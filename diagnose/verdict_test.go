@@ -17,6 +17,7 @@ import (
 type verdictCase struct {
 	pull
 	status      diagnose.Status // by default failed
+	target      string          // by default the pull request
 	verdicts    []string
 	says, lacks []string
 }
@@ -119,7 +120,7 @@ func historyScenarios() map[string]verdictCase {
 		"fails on its only leg":           {pull: onMain(bad, good, good), verdicts: are(openTest), says: are("main does not have it in build 900051", "Run the job again")},
 		"passes on another leg":           {pull: onMain(adds(notEqual, notEqual, passes), adds(passes, passes, passes)), verdicts: are(openTest)},
 		"fails in another pipeline":       {pull: onMain(bad, good, variant(bad, func(b *fake.Build) { b.Pipeline = "outerloop" })), verdicts: are(openTest)},
-		"main has only another pipeline": {pull: onMain(bad, variant(bad, func(b *fake.Build) { b.Pipeline = "rolling" })), verdicts: are(oldTest)},
+		"main has only another pipeline":  {pull: onMain(bad, variant(bad, func(b *fake.Build) { b.Pipeline = "rolling" })), verdicts: are(oldTest)},
 		"fails on main, not on its base":  {pull: onMain(bad, bad).with(func(p *pull) { p.Base = "release/9.0" }), verdicts: are(openTest), says: are("no run on release/9.0")},
 		"failed in its own earlier push":  {pull: pull{builds: builds(bad), other: builds(variant(bad, func(b *fake.Build) { b.ID, b.Commit = buildID-1, "abcdef0" }))}, verdicts: are(openTest)},
 		"passed in its own earlier push":  {pull: pull{builds: builds(bad), other: builds(variant(good, func(b *fake.Build) { b.ID, b.Commit = buildID-1, "abcdef0" }))}, verdicts: are(openTest)},
@@ -340,7 +341,7 @@ func fanOutScenarios() map[string]verdictCase {
 
 func scenarios() map[string]verdictCase {
 	all := historyScenarios()
-	for _, more := range []map[string]verdictCase{knownIssueScenarios(), falseSignalScenarios(), fanOutScenarios()} {
+	for _, more := range []map[string]verdictCase{knownIssueScenarios(), falseSignalScenarios(), fanOutScenarios(), blockedScenarios(), rightRunScenarios()} {
 		maps.Copy(all, more)
 	}
 	return all
@@ -349,7 +350,8 @@ func scenarios() map[string]verdictCase {
 func TestVerdicts(t *testing.T) {
 	for name, c := range scenarios() {
 		t.Run(name, func(t *testing.T) {
-			d := c.serve(t).diagnose(t)
+			d := expect.Must(c.serve(t).Diagnose(t.Context(), cmp.Or(c.target, pullRef), nil))
+			expect.Equal(t, strings.Contains(d.Summary, "None needs"), !d.Blocked && len(d.Causes) > 0 && c.target == "")
 			expect.Equal(t, d.Status, cmp.Or(c.status, diagnose.Failed))
 			expect.Equal(t, verdicts(d), c.verdicts)
 			expect.Has(t, expect.JSON(d), c.says...)
@@ -368,7 +370,7 @@ func isCleared(c diagnose.Cause) bool {
 // The property is tried on every route of every scenario, which leaves nothing to a seed.
 func TestNoFailedRequestPassesATargetOrClearsACause(t *testing.T) {
 	for name, c := range scenarios() {
-		if c.status == diagnose.Passed || c.broken != nil {
+		if c.status == diagnose.Passed || c.broken != nil || c.target != "" {
 			continue
 		}
 		t.Run(name, func(t *testing.T) {
@@ -387,11 +389,15 @@ func TestNoFailedRequestPassesATargetOrClearsACause(t *testing.T) {
 				if testing.Short() {
 					statuses = statuses[len(path+name)%len(statuses):][:1]
 				}
+				// A server that has no protection for a branch answers 404, as one that has no rulesets does.
+				if strings.Contains(path, "/branches/") {
+					statuses = []int{http.StatusBadGateway}
+				}
 				for _, status := range statuses {
 					undo := s.intercept(path, fake.Status(status))
 					d, err := s.Diagnose(t.Context(), pullRef, nil)
 					undo()
-					if err == nil && (d.Status == diagnose.Passed || slices.ContainsFunc(d.Causes, wronglyCleared) || (blocked && strings.Contains(d.Summary, "None needs"))) {
+					if err == nil && (d.Status == diagnose.Passed || slices.ContainsFunc(d.Causes, wronglyCleared) || whole.Blocked && (!d.Blocked || strings.Contains(d.Summary, "None needs"))) {
 						t.Errorf("with %d for %s: %s", status, path, d.Text(nil))
 					}
 				}

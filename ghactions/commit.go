@@ -133,6 +133,8 @@ type CommitCheck struct {
 	Issues []string
 }
 
+func (c CommitCheck) isOfActions() bool { return c.App == "github-actions" }
+
 // Commit gathers the checks, statuses and runs of the commit or pull request that target names.
 func (c *Client) Commit(ctx context.Context, target string) (*Commit, error) {
 	r, err := c.open(ctx, target)
@@ -171,7 +173,7 @@ func (c *Client) Commit(ctx context.Context, target string) (*Commit, error) {
 		return nil, cmp.Or(err, r.ifUnknownCommit(checksErr, commit.SHA))
 	case checksErr != nil:
 		commit.Gaps = append(commit.Gaps, fmt.Sprintf("The checks could not be read: %v.", checksErr))
-	case runsErr != nil && httpx.StatusCode(runsErr) != 404:
+	case runsErr != nil && (httpx.StatusCode(runsErr) != 404 || slices.ContainsFunc(commit.Checks, CommitCheck.isOfActions)):
 		commit.Gaps = append(commit.Gaps, fmt.Sprintf("The Actions runs could not be listed: %v.", runsErr))
 	}
 	for _, run := range runs {

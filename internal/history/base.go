@@ -187,7 +187,7 @@ func (p *Pipeline) findBaseElsewhere(ctx context.Context) {
 	around, err := p.Source.List(ctx, ci.Query{Like: run, Scope: ci.Around, Until: run.Created})
 	p.unread("The list of other runs", err)
 	found := lists.First(lists.Keep(around, func(other *ci.Run) bool { return other.Head() == p.base && other.Result != ci.Cancelled }), 1)
-	isForeign := len(found) == 0 && len(e.Before) == 0
+	isForeign := len(found)+len(p.branchRuns)+len(p.Unread) == 0
 	if isForeign {
 		anywhere, err := p.Source.List(ctx, ci.Query{Like: run, Scope: ci.OnBranchAnywhere, Branch: e.Change.Branch, Until: run.Created})
 		p.unread("The list of other runs", err)

@@ -105,6 +105,7 @@ func chooseOthers(run *ci.Run, all []*ci.Run) (chosen []*verdict.Other) {
 // probe reads the change's own runs, and looks for each failure in the red runs of the branch and of other pull requests.
 func (p *Pipeline) probe(ctx context.Context) {
 	const maxOtherReports, maxUnknownRuns = 6, 10
+	const maxAge = 30 * ci.Lately // of a flake that counts; the logs of older runs may have expired
 	e := p.Evidence
 	p.listRest(ctx)
 	var todo plan
@@ -122,7 +123,9 @@ func (p *Pipeline) probe(ctx context.Context) {
 	onBranch, after := slices.Concat(e.Before, e.After), len(e.Before)
 	slices.Reverse(onBranch[after:])
 	// A run that passed may have failed at first. Where the service does not say, it is read last.
-	mayHaveFailed := func(other *verdict.Other) bool { return other.Run.Result != ci.Passed || other.Run.Attempt > 1 }
+	mayHaveFailed := func(other *verdict.Other) bool {
+		return (other.Run.Result != ci.Passed || other.Run.Attempt > 1) && p.run().Created.Sub(other.Run.Created) <= maxAge
+	}
 	isUnknown := func(other *verdict.Other) bool { return other.Run.Result == ci.Passed && other.Run.Attempt == 0 }
 	red := interleave(lists.Keep(e.Others, func(other *verdict.Other) bool { return other.Run.Result == ci.Failed }), lists.Keep(onBranch, mayHaveFailed))
 	for _, o := range verdict.Representatives(p.open) {

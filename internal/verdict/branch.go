@@ -159,6 +159,8 @@ func (f *facts) comesAndGoes() []episode {
 	if len(own) > 1 || len(own) == 1 && own[0].isFlake {
 		return own
 	}
+	// What has not ended in another job may be a break of that job's own.
+	flakes = lists.Keep(flakes, func(e episode) bool { return e.fix != nil })
 	wanders := slices.ContainsFunc(flakes, func(e episode) bool { return e.job != flakes[0].job && e.first.Other != flakes[0].first.Other })
 	if wanders {
 		return flakes
@@ -166,12 +168,14 @@ func (f *facts) comesAndGoes() []episode {
 	return nil
 }
 
-// usualJobs is in how many jobs of its matrix the failure usually is, in a run that has it.
+// usualJobs is in how many jobs of its matrix the failure usually is, in a run that has it. In doubt, that is one.
 func (f *facts) usualJobs(runs []*Other) int {
 	counts := make([]int, len(runs))
 	for _, at := range slices.Concat([]ci.Location{f.At}, f.e.relatedTo(f.At).siblings) {
 		for i, seen := range f.e.see(f.Occurrence, runs, at) {
-			if seen.isSame() {
+			if seen.isLost() {
+				return 1
+			} else if seen.isSame() {
 				counts[i]++
 			}
 		}
@@ -182,11 +186,11 @@ func (f *facts) usualJobs(runs []*Other) int {
 
 // failedTries counts the failure's own occurrence, and each other try of the change that had it or may have.
 func (f *facts) failedTries() int {
-	return 1 + lists.Count(f.sameCode, func(seen Observation) bool { return seen.Outcome == SameError || seen.Outcome == Unread })
+	return 1 + lists.Count(f.sameCode, Observation.mayBeSame)
 }
 
 // repeats is how often the change has had the failure before this time.
-func (f *facts) repeats() int { return f.failedTries() - 1 + lists.Count(f.pushes, Observation.isSame) }
+func (f *facts) repeats() int { return f.failedTries() - 1 + lists.Count(f.pushes, Observation.mayBeSame) }
 
 // A flake excuses a failure only if it is this likely to repeat as often. Below unlikely, it is no reason to doubt a blame.
 const likely, unlikely = 0.2, 0.02

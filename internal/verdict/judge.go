@@ -251,6 +251,9 @@ func flakesOnBranch(f *facts) *Verdict {
 		return nil
 	}
 	timeline := lists.Keep(slices.Concat(f.after, f.before), f.mayHaveRun)
+	if slices.ContainsFunc(timeline, Observation.isLost) { // and may show them to be something else
+		return nil
+	}
 	because := fmt.Sprintf("It comes and goes on %s: the same error struck %s in the %s around the base.",
 		f.e.Change.Branch, english.Count(len(flakes), "time"), english.Count(len(timeline), "run"))
 	const next = "Not caused by this change. Run it again. No known issue tracks it yet: file one."
@@ -264,7 +267,7 @@ func failsInOtherPulls(f *facts) *Verdict {
 		return nil
 	}
 	witnesses := f.witnesses()
-	if len(witnesses) == 0 {
+	if len(witnesses) == 0 || slices.ContainsFunc(f.others, Observation.isLost) {
 		return nil
 	}
 	oldest := slices.Min(lists.Map(witnesses, func(seen Observation) int64 { return seen.Run.ID }))
@@ -369,10 +372,9 @@ func (f *facts) flakedInAnotherJob() bool {
 
 // alwaysFails needs other pull requests to have been looked at, since a fault outside fails every try too.
 func alwaysFails(f *facts) *Verdict {
-	isUnseen := func(seen Observation) bool { return seen.Outcome == Unread && !seen.seemsPassed() && !seen.Unasked }
 	isOutside := f.fault() == remoteFault || f.fault() > localFault && !f.passedMeanwhile()
 	switch {
-	case !f.e.HasRest || isOutside || len(f.e.Patch.Files) > 0 && !f.e.Patch.MayChangeBehavior() || f.hasPassed() || slices.ContainsFunc(f.others, isUnseen):
+	case !f.e.HasRest || isOutside || len(f.e.Patch.Files) > 0 && !f.e.Patch.MayChangeBehavior() || f.hasPassed() || slices.ContainsFunc(f.others, Observation.isLost):
 		return nil
 	case !f.mayBlame() || !f.isBaseFresh() || f.flakedInAnotherJob():
 		return nil

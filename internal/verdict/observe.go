@@ -42,6 +42,11 @@ type Observation struct {
 
 func (o Observation) isSame() bool { return o.Outcome == SameError || o.Flaked }
 
+func (o Observation) mayBeSame() bool { return o.Outcome == SameError || o.Outcome == Unread && !o.seemsPassed() }
+
+// isLost is true of a run that was asked for, and could not be read.
+func (o Observation) isLost() bool { return o.Outcome == Unread && !o.Unasked }
+
 // seemsPassed takes the word of a whole run that has not been read.
 func (o Observation) seemsPassed() bool {
 	return o.Outcome.Passed() || o.Unasked && o.Run.Result == ci.Passed

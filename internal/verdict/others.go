@@ -83,10 +83,11 @@ func (f *facts) witnesses() (found Series) {
 // wasShedSince is true if another pull request may only have met a break of the branch, which was mended before the base.
 func (f *facts) wasShedSince(seen Observation) bool {
 	// Where the change touches what failed, only a run on its own base or a later one shows that it did not bring it back.
-	mayBeOlder := f.base().Other == nil || f.base().Run.ID > seen.Run.ID
+	mayBeOlder := f.base().Other == nil || f.base().isLost() || f.base().Run.ID > seen.Run.ID
 	passedSince := slices.ContainsFunc(f.others, func(later Observation) bool { return later.seemsPassed() && later.Run.ID > seen.Run.ID })
 	isSuspect := f.link.strength > unlinked && mayBeOlder && (f.base().Other != nil || passedSince)
-	return isSuspect || f.wasMendedAfter(seen)
+	mayHaveBroken := slices.ContainsFunc(f.before, Observation.isLost) && f.e.Before[0].Run.ID > seen.Run.ID
+	return isSuspect || mayHaveBroken || f.wasMendedAfter(seen)
 }
 
 // wasMendedAfter is true if the branch had a break with this failure, and mended it between another run and the base.
