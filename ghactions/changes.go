@@ -19,6 +19,7 @@ import (
 type FileDiff struct {
 	Path    string `json:"path"`
 	OldPath string `json:"old_path,omitempty"` // if it was renamed
+	Added   bool   `json:"added,omitempty"`
 	Removed bool   `json:"removed,omitempty"`
 	// Patch is the hunks of a unified diff, as they were written: not masked, and not
 	// safe to show. It is empty for a file that is binary, very large or only renamed.
@@ -34,7 +35,10 @@ type wireDiff struct {
 }
 
 func (w wireDiff) describe() FileDiff {
-	return FileDiff{shown(w.Filename), shown(w.PreviousFilename), w.Status == "removed", w.Patch, max(w.Changes, w.Additions+w.Deletions)}
+	return FileDiff{
+		Path: shown(w.Filename), OldPath: shown(w.PreviousFilename), Added: w.Status == "added", Removed: w.Status == "removed",
+		Patch: w.Patch, Changes: max(w.Changes, w.Additions+w.Deletions),
+	}
 }
 
 // Diff lists the files that a pull request changes, up to 2,999.

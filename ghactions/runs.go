@@ -10,6 +10,7 @@ import (
 
 	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/httpx"
+	"github.com/hlx-ci/hlx/internal/lists"
 	"github.com/hlx-ci/hlx/internal/names"
 )
 
@@ -46,8 +47,10 @@ func (w wireRun) describe() Run {
 		Event: shown(w.Event), Attempt: w.RunAttempt, Status: shown(w.Status), Conclusion: Nullable(shown(w.Conclusion)), CreatedAt: w.CreatedAt.Time, URL: page(w.HTMLURL),
 		Path: shown(w.Path), HeadRepo: shown(w.HeadRepository.FullName),
 	}
-	if len(w.PullRequests) == 1 && strings.HasPrefix(w.Event, "pull_request") {
-		run.PullRequest = w.PullRequests[0].Number
+	// The list may have pull requests of other repositories that are made from this commit.
+	own := lists.Keep(w.PullRequests, func(pr wirePull) bool { return pr.Base.Repo.ID == w.Repository.ID })
+	if len(own) == 1 && strings.HasPrefix(w.Event, "pull_request") {
+		run.PullRequest = own[0].Number
 	}
 	return run
 }

@@ -12,21 +12,23 @@ import (
 type wireRun struct {
 	ID                                    int64
 	Name, Path, Event, Status, Conclusion string
-	WorkflowID                            int64                  `json:"workflow_id"`
-	DisplayTitle                          string                 `json:"display_title"`
-	RunAttempt                            int                    `json:"run_attempt"`
-	HeadBranch                            string                 `json:"head_branch"`
-	HeadSHA                               string                 `json:"head_sha"`
-	CreatedAt                             httpx.Time             `json:"created_at"`
-	UpdatedAt                             httpx.Time             `json:"updated_at"`
-	HTMLURL                               string                 `json:"html_url"`
-	HeadRepository                        wireRepoName           `json:"head_repository"`
-	PullRequests                          []struct{ Number int } `json:"pull_requests"`
+	WorkflowID                            int64        `json:"workflow_id"`
+	DisplayTitle                          string       `json:"display_title"`
+	RunAttempt                            int          `json:"run_attempt"`
+	HeadBranch                            string       `json:"head_branch"`
+	HeadSHA                               string       `json:"head_sha"`
+	CreatedAt                             httpx.Time   `json:"created_at"`
+	UpdatedAt                             httpx.Time   `json:"updated_at"`
+	HTMLURL                               string       `json:"html_url"`
+	HeadRepository                        wireRepoName `json:"head_repository"`
+	PullRequests                          []wirePull   `json:"pull_requests"`
+	Repository                            wireRepoName
 }
 
 type wireUser struct{ Login string }
 
 type wireRepoName struct {
+	ID       int64
 	FullName string `json:"full_name"`
 }
 

@@ -57,18 +57,17 @@ func (p *Pipeline) readPasses(ctx context.Context) {
 
 func hasPassed(other *verdict.Other) bool { return other.Run.Result == ci.Passed }
 
-// Untested says what would have tested the change, but did not. It asks a green run whether it skips the same things.
+// Untested says what would have tested the change, but did not. It asks green runs whether they skip the same things.
 func (p *Pipeline) Untested(ctx context.Context, withHistory bool) []string {
 	e := p.Evidence
 	if skipped := verdict.SkippedParts(p.run()); len(skipped) > 0 && withHistory {
 		p.listRest(ctx)
-		// The branch may run what a pull request never does, and skip what it always does.
-		if green := lists.Keep(slices.Concat(e.Others, e.Before), hasPassed); len(green) > 0 {
-			var todo plan
-			todo.add(green[0], lists.Map(skipped, func(at ci.Location) ci.Lookup { return ci.Lookup{At: at} })...)
-			p.Budget += p.Source.Cost(todo.lookups[green[0]])
-			p.carryOut(ctx, todo)
+		var todo plan
+		for _, green := range e.Greens() {
+			todo.add(green, lists.Map(skipped, func(at ci.Location) ci.Lookup { return ci.Lookup{At: at} })...)
+			p.Budget += p.Source.Cost(todo.lookups[green])
 		}
+		p.carryOut(ctx, todo)
 	}
 	return e.Untested(p.Failures)
 }

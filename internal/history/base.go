@@ -226,8 +226,13 @@ func (p *Pipeline) readBase(ctx context.Context) {
 			behind = append(behind, nearest[0])
 		}
 	}
-	each(ctx, p, "The commits before the base", behind, func(other *verdict.Other) error {
-		if e.Change.Kind == ci.NoChange {
+	p.readSince(ctx, behind)
+}
+
+// readSince reads what the branch's commits changed between some of its runs and the base.
+func (p *Pipeline) readSince(ctx context.Context, runs []*verdict.Other) {
+	each(ctx, p, "The commits before the base", runs, func(other *verdict.Other) error {
+		if p.Evidence.Change.Kind == ci.NoChange {
 			other.Since = patch.Unknown()
 			return nil
 		}

@@ -56,7 +56,9 @@ func (p *Pipeline) judge() bool {
 // Judge gives each failure its verdict. The patch must have been read.
 func (p *Pipeline) Judge(ctx context.Context, withHistory bool) {
 	p.open, p.Evidence.Logs = slices.Clone(p.Failures), map[verdict.Output][]*digest.Digest{}
-	lookFurther := func(ctx context.Context) { _ = parallel.Do(ctx, func() { p.probe(ctx) }, func() { p.searchIssues(ctx) }) }
+	lookFurther := func(ctx context.Context) {
+		_ = parallel.Do(ctx, func() { p.probe(ctx) }, func() { p.searchIssues(ctx) })
+	}
 	for _, read := range []func(context.Context){p.readBase, p.readPasses, lookFurther, p.readPasses, p.followUp} {
 		if !p.judge() || !withHistory {
 			return

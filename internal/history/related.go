@@ -41,22 +41,28 @@ func (p *Pipeline) listRest(ctx context.Context) {
 		isListed := slices.ContainsFunc(own, func(listed *ci.Run) bool { return listed.ID == other.ID })
 		switch {
 		case isListed:
-		case other.Head() == run.Head():
+		case p.hasSameHead(other):
 			own = append(own, other)
-		case !isPush(other) && !other.InQueue && (other.PullRequest == 0 || other.PullRequest != e.Change.Number):
+		case other.InQueue && (!run.InQueue || other.ID > run.ID): // it may hold this change
+		case !isPush(other) && (other.PullRequest == 0 || other.PullRequest != e.Change.Number):
 			others = append(others, other)
 		}
 	}
-	p.addOwn(ctx, lists.Keep(own, func(other *ci.Run) bool { return other.Result != ci.Skipped && other.InQueue == run.InQueue }))
+	p.addOwn(ctx, lists.Keep(own, func(other *ci.Run) bool { return other.Result != ci.Skipped }))
 	e.Others = chooseOthers(run, others)
+}
+
+// hasSameHead takes a merge queue's run to be of its pull request's newest commit.
+func (p *Pipeline) hasSameHead(other *ci.Run) bool {
+	return other.Head() == p.run().Head() || p.run().InQueue && other.Head() == p.Evidence.Change.HeadCommit
 }
 
 // addOwn sorts the change's other runs into those of the same code and those of earlier commits.
 func (p *Pipeline) addOwn(ctx context.Context, own []*ci.Run) {
 	e, run := p.Evidence, p.run()
-	ofCommit := lists.Map(lists.First(lists.Keep(own, func(other *ci.Run) bool { return other.Head() == run.Head() }), maxSameCommit), newOther)
+	ofCommit := lists.Map(lists.First(lists.Keep(own, p.hasSameHead), maxSameCommit), newOther)
 	e.Pushes = lists.Map(lists.First(lists.Keep(own, func(other *ci.Run) bool {
-		return other.Head() != run.Head() && other.ID < run.ID && other.Result != ci.Cancelled && isPush(other) == isPush(run)
+		return !p.hasSameHead(other) && other.ID < run.ID && other.Result != ci.Cancelled && isPush(other) == isPush(run)
 	}), maxPushes), newOther)
 	each(ctx, p, "The base of another run", slices.Concat(ofCommit, e.Pushes), func(other *verdict.Other) (err error) {
 		other.IsOnBase, err = p.hasSameBase(ctx, other.Run)
@@ -179,6 +185,11 @@ func (p *Pipeline) followUp(ctx context.Context) {
 		}
 	}
 	p.carryOut(ctx, todo)
+	var moved []*verdict.Other
+	for _, o := range verdict.Representatives(p.open) {
+		moved = appendNew(moved, e.AtOtherLines(o)...)
+	}
+	p.readSince(ctx, lists.First(moved, maxAttempts))
 	p.readChanges(ctx, pulls)
 }
 
@@ -260,12 +271,14 @@ func (p *Pipeline) searchIssues(ctx context.Context) {
 		}
 	}
 	found, _ := parallel.Map(ctx, tests, maxSearches, nil, func(test string) ([]ci.Issue, error) {
-		return p.Host.IssuesNaming(ctx, p.run().Repo, patch.OwnName(test))
+		return p.Host.IssuesNaming(ctx, p.run().Repo, patch.NewTest(test, "", 0).Name())
 	})
 	e.Mentions = map[string]ci.Issue{}
 	for i, test := range tests {
 		// A search finds other forms of a word too. One that fails costs only a hint.
-		names := func(issue ci.Issue) bool { return patch.NamesTest(issue.Title+"\n"+issue.Body, test) }
+		names := func(issue ci.Issue) bool {
+			return patch.NewTest(test, "", 0).IsNamedIn(issue.Title + "\n" + issue.Body)
+		}
 		if at := slices.IndexFunc(found[i].Value, names); at >= 0 {
 			e.Mentions[test] = found[i].Value[at]
 		}

@@ -16,8 +16,7 @@ var (
 	testData = regexp.MustCompile(`(?i)(?:^|/)(?:tests?|specs?|testdata|fixtures?|__\w+__|golden|snapshots?|templates?|resources)/`)
 )
 
-// IsDoc is true of a file that is written for people, and is not among the data of tests.
-func IsDoc(file string) bool { return docFile.MatchString(file) && !testData.MatchString(file) }
+func isDoc(file string) bool { return docFile.MatchString(file) && !testData.MatchString(file) }
 
 // Languages whose files can test each other have one name.
 var languages = map[string]string{
@@ -34,25 +33,9 @@ func languageOf(file string) string {
 	return strings.TrimPrefix(extension, ".")
 }
 
-var (
-	slashComments = strings.Fields("go jvm dotnet js c rs swift php dart proto zig gradle kts")
-	hashComments  = strings.Fields("py rb ex sh bash yaml toml r pl tf ps1 cmake nim jl cfg")
-	// A directive is a comment that a compiler or a linter obeys.
-	directive = regexp.MustCompile(`^#!|^//(?:go:|nolint|\s*\+build|\s*Output:|/ <reference)|eslint|@ts-|noqa|type: ?ignore|pylint|rubocop|` +
-		`frozen_string|prettier|NOLINT|shellcheck|` + "```")
-)
+var sourceLanguages = strings.Fields("go jvm dotnet js c rs swift php dart zig py rb ex r pl nim jl ml hs")
 
-// isComment is false in doubt.
-func isComment(file, text string) bool {
-	marks := []string(nil)
-	if language := languageOf(file); slices.Contains(slashComments, language) {
-		marks = []string{"//", "* ", "*/", "/**"}
-	} else if slices.Contains(hashComments, language) {
-		marks = []string{"#"}
-	}
-	isWhole := !strings.Contains(strings.TrimSuffix(text, "*/"), "*/")
-	return slices.ContainsFunc(marks, func(mark string) bool { return strings.HasPrefix(text+" ", mark) }) && isWhole && !directive.MatchString(text)
-}
+func isSource(language string) bool { return slices.Contains(sourceLanguages, language) }
 
 // stemOf returns a file's name up to its first dot.
 func stemOf(file string) string {
@@ -88,46 +71,88 @@ var (
 	scriptFile   = regexp.MustCompile(`(?i)\.(?:sh|bash|ps1|cmd|bat)$|(?:^|/)(?:scripts?|\.?ci|hack|tools|bin|eng)/`)
 )
 
-func (p *Patch) firstCode(is func(*File) bool) *File {
-	for _, file := range p.Files {
-		if file.EditsCode && is(file) {
+func (p *Patch) indexKind(f *File) {
+	p.editsMoreThanDocs = p.editsMoreThanDocs || !f.IsDoc
+	if !f.EditsCode || f.IsDoc {
+		return
+	}
+	p.languages[f.language] = true
+	p.editsTests, p.hasUnreadTests = p.editsTests || f.IsTest, p.hasUnreadTests || f.IsTest && f.Unread
+	if isManifest(f, tools) {
+		p.manifests = append(p.manifests, f)
+	}
+	if pipelineFile.MatchString(f.Path) {
+		p.pipelines = append(p.pipelines, f)
+	}
+	p.editsInputs = p.editsInputs || len(p.manifests)+len(p.pipelines) > 0 || scriptFile.MatchString(f.Path)
+}
+
+// OnlyDocs is true if the whole change is known, and is documentation.
+func (p *Patch) OnlyDocs() bool { return !p.Incomplete && len(p.Files) > 0 && !p.editsMoreThanDocs }
+
+// MayChangeBehavior is false if the whole change is known, and is documentation or comments.
+func (p *Patch) MayChangeBehavior() bool { return p.Incomplete || len(p.languages) > 0 }
+
+// EditsLanguageOf is true if the change edits code in the language of a source file.
+func (p *Patch) EditsLanguageOf(file string) bool {
+	return isSource(languageOf(file)) && p.languages[languageOf(file)]
+}
+
+// EditsOnlyOtherLanguages is true if the change edits nothing but source files, and none in the language of this one.
+func (p *Patch) EditsOnlyOtherLanguages(file string) bool {
+	for language := range p.languages {
+		if !isSource(language) || language == "c" { // which any other may call
+			return false
+		}
+	}
+	return !p.Incomplete && len(p.languages) > 0 && isSource(languageOf(file)) && !p.EditsLanguageOf(file)
+}
+
+// Workflow returns the changed file that defines a pipeline, or nil. If the pipeline's own path is known, other workflows do not count.
+func (p *Patch) Workflow(own string) *File {
+	return first(p.pipelines, func(f *File) bool {
+		return own == "" || f.Path == own || !strings.HasPrefix(f.Path, ".github/workflows/")
+	})
+}
+
+// Script returns a changed file that a step's commands name, or nil.
+func (p *Patch) Script(commands []string) *File {
+	for _, named := range Words(strings.ReplaceAll(strings.Join(commands, "\n"), `\`, "/")) {
+		isIt := func(f *File) bool { return f.EditsCode && !f.IsDoc && strings.TrimLeft(f.Path, "./") == named }
+		if file := first(p.byName[path.Base(named)], isIt); file != nil {
 			return file
 		}
 	}
 	return nil
 }
 
-// Workflow returns the changed file that defines a pipeline, or nil. If the pipeline's own path is known, other workflows do not count.
-func (p *Patch) Workflow(own string) *File {
-	return p.firstCode(func(f *File) bool {
-		isAnother := own != "" && f.Path != own && strings.HasPrefix(f.Path, ".github/workflows/")
-		return pipelineFile.MatchString(f.Path) && !isAnother
-	})
-}
-
-// Script returns a changed file that a step's commands name, or nil.
-func (p *Patch) Script(commands []string) *File {
-	named := word.FindAllString(strings.ReplaceAll(strings.Join(commands, "\n"), `\`, "/"), -1)
-	return p.firstCode(func(f *File) bool { return !IsDoc(f.Path) && slices.Contains(named, strings.TrimLeft(f.Path, "./")) })
-}
-
 // Manifest returns a changed manifest of a tool that a step's commands or its error name, or nil.
 func (p *Patch) Manifest(texts []string) *File {
+	if len(p.manifests) == 0 {
+		return nil
+	}
 	used := lists.Keep(tools, func(t tool) bool { return slices.ContainsFunc(texts, t.named.MatchString) })
-	return p.firstCode(func(f *File) bool { return isManifest(f, used) })
+	return first(p.manifests, func(f *File) bool { return isManifest(f, used) })
 }
 
 func isManifest(f *File, of []tool) bool {
 	return slices.ContainsFunc(of, func(t tool) bool { return t.manifests.MatchString(path.Base(f.Path)) })
 }
 
+var lockFile = regexp.MustCompile(`(?i)[.-]lock(?:b|\.json|\.yaml)?$|^go\.sum$`)
+
+// IsLock is true of a file in which a package manager records what it resolved.
+func (f *File) IsLock() bool { return lockFile.MatchString(path.Base(f.Path)) }
+
 // MayEditInputs is true unless the change is known to leave alone every workflow, script and manifest. A step can
 // reach any of them through another.
 func (p *Patch) MayEditInputs(commands []string) bool {
-	isInput := func(f *File) bool {
-		return !IsDoc(f.Path) && (pipelineFile.MatchString(f.Path) || scriptFile.MatchString(f.Path) || isManifest(f, tools))
-	}
-	return p.Incomplete || p.Script(commands) != nil || p.firstCode(isInput) != nil
+	return p.Incomplete || p.editsInputs || p.Script(commands) != nil
+}
+
+// EditsFolder is true if the change edits code in a folder of this name, at any depth.
+func (p *Patch) EditsFolder(name string) bool {
+	return slices.ContainsFunc(p.Files, func(f *File) bool { return f.EditsCode && !f.IsDoc && strings.Contains("/"+f.Path, "/"+name+"/") })
 }
 
 // Edits is true if the change adds or removes a line of code that matches.

@@ -11,15 +11,16 @@ import (
 
 	"github.com/hlx-ci/hlx/internal/lists"
 	"github.com/hlx-ci/hlx/internal/names"
+	"github.com/hlx-ci/hlx/internal/parallel"
 )
 
 // A Diff is what a host says of one changed file.
 type Diff struct {
-	Path    string
-	OldPath string // if it was renamed
-	Removed bool
-	Hunks   string // of a unified diff
-	Changes int    // how many lines the host says are added and removed
+	Path           string
+	OldPath        string // if it was renamed
+	Added, Removed bool
+	Hunks          string // of a unified diff
+	Changes        int    // how many lines the host says are added and removed
 }
 
 // A Patch is all that a change does.
@@ -28,8 +29,14 @@ type Patch struct {
 	// Incomplete is true if the change may have more files than these.
 	Incomplete bool
 
-	byName map[string][]*File
-	words  map[string]sides
+	// Each question is asked once for every failure, and so has an index.
+	byName, byStem, byFolder, byDeclared map[string][]*File // stems are in lower case
+	words                                map[string]sides
+	languages                            map[string]bool // of the code that it edits
+	manifests, pipelines                 []*File
+	editsTests, hasUnreadTests           bool
+	editsInputs, editsMoreThanDocs       bool
+	shared                               parallel.Memo[*Patch, overlap]
 }
 
 // A File is one that a change edits.
@@ -39,45 +46,83 @@ type File struct {
 	Unread bool
 	// EditsCode is false if only comments and blank lines change.
 	EditsCode bool
+	// IsDoc is true of a file that is written for people, and is not among the data of tests.
+	IsDoc, IsTest bool
 
-	lines []line
+	language string
+	lines    []line
+	outline  outline
 }
 
 // A line is one of a hunk. A removed line has the number of the line that now follows it.
 type line struct {
-	mark    byte // '+', '-' or ' '
-	number  int  // in the new file
-	old     int
-	text    string
-	isCode  bool
-	section string // the hunk's heading, which names what encloses it
+	mark       byte // '+', '-' or ' '
+	number     int  // in the new file
+	old        int
+	text       string
+	isCode     bool
+	startsHunk bool
+	section    string // the hunk's heading, which names what encloses it
 }
 
 func (l line) isEdit() bool { return l.mark != ' ' && l.isCode }
 
 // New reads the diffs of a change.
 func New(diffs []Diff, incomplete bool) *Patch {
-	p := &Patch{Incomplete: incomplete, byName: map[string][]*File{}, words: map[string]sides{}}
+	type index = map[string][]*File
+	p := &Patch{
+		Incomplete: incomplete, byName: index{}, byStem: index{}, byFolder: index{}, byDeclared: index{},
+		words: map[string]sides{}, languages: map[string]bool{},
+	}
 	for _, d := range diffs {
 		file := parse(d)
 		p.Files = append(p.Files, file)
-		p.byName[path.Base(d.Path)] = append(p.byName[path.Base(d.Path)], file)
-		p.index(file)
+		p.indexPlace(file)
+		p.indexKind(file)
+		p.indexWords(file)
 	}
 	return p
+}
+
+func (p *Patch) indexPlace(f *File) {
+	add := func(index map[string][]*File, key string) { index[key] = append(index[key], f) }
+	add(p.byName, path.Base(f.Path))
+	add(p.byFolder, path.Dir(f.Path))
+	if stem := strings.ToLower(stemOf(f.Path)); stem != "" {
+		add(p.byStem, stem)
+	}
+	if slices.Contains([]string{"index", "mod", "__init__"}, stemOf(f.Path)) {
+		add(p.byStem, strings.ToLower(path.Base(path.Dir(f.Path))))
+	}
+	for name := range f.outline.declared {
+		if f.IsTest {
+			add(p.byDeclared, name)
+		}
+	}
+}
+
+func first(files []*File, is func(*File) bool) *File {
+	if at := slices.IndexFunc(files, is); at >= 0 {
+		return files[at]
+	}
+	return nil
 }
 
 // Unknown stands for a change whose files could not be read.
 func Unknown() *Patch { return New(nil, true) }
 
 func parse(d Diff) *File {
-	file := &File{Diff: d}
+	file := &File{Diff: d, language: languageOf(d.Path), IsDoc: isDoc(d.Path), IsTest: isTestFile(d.Path)}
 	hunks, err := diff.ParseHunks([]byte(strings.TrimSuffix(d.Hunks, "\n") + "\n"))
 	for _, hunk := range hunks {
 		file.add(hunk)
 	}
 	changes := lists.Count(file.lines, func(l line) bool { return l.mark != ' ' })
 	file.Unread = changes < d.Changes || d.Hunks != "" && (err != nil || changes == 0)
+	// GitHub may give no counts either for a diff that is too large.
+	isEmptyEdit := changes == 0 && !d.Added && !d.Removed && d.OldPath == ""
+	file.Unread = file.Unread || isEmptyEdit && isSource(file.language)
+	file.outline = outlineOf(file.lines)
 	// A file with no lines to show is binary, or was only moved.
 	file.EditsCode = file.Unread || changes == 0 || d.Removed || d.OldPath != "" || slices.ContainsFunc(file.lines, line.isEdit)
 	return file
@@ -87,8 +132,9 @@ func (f *File) add(hunk *diff.Hunk) {
 	// A side with no lines gives the number of the line before the hunk.
 	start := func(first, count int32) int { return int(first) + 1 - int(min(max(count, 0), 1)) }
 	number, old := start(hunk.NewStartLine, hunk.NewLines), start(hunk.OrigStartLine, hunk.OrigLines)
+	comments, first := commentReader{language: f.language}, len(f.lines)
 	for raw := range bytes.Lines(hunk.Body) {
-		l := line{mark: ' ', number: number, old: old, text: strings.TrimSpace(string(raw[1:])), section: hunk.Section}
+		l := line{mark: ' ', number: number, old: old, text: strings.TrimSpace(string(raw[1:])), section: hunk.Section, startsHunk: len(f.lines) == first}
 		if raw[0] == '+' || raw[0] == '-' {
 			l.mark = raw[0]
 		}
@@ -98,7 +144,7 @@ func (f *File) add(hunk *diff.Hunk) {
 		if l.mark != '+' {
 			old++
 		}
-		l.isCode = l.text != "" && !isComment(f.Path, l.text)
+		l.isCode = l.text != "" && !comments.isComment(l.text)
 		f.lines = append(f.lines, l)
 	}
 }
@@ -146,63 +192,69 @@ func (f *File) EditsWithin(number, distance int) bool {
 	})
 }
 
-// WasAt is true if a line of the new file is what the old one had at another, or replaces that.
-func (f *File) WasAt(number, old int) bool {
+// OldLine returns where a line of the new file was in the old one, or the line that it replaces. It is 0 for a new line.
+func (f *File) OldLine(number int) int {
 	shift := 0
 	for i, l := range f.lines {
 		switch {
+		case l.number > number:
+			return number - shift
 		case l.mark == '+' && l.number == number:
-			return f.replaces(i, old)
-		case l.mark == '+' && l.number < number:
+			return f.replacedBy(i)
+		case l.mark == '+':
 			shift++
-		case l.mark == '-' && l.number <= number:
+		case l.mark == '-':
 			shift--
 		}
 	}
-	return number-shift == old
+	return number - shift
 }
 
-// replaces is true if an old line is among those that were removed just before an added one.
-func (f *File) replaces(added, old int) bool {
-	for i := added; i >= 0 && f.lines[i].mark != ' ' && f.lines[added].old-f.lines[i].old <= added-i; i-- {
-		if f.lines[i].mark == '-' && f.lines[i].old == old {
-			return true
-		}
+// replacedBy pairs the lines that are added with those that were removed just before them, in their order.
+func (f *File) replacedBy(added int) int {
+	firstAdded := added
+	for firstAdded > 0 && f.lines[firstAdded-1].mark == '+' && !f.lines[firstAdded].startsHunk {
+		firstAdded--
 	}
-	return false
+	firstRemoved := firstAdded
+	for firstRemoved > 0 && f.lines[firstRemoved-1].mark == '-' && !f.lines[firstRemoved].startsHunk {
+		firstRemoved--
+	}
+	if firstRemoved == firstAdded {
+		return 0
+	}
+	return f.lines[min(firstRemoved+added-firstAdded, firstAdded-1)].old
 }
 
-// OnlyDocs is true if the whole change is known, and is documentation.
-func (p *Patch) OnlyDocs() bool {
-	return !p.Incomplete && len(p.Files) > 0 && !slices.ContainsFunc(p.Files, func(f *File) bool { return !IsDoc(f.Path) })
-}
-
-// MayChangeBehavior is false if the whole change is known, and is documentation or comments.
-func (p *Patch) MayChangeBehavior() bool {
-	return p.Incomplete || slices.ContainsFunc(p.Files, func(f *File) bool { return f.EditsCode && !IsDoc(f.Path) })
-}
+// An overlap is what two changes may have in common.
+type overlap struct{ file, edit bool }
 
 // SharesFile is true if both changes may edit the code of one file.
-func (p *Patch) SharesFile(other *Patch) bool {
-	return p.shares(other, func(_, _ *File) bool { return true })
-}
+func (p *Patch) SharesFile(other *Patch) bool { return p.overlapWith(other).file }
 
 // SharesEdit is true if both changes may add or remove the same line of one file.
-func (p *Patch) SharesEdit(other *Patch) bool {
-	return p.shares(other, func(own, theirs *File) bool {
-		edits := map[string]bool{}
-		for _, l := range lists.Keep(own.lines, line.isEdit) {
-			edits[l.text] = word.MatchString(l.text)
+func (p *Patch) SharesEdit(other *Patch) bool { return p.overlapWith(other).edit }
+
+func (p *Patch) overlapWith(other *Patch) overlap {
+	if p.Incomplete || other.Incomplete {
+		return overlap{true, true}
+	}
+	found, _ := p.shared.Get(other, func() (found overlap, _ error) {
+		for _, own := range lists.Keep(p.Files, func(f *File) bool { return f.EditsCode && !f.IsDoc }) {
+			if theirs := first(other.byName[path.Base(own.Path)], func(f *File) bool { return f.Path == own.Path }); theirs != nil {
+				found = overlap{true, found.edit || own.sharesEdit(theirs)}
+			}
 		}
-		isShared := func(l line) bool { return l.isEdit() && edits[l.text] }
-		return own.Unread || theirs.Unread || len(edits) == 0 || slices.ContainsFunc(theirs.lines, isShared)
+		return found, nil
 	})
+	return found
 }
 
-func (p *Patch) shares(other *Patch, overlap func(own, theirs *File) bool) bool {
-	return p.Incomplete || other.Incomplete || slices.ContainsFunc(p.Files, func(own *File) bool {
-		return own.EditsCode && !IsDoc(own.Path) && slices.ContainsFunc(other.byName[path.Base(own.Path)], func(theirs *File) bool {
-			return theirs.Path == own.Path && overlap(own, theirs)
-		})
-	})
+func (f *File) sharesEdit(other *File) bool {
+	edits := map[string]bool{}
+	for _, l := range lists.Keep(f.lines, line.isEdit) {
+		edits[l.text] = word.MatchString(l.text)
+	}
+	isShared := func(l line) bool { return l.isEdit() && edits[l.text] }
+	return f.Unread || other.Unread || len(edits) == 0 || slices.ContainsFunc(other.lines, isShared)
 }

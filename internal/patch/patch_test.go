@@ -34,13 +34,14 @@ func TestAMissingOrCutPatchIsUnread(t *testing.T) {
 		diff   Diff
 		unread bool
 	}{
-		"whole":         {Diff{Hunks: "@@ -1 +1 @@\n-a\n+b\n\\ No newline at end of file", Changes: 2}, false},
-		"with CRLF":     {Diff{Hunks: "@@ -1 +1 @@\n-a\r\n+b\r", Changes: 2}, false},
-		"a dashed line": {Diff{Hunks: "@@ -1,2 +1 @@\n--- a comment\n-a\n+++b", Changes: 3}, false},
-		"binary":        {Diff{}, false},
-		"too large":     {Diff{Changes: 9000}, true},
-		"cut":           {Diff{Hunks: "@@ -1,9 +1,9 @@\n-a", Changes: 18}, true},
-		"not a diff":    {Diff{Hunks: "<html>"}, true},
+		"whole":          {Diff{Hunks: "@@ -1 +1 @@\n-a\n+b\n\\ No newline at end of file", Changes: 2}, false},
+		"with CRLF":      {Diff{Hunks: "@@ -1 +1 @@\n-a\r\n+b\r", Changes: 2}, false},
+		"a dashed line":  {Diff{Hunks: "@@ -1,2 +1 @@\n--- a comment\n-a\n+++b", Changes: 3}, false},
+		"empty and new":  {Diff{Added: true}, false},
+		"with no counts": {Diff{}, true},
+		"too large":      {Diff{Changes: 9000}, true},
+		"cut":            {Diff{Hunks: "@@ -1,9 +1,9 @@\n-a", Changes: 18}, true},
+		"not a diff":     {Diff{Hunks: "<html>"}, true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c.diff.Path = "src/dial.go"
@@ -64,14 +65,15 @@ func TestEveryKeptLineMapsToWhereItWas(t *testing.T) {
 		was[number+50] = old + 50
 		file := one("a.go", lines...).Files[0]
 		for number, old := range was {
-			expect.Equal(t, []bool{file.WasAt(number, old), file.WasAt(number, old+1), file.EditsWithin(number, 0)}, []bool{true, false, false})
+			expect.Equal(t, file.OldLine(number), old)
+			expect.Equal(t, file.EditsWithin(number, 0), false)
 		}
 	})
 }
 
 func TestARewrittenLineIsTheOneThatItReplaces(t *testing.T) {
 	file := one("a.go", " kept", "-old", "+new", " kept", "+added").Files[0]
-	expect.Equal(t, []bool{file.WasAt(11, 11), file.WasAt(13, 11), file.WasAt(13, 13)}, []bool{true, false, false})
+	expect.Equal(t, []int{file.OldLine(11), file.OldLine(13)}, []int{11, 0})
 }
 
 func TestCommentsAndDocumentationChangeNoBehavior(t *testing.T) {
@@ -81,6 +83,9 @@ func TestCommentsAndDocumentationChangeNoBehavior(t *testing.T) {
 		code("docs/dialing.md"):                                        false,
 		one("dial.go", "+//go:build linux"):                            true,
 		one("dial.c", "+#define SIZE 3"):                               true,
+		one("dial.c", " /*", "+Dials again.", " */"):                   false,
+		one("dial.py", `+"""Dials."""`):                                false,
+		one("dial.rs", "+    * height"):                                true,
 		one("dial.c", "+*size = 3;"):                                   true,
 		one("dial.c", "+/** why */ size = 3;"):                         true,
 		code("tests/fixtures/page.md"):                                 true,
@@ -99,44 +104,46 @@ func TestSubject(t *testing.T) {
 		changed    string
 		isItsOwnOf bool
 	}{
-		{Test{Name: "tests/test_cart.py::test_total[a.b]", File: "shop/tax.py"}, "shop/cart.py", true},
-		{Test{Name: "tests/test_cart.py::test_total"}, "web/cart.js", false},
-		{Test{Name: "src/cart.test.js › Cart › adds"}, "src/cart.ts", true},
-		{Test{Name: "packages/a/src/cart.test.js › adds"}, "packages/b/src/cart.js", false},
-		{Test{Name: "src/a/index.test.js › adds"}, "src/a/b/index.js", false},
-		{Test{Name: "Cart adds a fee", File: "spec/models/cart_spec.rb"}, "app/models/cart.rb", true},
-		{Test{Name: "com.acme.CartTest.total", File: "CartTest.java"}, "src/main/java/com/acme/Cart.java", true},
-		{Test{Name: "System.IO.Tests.PathTests.KeepsRoot(a: 1.5)"}, "src/System.IO/src/Path.Windows.cs", true},
-		{Test{Name: "example.com/m/store.TestGet/a", File: "store/get_test.go"}, "store/any.go", true},
-		{Test{Name: "example.com/m/a/store.TestGet", File: "a/store/get_test.go"}, "store/any.go", false},
-		{Test{Name: "example.com/m/store.TestGet", File: "store/get_test.go"}, "store/put_test.go", false},
+		{NewTest("tests/test_cart.py::test_total[a.b]", "shop/tax.py", 0), "shop/cart.py", true},
+		{NewTest("tests/test_cart.py::test_total", "", 0), "web/cart.js", false},
+		{NewTest("src/cart.test.js › Cart › adds", "", 0), "src/cart.ts", true},
+		{NewTest("packages/a/src/cart.test.js › adds", "", 0), "packages/b/src/cart.js", false},
+		{NewTest("src/a/index.test.js › adds", "", 0), "src/a/b/index.js", false},
+		{NewTest("Cart adds a fee", "spec/models/cart_spec.rb", 0), "app/models/cart.rb", true},
+		{NewTest("com.acme.CartTest.total", "CartTest.java", 0), "src/main/java/com/acme/Cart.java", true},
+		{NewTest("System.IO.Tests.PathTests.KeepsRoot(a: 1.5)", "", 0), "src/System.IO/src/Path.Windows.cs", true},
+		{NewTest("example.com/m/store.TestGet/a", "store/get_test.go", 0), "store/any.go", true},
+		{NewTest("example.com/m/a/store.TestGet", "a/store/get_test.go", 0), "store/any.go", false},
+		{NewTest("example.com/m/store.TestGet", "store/get_test.go", 0), "store/put_test.go", false},
 	} {
 		if got := code(c.changed).Subject(c.test) != nil; got != c.isItsOwnOf {
-			t.Errorf("%s and %s: %v", c.test.Name, c.changed, got)
+			t.Errorf("%s and %s: %v", c.test.whole, c.changed, got)
 		}
 	}
 }
 
 func TestAddedAndEditedTests(t *testing.T) {
-	total := Test{Name: "tests/test_cart.py::test_total[usd]", File: "tests/test_cart.py", Line: 41}
-	badge := Test{Name: "src/cart.test.js › Cart › shows the badge", File: "src/cart.js", Line: 3}
-	evict := Test{Name: "example.com/m/store.TestEvict/old", File: "store/store_test.go", Line: 90}
+	total := NewTest("tests/test_cart.py::test_total[usd]", "tests/test_cart.py", 41)
+	badge := NewTest("src/cart.test.js › Cart › shows the badge", "src/cart.js", 3)
+	evict := NewTest("example.com/m/store.TestEvict/old", "store/store_test.go", 90)
 	const adds, edits, neither = "adds", "edits", ""
 	for name, c := range map[string]struct {
 		test  Test
 		patch *Patch
 		want  string
 	}{
-		"a function":             {total, one(total.File, "+def test_total(cart):", "+    check(cart)"), adds},
-		"one with a longer name": {total, one(total.File, "+def test_totals(cart):", "+    check(cart)"), neither},
+		"a function":             {total, one(total.file, "+def test_total(cart):", "+    check(cart)"), adds},
+		"one with a longer name": {total, one(total.file, "+def test_totals(cart):", "+    check(cart)"), neither},
 		"a namesake elsewhere":   {total, one("tests/test_tax.py", "+def test_total(cart):"), neither},
-		"a new parameter":        {total, one(total.File, "-def test_total():", "+def test_total(cart):"), edits},
-		"a new file":             {total, one(total.File, "@@ -0,0 +1 @@", "+from cases import *"), adds},
-		"just above the error":   {total, one(total.File, "@@ -38 +38 @@", "-    wait(5)", "+    wait(1)"), edits},
-		"the test before it":     {total, one(total.File, "@@ -35,2 +35,2 @@", "-    wait(5)", "+    wait(1)", " def test_total(cart):"), neither},
+		"a new parameter":        {total, one(total.file, "-def test_total():", "+def test_total(cart):"), edits},
+		"a new file":             {total, one(total.file, "@@ -0,0 +1 @@", "+from cases import *"), adds},
+		"just above the error":   {total, one(total.file, "@@ -38 +38 @@", "-    wait(5)", "+    wait(1)"), edits},
+		"the test before it":     {total, one(total.file, "@@ -35,2 +35,2 @@", "-    wait(5)", "+    wait(1)", " def test_total(cart):"), neither},
+		"a case of it":           {total, one(total.file, "+@parametrize(all)", " def test_total(cart):"), edits},
+		"a row of its table":     {evict, one(evict.file, `+{name: "old", size: 3},`), edits},
 		"a title":                {badge, one("src/cart.test.js", "+  it('shows the badge', () => {"), adds},
-		"under its hunk's head":  {evict, one(evict.File, "@@ -20 +20 @@ func TestEvict(t *testing.T) {", "-\tsize := 1", "+\tsize := 2"), edits},
-		"under another's":        {evict, one(evict.File, "@@ -85 +85 @@ func TestPut(t *testing.T) {", "-\tsize := 1", "+\tsize := 2"), neither},
+		"under its hunk's head":  {evict, one(evict.file, "@@ -20 +20 @@ func TestEvict(t *testing.T) {", "-\tsize := 1", "+\tsize := 2"), edits},
+		"under another's":        {evict, one(evict.file, "@@ -85 +85 @@ func TestPut(t *testing.T) {", "-\tsize := 1", "+\tsize := 2"), neither},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got := neither
@@ -181,14 +188,14 @@ func FuzzPatch(f *testing.F) {
 	f.Add("tests/test_a.py", "@@ -1,2 +1,2 @@ def test_a():\n-a\n+b\n\n\\ No newline at end of file", "tests/test_a.py::test_a[1]", 1)
 	f.Add("a/a_test.go", "@@ -0,0 +1 @@\n+func TestA(t *testing.T) {", "m/a.TestA/b", 2)
 	f.Fuzz(func(t *testing.T, path, hunks, name string, line int) {
-		p, test := New([]Diff{{Path: path, Hunks: hunks}}, false), Test{name, path, line}
+		p, test := New([]Diff{{Path: path, Hunks: hunks}}, false), NewTest(name, path, line)
 		for _, file := range []*File{p.AddsTest(test), p.EditsTest(test), p.Subject(test), p.Origin(path), p.Script([]string{name})} {
 			if file != nil && file != p.Files[0] {
 				t.Errorf("%+v is not of the patch", file)
 			}
 		}
-		p.Files[0].WasAt(line, line)
-		NamesTest(hunks, name)
+		p.Files[0].OldLine(line)
+		test.IsNamedIn(hunks)
 		if p.Files[0].Unread && !p.Files[0].EditsCode {
 			t.Error("hunks that were not read are taken to edit nothing")
 		}

@@ -11,193 +11,175 @@ import (
 )
 
 var (
-	testAffix = regexp.MustCompile(`^(?:test_|Test(?P<next>[A-Z]))|(?:[_-](?:unit)?tests?|[_-]spec|Tests?|Spec|Suite|IT|Facts)$`)
-	testPath  = regexp.MustCompile(`\.(?:test|spec|cy)\.\w+$|(?:^|/)(?:[Tt]ests?|spec|__tests__)/`)
-	// declaration is a line that starts a test or another function.
-	declaration = regexp.MustCompile(`^(?:(?:pub|async|export|private|public|protected|internal|static|override) )*` +
-		`(?:func|def|fn|fun|function|void|Task|sub|let%test|(?:it|test|specify|scenario|describe|context|t\.Run|TEST\w*)(?:\.\w+)*)[ (]`)
+	testAffix  = regexp.MustCompile(`^(?:test_|Test([A-Z]))|(?:[_-](?:unit)?tests?|[_-]spec|Tests?|Spec|Suite|IT|Facts)$`)
+	testPath   = regexp.MustCompile(`\.(?:test|spec|cy)\.\w+$|(?:^|/)(?:[Tt]ests?|spec|__tests__)/`)
 	fileInName = regexp.MustCompile(`^(?:\[[^\]]*\] › )?(?:\./)?(\S+\.(?:py|rb|exs|php|[cm]?[jt]sx?))(?:::| |:|\[|$)`)
 	lastTitle  = regexp.MustCompile(`^.*(?: › | > |::|#)`)
+	goTest     = regexp.MustCompile(`^(\S*?/\S*?)\.((?:Test|Example|Fuzz|Benchmark)\w*)(?:/(.*)|$)`)
+	inModule   = regexp.MustCompile(` \([A-Z][\w.]*\)$`)
 )
 
-// IsTestFile goes by a file's name and folder.
-func IsTestFile(file string) bool {
+func isTestFile(file string) bool {
 	return testAffix.MatchString(stemOf(file)) || testPath.MatchString(file)
 }
 
-// A Test is a failed one, as a log or a report names it.
+// A Test is a failed one, with what its name and its error say of where its source is.
 type Test struct {
-	Name string
-	File string // of its error's innermost frame, which may not be its own
-	Line int
+	whole     string
+	errorFile string // of the error's innermost frame, which may not be the test's own
+	errorLine int
+
+	name, arguments         string // as in its source
+	file, class, importPath string // those that are known
 }
 
-// parts returns the name that the test has in its source, and what the rest of its whole name says of where that is.
-func (t Test) parts() (own, file, class string) {
-	if m := fileInName.FindStringSubmatch(t.Name); m != nil {
-		file = m[1]
-	} else if IsTestFile(t.File) {
-		file = t.File
+// NewTest takes a test's whole name, and the position of its error.
+func NewTest(whole, errorFile string, errorLine int) Test {
+	t := Test{whole: whole, errorFile: errorFile, errorLine: errorLine, name: inModule.ReplaceAllString(whole, "")}
+	if m := fileInName.FindStringSubmatch(whole); m != nil {
+		t.file = m[1]
+	} else if errorFile != "" && isTestFile(errorFile) {
+		t.file = errorFile
 	}
-	if dir, function, isGo := cutGoTest(t.Name); isGo {
-		return function, path.Join(dir, "_test.go"), ""
+	if m := goTest.FindStringSubmatch(whole); m != nil {
+		t.importPath, t.name, t.arguments = m[1], m[2], m[3]
+		return t
 	}
-	own = t.Name
-	if head := own[:strings.IndexAny(own+"(", "([")]; !strings.Contains(head, " ") && head != "" {
-		own = head
+	if at := strings.IndexAny(t.name, "(["); at > 0 && !strings.Contains(t.name[:at], " ") {
+		t.name, t.arguments = t.name[:at], t.name[at:]
 	}
-	scope := lastTitle.FindString(own)
-	if own = own[len(scope):]; !strings.Contains(own, " ") {
-		scope, own = scope+own[:strings.LastIndex(own, ".")+1], own[strings.LastIndex(own, ".")+1:]
+	scope := lastTitle.FindString(t.name)
+	if t.name = t.name[len(scope):]; !strings.Contains(t.name, " ") {
+		dot := strings.LastIndex(t.name, ".") + 1
+		scope, t.name = scope+t.name[:dot], t.name[dot:]
 	}
-	scopes := strings.FieldsFunc(scope, func(r rune) bool { return strings.ContainsRune(`.:#\/+$ ›>`, r) })
-	if at := slices.IndexFunc(scopes, func(s string) bool { return testAffix.ReplaceAllString(s, "$1") != "" && testAffix.MatchString(s) }); at >= 0 {
-		class = scopes[at]
+	for _, class := range strings.FieldsFunc(scope, func(r rune) bool { return strings.ContainsRune(`.:#\/+$ ›>`, r) }) {
+		// The first with a test's name is the file's own, and any after it are nested in that.
+		if t.class = class; testAffix.MatchString(class) && testAffix.ReplaceAllString(class, "$1") != "" {
+			break
+		}
 	}
-	return own, file, class
+	return t
 }
 
-// OwnName returns the name that a test has in its source.
-func OwnName(test string) string {
-	own, _, _ := Test{Name: test}.parts()
-	return own
-}
+// Name returns the name that the test has in its source.
+func (t Test) Name() string { return t.name }
 
-// NamesTest is true of a text that has a test's own name, and its class too if that name could be any test's.
-func NamesTest(text, test string) bool {
+// IsNamedIn is true of a text that has the test's own name, and its class too if that name could be any test's.
+func (t Test) IsNamedIn(text string) bool {
 	const shortest = 10
-	own, _, class := Test{Name: test}.parts()
-	isWhole := regexp.MustCompile(`(?:^|\W)` + regexp.QuoteMeta(strings.ToValidUTF8(own, "")) + `(?:$|\W)`).MatchString(text)
-	return isWhole && own != "" && (len(own) >= shortest || strings.HasPrefix(strings.ToLower(own), "test") || class != "" && strings.Contains(text, class))
+	isWhole := regexp.MustCompile(`(?:^|\W)` + regexp.QuoteMeta(strings.ToValidUTF8(t.name, "")) + `(?:$|\W)`).MatchString(text)
+	isTelling := len(t.name) >= shortest || strings.HasPrefix(strings.ToLower(t.name), "test") || t.class != "" && strings.Contains(text, t.class)
+	return isWhole && isTelling
 }
 
-var goTest = regexp.MustCompile(`^(\S*?)\.((?:Test|Example|Fuzz|Benchmark)\w*)(?:/|$)`)
-
-func cutGoTest(name string) (importPath, function string, ok bool) {
-	if m := goTest.FindStringSubmatch(name); m != nil && strings.Contains(m[1], "/") {
-		return m[1], m[2], true
+// inGoPackage returns the changed files of a Go test's package: by its file's folder, or else by the end of its import path.
+func (p *Patch) inGoPackage(t Test) []*File {
+	if strings.HasSuffix(t.file, "_test.go") && (p.byFolder[path.Dir(t.file)] != nil || !strings.Contains(t.whole, path.Dir(t.file)+".")) {
+		return p.byFolder[path.Dir(t.file)]
 	}
-	return "", "", false
+	for folder := t.importPath; strings.Contains(folder, "/"); {
+		_, folder, _ = strings.Cut(folder, "/")
+		if files := p.byFolder[folder]; files != nil && (t.file == "" || len(folder) > len(path.Dir(t.file))) {
+			return files
+		}
+	}
+	return nil
 }
 
-// isInGoPackage compares a changed file's folder with a failed test's, or else with the end of its import path.
-func isInGoPackage(file string, t Test) bool {
-	if strings.HasSuffix(t.File, "_test.go") && path.Dir(t.File) == path.Dir(file) {
-		return true
-	}
-	importPath, _, _ := cutGoTest(t.Name)
-	isKnown := strings.HasSuffix(t.File, "_test.go") && len(path.Dir(t.File)) > len(path.Dir(file))
-	return !isKnown && strings.HasSuffix(importPath, "/"+path.Dir(file))
-}
+func (t Test) isGo() bool { return t.importPath != "" || strings.HasSuffix(t.file, "_test.go") }
 
 // sourcesOf returns the changed files that may hold a test.
 func (p *Patch) sourcesOf(t Test) []*File {
-	_, file, class := t.parts()
-	own, atError := p.Find(file, t.Name), p.Find(t.File, t.Name)
-	return lists.Keep(p.Files, func(f *File) bool {
-		switch {
-		case strings.HasSuffix(file, "_test.go"):
-			return strings.HasSuffix(f.Path, "_test.go") && isInGoPackage(f.Path, t)
-		case file != "":
-			return f == own
-		case class != "":
-			return stemOf(f.Path) == class
-		}
-		return f == atError || IsTestFile(f.Path)
-	})
+	switch {
+	case t.isGo():
+		return lists.Keep(p.inGoPackage(t), func(f *File) bool { return strings.HasSuffix(f.Path, "_test.go") })
+	case t.file != "":
+		return lists.Keep([]*File{p.Find(t.file, t.whole)}, func(f *File) bool { return f != nil })
+	}
+	found := lists.Keep(p.byStem[strings.ToLower(t.class)], func(f *File) bool { return f.IsTest })
+	if atError := p.Find(t.errorFile, t.whole); atError != nil {
+		found = append(found, atError)
+	}
+	if len(found) > 0 || t.errorFile != "" {
+		return found
+	}
+	return p.byDeclared[t.name]
 }
 
-// declares is true of a line that starts the test with this name. A runner may put its groups' titles before a test's own.
-func declares(text, name string) bool {
-	if !declaration.MatchString(text) {
-		return false
-	}
-	if title := quoted.FindStringSubmatch(text); title != nil && !strings.HasPrefix(text, "def ") {
-		return strings.HasSuffix(" "+name, " "+title[1])
-	}
-	return slices.Contains(identifier.FindAllString(text, -1), name)
-}
-
-var (
-	quoted     = regexp.MustCompile("^[\\w.%]+[ (]+[\"'`](.+?)[\"'`]")
-	identifier = regexp.MustCompile(`\w+`)
-)
-
-// AddsTest returns the file to which the change adds a test, or nil.
+// AddsTest returns the file to which the change adds a test, or nil. One that it moves or rewrites is not added.
 func (p *Patch) AddsTest(t Test) *File {
-	name, file, class := t.parts()
+	var added *File
 	for _, f := range p.sourcesOf(t) {
-		on := func(mark byte) bool {
-			return slices.ContainsFunc(f.lines, func(l line) bool { return l.mark == mark && declares(l.text, name) })
+		if strings.HasPrefix(f.Hunks, "@@ -0,0 ") && f.IsTest && !t.isGo() {
+			added = f
 		}
-		isOwnNewFile := strings.HasPrefix(f.Hunks, "@@ -0,0 ") && file+class != "" && languageOf(f.Path) != "go"
-		if isOwnNewFile || on('+') && !on('-') {
+		for _, name := range endings(t.name) {
+			if s := f.outline.declared[name]; s.removed || s.kept {
+				return nil
+			} else if s.added {
+				added = f
+			}
+		}
+	}
+	return added
+}
+
+// EditsTest returns the file in which the change edits a test's own code or adds its case, or nil.
+func (p *Patch) EditsTest(t Test) *File {
+	// Where no hunk shows what encloses it, an edit so close to the error is taken to be in the same test.
+	const linesAbove, linesBelow = 12, 4
+	isClose := func(e looseEdit) bool {
+		return t.errorLine-e.number <= linesAbove && e.number-t.errorLine <= linesBelow && (e.before == 0 || e.before > t.errorLine)
+	}
+	atError := p.Find(t.errorFile, t.whole)
+	for _, f := range p.sourcesOf(t) {
+		addsCase := func(argument string) bool {
+			edit, ok := p.EditOf(argument)
+			return ok && len(argument) > 2 && !edit.Removed && edit.File == f
+		}
+		isInside := slices.ContainsFunc(endings(t.name), func(name string) bool { return f.outline.edited[name] })
+		if isInside || f == atError && slices.ContainsFunc(f.outline.loose, isClose) || slices.ContainsFunc(Words(t.arguments), addsCase) {
 			return f
 		}
 	}
 	return nil
 }
 
-// EditsTest returns the file in which the change edits a test's own code, or nil.
-func (p *Patch) EditsTest(t Test) *File {
-	// Where no hunk shows what encloses it, an edit so close to the error is taken to be in the same test.
-	const linesAbove, linesBelow = 12, 4
-	name, _, _ := t.parts()
-	atError := p.Find(t.File, t.Name)
-	for _, f := range p.sourcesOf(t) {
-		inside, isKnown, section := false, false, ""
-		for i, l := range f.lines {
-			if startsHunk := i == 0 || l.number > f.lines[i-1].number+1 || l.section != section; startsHunk {
-				section = l.section
-				inside, isKnown = declares(section, name), declaration.MatchString(section)
-			}
-			if declaration.MatchString(l.text) && (!inside || !strings.HasPrefix(l.text, "t.Run")) {
-				inside, isKnown = declares(l.text, name), true
-			}
-			isClose := f == atError && !isKnown && t.Line-l.number <= linesAbove && l.number-t.Line <= linesBelow && !f.declaresAfter(i, t.Line)
-			if l.isEdit() && word.MatchString(l.text) && !isAttribute(l.text) && (inside || isClose) {
-				return f
-			}
-		}
+// EditsAround returns a test's own file if the change edits it where no other test is known to be, or nil.
+func (p *Patch) EditsAround(t Test) *File {
+	if own := p.Find(t.file, t.whole); own != nil && len(own.outline.loose) > 0 && len(own.outline.declared) == 0 {
+		return own
 	}
 	return nil
 }
 
-// isAttribute is true of a line that belongs to the declaration under it.
-func isAttribute(text string) bool { return strings.ContainsAny(text[:1], "@[#") }
-
-func (f *File) declaresAfter(i, upTo int) bool {
-	return slices.ContainsFunc(f.lines[i:], func(l line) bool { return l.number <= upTo && declaration.MatchString(l.text) })
-}
-
 // MayEditTest is true if the files that may hold a test are not all known.
 func (p *Patch) MayEditTest(t Test) bool {
-	return p.Incomplete || slices.ContainsFunc(p.sourcesOf(t), func(f *File) bool { return f.Unread })
+	isUnplaced := t.file == "" && t.errorFile == "" && !t.isGo() && p.hasUnreadTests
+	return p.Incomplete || isUnplaced || slices.ContainsFunc(p.sourcesOf(t), func(f *File) bool { return f.Unread })
 }
 
-// EditsTests is true if the change edits the code of any test.
-func (p *Patch) EditsTests() bool {
-	return p.firstCode(func(f *File) bool { return IsTestFile(f.Path) }) != nil
+// EditsTestsRunWith is true if the change edits tests that may run in one process with this one, which may be none.
+func (p *Patch) EditsTestsRunWith(t Test) bool {
+	if t.isGo() {
+		return len(p.sourcesOf(t)) > 0
+	}
+	return p.editsTests
 }
 
 // Subject returns a changed file whose code a test is written for, or nil: cart.py for test_cart.py, or a file of its own Go package.
 func (p *Patch) Subject(t Test) *File {
-	_, file, class := t.parts()
-	subject := class
-	if file != "" {
-		subject = stemOf(file)
+	isCode := func(f *File) bool { return f.EditsCode && !f.IsTest && !f.IsDoc }
+	if t.isGo() {
+		return first(p.inGoPackage(t), func(f *File) bool { return isCode(f) && f.language == "go" })
 	}
-	subject = testAffix.ReplaceAllString(subject, "$1")
-	return p.firstCode(func(f *File) bool {
-		switch {
-		case IsTestFile(f.Path) || IsDoc(f.Path):
-			return false
-		case strings.HasSuffix(file, "_test.go"):
-			return languageOf(f.Path) == "go" && isInGoPackage(f.Path, t)
-		case subject == "" || !strings.EqualFold(stemOf(f.Path), subject):
-			return false
-		}
-		return file == "" || languageOf(file) == languageOf(f.Path) && isBeside(file, f.Path)
+	subject := t.class
+	if t.file != "" {
+		subject = stemOf(t.file)
+	}
+	return first(p.byStem[strings.ToLower(testAffix.ReplaceAllString(subject, "$1"))], func(f *File) bool {
+		return isCode(f) && (t.file == "" || languageOf(t.file) == f.language && isBeside(t.file, f.Path))
 	})
 }
 
@@ -215,22 +197,21 @@ func isBeside(test, source string) bool {
 		return lists.Map(all, func(folder string) string { return testsSuffix.ReplaceAllString(folder, "") })
 	}
 	ofTest, ofSource := folders(test), folders(source)
-	if genericStem.MatchString(stemOf(source)) {
+	if genericStem.MatchString(stemOf(test)) {
 		return slices.Equal(ofTest, ofSource)
 	}
 	return !slices.ContainsFunc(ofTest, func(folder string) bool { return !slices.Contains(ofSource, folder) })
 }
 
-var generated = regexp.MustCompile(`[_.-](?:gen|generated|string|pb2?|mock)$`)
+var generated = regexp.MustCompile(`(?:[_.-](?:gen|generated|string|pb2?|mock))\.\w+$`)
 
 // Origin returns the changed file that a path stands for, or from which that file is generated, or nil.
 func (p *Patch) Origin(position string) *File {
-	if file := p.Find(position, ""); file != nil || !strings.Contains(names.Base(position), ".") {
+	if file := p.Find(position, ""); file != nil || !generated.MatchString(position) {
 		return file
 	}
-	stem := strings.TrimSuffix(position, path.Ext(position))
-	if origin := generated.ReplaceAllString(stem, ""); origin != stem {
-		return p.firstCode(func(f *File) bool { return names.IsPathOf(origin+path.Ext(f.Path), f.Path) })
-	}
-	return nil
+	stem := generated.ReplaceAllString(position, "")
+	return first(p.byStem[strings.ToLower(stemOf(stem))], func(f *File) bool {
+		return f.EditsCode && (f.language == "proto" || names.IsPathOf(stem+path.Ext(f.Path), f.Path))
+	})
 }

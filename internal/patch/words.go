@@ -2,6 +2,7 @@ package patch
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -12,7 +13,15 @@ var word = regexp.MustCompile(`[\pL\d_](?:[\pL\d_./@-]*[\pL\d_])?`)
 type sides struct {
 	added, removed, kept bool
 	file                 *File
+	isPackage            bool // a manifest asks for another version of it
 }
+
+func (s sides) with(mark byte) sides {
+	s.added, s.removed, s.kept = s.added || mark == '+', s.removed || mark == '-', s.kept || mark == ' '
+	return s
+}
+
+var dependency = regexp.MustCompile(`^(?:gem |require )?["']?(@?[\pL][\w./-]{2,})["']?[ ,:=~<>^"']+v?\d+\.\d`)
 
 // withParts returns a word with each of its endings and of its parts, in lower case. So a host is found in its URL.
 func withParts(whole string) []string {
@@ -21,20 +30,30 @@ func withParts(whole string) []string {
 	return append(parts, strings.FieldsFunc(whole, func(r rune) bool { return strings.ContainsRune("./@", r) })...)
 }
 
-func (p *Patch) index(file *File) {
+func (p *Patch) indexWords(file *File) {
 	note := func(text string, mark byte) {
 		for _, whole := range word.FindAllString(text, -1) {
 			for _, part := range withParts(whole) {
-				s := p.words[part]
-				s.added, s.removed, s.kept = s.added || mark == '+', s.removed || mark == '-', s.kept || mark == ' '
-				s.file = file
+				s := p.words[part].with(mark)
+				if mark != ' ' {
+					s.file = file
+				}
 				p.words[part] = s
 			}
 		}
 	}
+	isDependencies := slices.Contains(p.manifests, file) && !file.IsLock()
 	for _, l := range file.lines {
 		if l.isCode {
 			note(l.text, l.mark)
+		}
+		if isDependencies && l.mark == '+' {
+			if m := dependency.FindStringSubmatch(l.text); m != nil && m[1] != "version" {
+				name := strings.ToLower(strings.TrimPrefix(m[1], "@"))
+				s := p.words[name]
+				s.isPackage, s.file = true, file
+				p.words[name] = s
+			}
 		}
 	}
 	if file.Removed {
@@ -56,6 +75,14 @@ type Edit struct {
 func (p *Patch) EditOf(name string) (Edit, bool) {
 	s := p.words[strings.ToLower(name)]
 	return Edit{name, s.removed, s.file}, s.added != s.removed && !s.kept
+}
+
+// Bumps returns the manifest in which the change asks for a version of a package, or nil.
+func (p *Patch) Bumps(name string) *File {
+	if s := p.words[strings.ToLower(name)]; s.isPackage {
+		return s.file
+	}
+	return nil
 }
 
 // Words returns the names, numbers, versions, hosts and paths in a text.

@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -15,10 +16,14 @@ import (
 var (
 	// housekeeping names a step or a job that tests nothing.
 	housekeeping = regexp.MustCompile(`(?i)^(?:Post |Post-job: |Complete job|Finalize |Stop containers)|` +
-		`\b(?:upload|publish|archive|deploy|notify|codecov|coveralls|clean ?up|tear ?down|save\b.*\bcache|comment|label)`)
-	chains    = regexp.MustCompile(`(?i)\b(?:build|test|check|verify|lint)\w*,? (?:and|&|\+) |\b(?:and|&) (?:build|test|check|verify)`)
-	stopsFast = regexp.MustCompile(`--bail\b|--exitfirst|--maxfail|-fail-?fast|\bpytest\b.* -\w*x|--stop-on-(?:failure|error)|stopping after \d+ failure`)
-	runsTests = regexp.MustCompile(`(?i)test|spec\b|jest|verify|check`)
+		`^(?:Run (?:[\w-]+/)?)?(?:upload|publish|archive|deploy|notify|codecov|coveralls|clean ?up|tear ?down|save\b.*\bcache|comment|label)(?:$|[^s]|s[^ ])`)
+	endsInTests   = regexp.MustCompile(`(?i)\b(?:tests?|specs?|e2e)\W*$`)
+	chains        = regexp.MustCompile(`(?i)\b(?:build|test|check|verify|lint)\w*,? (?:and|&|\+) |\b(?:and|&) (?:build|test|check|verify)`)
+	stopsFast     = regexp.MustCompile(`--bail\b|--exitfirst|--maxfail|-fail-?fast|\bpytest\b.* -\w*x|--stop-on-(?:failure|error)|stopping after \d+ failure|Interrupted: \d+ error`)
+	testsLater    = regexp.MustCompile(`&&.*test`)
+	stopsAtSuite  = regexp.MustCompile(`^cargo test`)
+	skippedModule = regexp.MustCompile(`([\w-]+) \.+ SKIPPED$`)
+	runsTests     = regexp.MustCompile(`(?i)test|spec\b|jest|verify|check`)
 )
 
 func testsNothing(name string) bool {
@@ -47,15 +52,25 @@ func SkippedParts(run *ci.Run) (skipped []ci.Location) {
 	return skipped
 }
 
-// isSkippedAnyway is true if a run that passed skipped a job or a step too.
+// Greens returns the runs that may show what is skipped even when nothing fails: one of the branch, and a few of other pull requests.
+func (e *Evidence) Greens() []*Other {
+	const ofOthers = 3
+	isGreen := func(other *Other) bool { return other.Run.Result == ci.Passed && !other.IsForeign }
+	return slices.Concat(lists.First(lists.Keep(e.Before, isGreen), 1), lists.First(lists.Keep(e.Others, isGreen), ofOthers))
+}
+
+// isSkippedAnyway is true if all the green runs skip a job or a step too, or several pull requests do. One alone may have a path filter.
 func (e *Evidence) isSkippedAnyway(at ci.Location) bool {
-	return slices.ContainsFunc(slices.Concat(e.SameCode, e.Pushes, e.Others, e.Before), func(other *Other) bool {
+	skips := func(other *Other) bool {
 		read := other.ReadFor(ci.Lookup{At: at})
-		return read != nil && other.Run.Result == ci.Passed && slices.ContainsFunc(read.Jobs, func(job *ci.Job) bool {
+		return read != nil && slices.ContainsFunc(read.Jobs, func(job *ci.Job) bool {
 			isSkipped := func(part *ci.Part) bool { return part.Key == at.Part && part.Result == ci.Skipped }
 			return job.Key == at.Job && (at.Part == "" && job.Result == ci.Skipped || job.Result == ci.Passed && slices.ContainsFunc(job.Parts, isSkipped))
 		})
-	})
+	}
+	greens := e.Greens()
+	pulls := lists.Keep(greens, func(other *Other) bool { return slices.Contains(e.Others, other) })
+	return len(greens) > len(pulls) && lists.Count(greens, skips) == len(greens) || len(pulls) > 1 && lists.Count(pulls, skips) == len(pulls)
 }
 
 // Untested says what would have tested the change in the run, but did not. Its failures have all been cleared.
@@ -67,7 +82,7 @@ func (e *Evidence) Untested(failures []*Occurrence) (reasons []string) {
 	}
 	nameOf := func(o *Occurrence) string { return o.place.Name }
 	add("a fault outside stopped", lists.Map(lists.Keep(failures, func(o *Occurrence) bool { return o.fault() != noFault }), nameOf))
-	add("a failure cut short the tests of", lists.Map(lists.Keep(failures, e.endedTests), nameOf))
+	add("a failure cut short the tests of", lists.Map(lists.Keep(onePerKind(failures), e.endedTests), nameOf))
 	add("a failure skipped", lists.Map(slices.DeleteFunc(SkippedParts(e.Run), e.isSkippedAnyway), func(at ci.Location) string {
 		return strings.TrimSuffix(at.Job+" / "+ci.StepName(at.Part), " / ")
 	}))
@@ -78,15 +93,34 @@ func (e *Evidence) Untested(failures []*Occurrence) (reasons []string) {
 	return reasons
 }
 
-// endedTests is true of a failure after which its step ran no more tests.
+// onePerKind keeps one of a step's failed tests, since they all say the same of the rest.
+func onePerKind(failures []*Occurrence) []*Occurrence {
+	taken := map[ci.Location]bool{}
+	return lists.Keep(failures, func(o *Occurrence) bool {
+		isRepeat := IsTest(o.Failure.Finding) && taken[o.At]
+		taken[o.At] = taken[o.At] || IsTest(o.Failure.Finding)
+		return !isRepeat
+	})
+}
+
+// endedTests is true of a failure after which its step did not run tests that the change needs.
 func (e *Evidence) endedTests(o *Occurrence) bool {
-	switch o.Failure.Category {
-	case classify.Timeout:
-		return o.fault() == noFault
-	case classify.BuildFailure, classify.Crash, classify.AssertionFailure:
-		// The change's own tests may be among those that it kept from running.
-		return e.Patch.EditsTests() && (o.At.Kind == ci.WorkItem || slices.ContainsFunc(o.commands(), runsTests.MatchString))
+	f, commands, end := o.Failure, o.commands(), cmp.Or(o.Digest, &digest.Digest{}).End
+	skipsChange := func(l digest.Line) bool {
+		module := skippedModule.FindStringSubmatch(l.Text)
+		return stopsFast.MatchString(l.Text) || module != nil && e.Patch.EditsFolder(module[1])
 	}
-	return slices.ContainsFunc(o.commands(), stopsFast.MatchString) ||
-		o.Digest != nil && slices.ContainsFunc(o.Digest.End, func(l digest.Line) bool { return stopsFast.MatchString(l.Text) })
+	switch {
+	case o.fault() != noFault:
+		return false // which is a reason of its own
+	case f.Category == classify.Timeout && f.Test == "", slices.ContainsFunc(commands, stopsFast.MatchString), slices.ContainsFunc(end, skipsChange):
+		return true
+	case f.Test == "" && slices.ContainsFunc(commands, testsLater.MatchString):
+		return true
+	case f.Category == classify.TestFailure:
+		stops := slices.ContainsFunc(commands, stopsAtSuite.MatchString) && !strings.Contains(strings.Join(commands, " "), "no-fail-fast")
+		return stops && e.Patch.EditsTestsRunWith(o.test())
+	}
+	// The change's own tests may be among those that a crash or a compile error kept from running.
+	return f.Category != classify.Unknown && e.Patch.EditsTestsRunWith(o.test()) && (o.At.Kind == ci.WorkItem || slices.ContainsFunc(commands, runsTests.MatchString))
 }

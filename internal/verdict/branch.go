@@ -147,7 +147,9 @@ func (f *facts) isBreak(e episode) bool {
 		return isKnown && f.e.Patch.SharesFile(other.Patch) || !isKnown && f.link.strength > unlinked
 	}
 	isReverted := e.fix != nil && reverts.MatchString(e.fix.Run.Title)
-	return !e.isFlake && (e.mayBeSteady || isReverted || explains(e.first.Other) || explains(e.fix))
+	isRead := func(other *Other) bool { return other != nil && other.Patch != nil && !other.Patch.Incomplete }
+	wasMended := isRead(e.first.Other) && isRead(e.fix) && e.first.Other.Patch.SharesFile(e.fix.Patch)
+	return !e.isFlake && (e.mayBeSteady || isReverted || wasMended || explains(e.first.Other) || explains(e.fix))
 }
 
 func (f *facts) flakes() []episode { return slices.DeleteFunc(slices.Clone(f.episodes()), f.isBreak) }
@@ -190,10 +192,13 @@ func (f *facts) failedTries() int {
 }
 
 // repeats is how often the change has had the failure before this time.
-func (f *facts) repeats() int { return f.failedTries() - 1 + lists.Count(f.pushes, Observation.mayBeSame) }
+func (f *facts) repeats() int {
+	return f.failedTries() - 1 + lists.Count(f.pushes, Observation.mayBeSame)
+}
 
-// A flake excuses a failure only if it is this likely to repeat as often. Below unlikely, it is no reason to doubt a blame.
-const likely, unlikely = 0.2, 0.02
+// A flake excuses a failure only if it is this likely to repeat as often. Below unlikely, it is no reason to
+// doubt a blame, and it takes more to doubt one for which the patch speaks too.
+const likely, unlikelyIfLinked, unlikely = 0.2, 0.125, 0.02
 
 // chance is that of a flake, which struck so many of so many runs, striking so many more times in a row.
 func chance(struck, runs, again int) float64 {

@@ -3,6 +3,7 @@ package verdict
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/hlx-ci/hlx/classify"
@@ -103,7 +104,10 @@ func sharesFrame(a, b classify.Finding) bool {
 
 // AllowingVariation takes other errors of a test for the same one, if they differ from
 // it only in values that also vary among themselves, such as a random name or a count.
-func (s Series) AllowingVariation(f classify.Finding) Series {
+func (s Series) AllowingVariation(f classify.Finding) Series { return s.allowingVariation(f, false) }
+
+// allowingVariation wants a number to be like the others: not 0 where none is, and if it is suspect, near to them.
+func (s Series) allowingVariation(f classify.Finding, isSuspect bool) Series {
 	isComparable := func(o Observation) bool {
 		return o.Outcome.Failed() && o.Failure != nil && o.Failure.Test == f.Test && report.SameFile(f, *o.Failure)
 	}
@@ -113,7 +117,7 @@ func (s Series) AllowingVariation(f classify.Finding) Series {
 	own := valuesOf(f)
 	var alike []int
 	var first []string
-	varies := make([]bool, len(own))
+	varies, isUsual := make([]bool, len(own)), make([]bool, len(own))
 	for i, o := range s {
 		if !isComparable(o) {
 			continue
@@ -123,12 +127,12 @@ func (s Series) AllowingVariation(f classify.Finding) Series {
 				first = words
 			}
 			for k := range words {
-				varies[k] = varies[k] || words[k] != first[k]
+				varies[k], isUsual[k] = varies[k] || words[k] != first[k], isUsual[k] || isLike(own[k], words[k], isSuspect)
 			}
 		}
 	}
 	for k := range first {
-		if own[k] != first[k] && !varies[k] {
+		if own[k] != first[k] && !(varies[k] && isUsual[k]) {
 			return s
 		}
 	}
@@ -137,6 +141,12 @@ func (s Series) AllowingVariation(f classify.Finding) Series {
 		s[i].Outcome = SameError
 	}
 	return s
+}
+
+func isLike(own, other string, mustBeNear bool) bool {
+	a, errA := strconv.ParseFloat(own, 64)
+	b, errB := strconv.ParseFloat(other, 64)
+	return errA != nil || errB != nil || a == b || a != 0 && (!mustBeNear || a*b > 0 && a/b <= 2 && b/a <= 2)
 }
 
 // valuesOf splits an error into words. It returns none if the error was cut short.

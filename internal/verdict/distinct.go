@@ -44,6 +44,7 @@ type Occurrence struct {
 	mainOf     *ci.Part // the part whose most important failure it is, if any
 	link       link
 	linkedTo   *patch.Patch // for which link was found
+	knownTest  *patch.Test
 	knownFault *fault
 }
 

@@ -96,7 +96,7 @@ func (e *Evidence) see(o *Occurrence, others []*Other, job ...ci.Location) Serie
 	for i, other := range others {
 		seen[i] = e.seeRun(o, other, job)
 	}
-	for i := range seen.AllowingVariation(o.Failure.Finding) {
+	for i := range seen.allowingVariation(o.Failure.Finding, o.link.strength > unlinked) {
 		e.demandProof(o, &seen[i])
 		e.addAttempts(o, &seen[i], job)
 		if others[i].IsForeign && seen[i].Outcome != SameError && !seen[i].Unasked {
@@ -147,7 +147,7 @@ func (e *Evidence) demandProof(o *Occurrence, seen *Observation) {
 		return
 	}
 	f, own, theirs := o.Failure, o.Digest, digestAt(seen.Run, seen.At)
-	if !e.isSameLine(f.Finding, *seen.Failure) || isOnMoreLines(f.Finding, *seen.Failure) {
+	if seen.AtOtherLine = !e.isSameLine(f.Finding, *seen); seen.AtOtherLine || isOnMoreLines(f.Finding, *seen.Failure) {
 		seen.Outcome = OtherError
 		return
 	}
@@ -176,17 +176,31 @@ func (o *Occurrence) lacksReason() bool {
 	return IsTest(o.Failure.Finding) && o.Failure.Message == "" && o.At.Kind == ci.Step && o.At.Report.Key == "" && o.Digest != nil
 }
 
-// isSameLine allows for the lines that the change moved. Other commits move a diagnostic too, so
-// its line counts only if the change wrote it.
-func (e *Evidence) isSameLine(own, theirs classify.Finding) bool {
-	file := e.Patch.Find(own.File, own.Test)
-	switch {
-	case own.Line == 0 || theirs.Line == 0 || own.Test == "" && (file == nil || !file.EditsWithin(own.Line, 0)):
+// isSameLine allows for the lines that the change moved, and the branch's commits since a run if those are known.
+// A diagnostic's line counts only if the change wrote it.
+func (e *Evidence) isSameLine(own classify.Finding, seen Observation) bool {
+	theirs, file := *seen.Failure, e.Patch.Find(own.File, own.Test)
+	if own.Line == 0 || theirs.Line == 0 || own.Test == "" && (file == nil || !file.EditsWithin(own.Line, 0)) {
 		return true
-	case file == nil:
-		return own.Line == theirs.Line || sharesFrame(own, theirs)
 	}
-	return file.WasAt(own.Line, theirs.Line)
+	line := own.Line
+	if file != nil {
+		line = file.OldLine(line)
+	}
+	if since := seen.Other.Since; since != nil && line > 0 && slices.Contains(e.Before, seen.Other) {
+		if moved := since.Find(own.File, own.Test); moved != nil {
+			line = moved.OldLine(line)
+		}
+	}
+	// Another try of the change has its edits too.
+	isOwnCode := seen.Run.Head() == e.Run.Head() && seen.Run.Head() != "" || slices.Contains(e.SameCode, seen.Other) || slices.Contains(e.Pushes, seen.Other)
+	return line == theirs.Line || isOwnCode && own.Line == theirs.Line || file == nil && sharesFrame(own, theirs)
+}
+
+// AtOtherLines returns the branch's earlier runs that have a failure at another line, which its commits may have moved.
+func (e *Evidence) AtOtherLines(o *Occurrence) []*Other {
+	found := lists.Keep(e.factsOf(o).before, func(seen Observation) bool { return seen.AtOtherLine && !seen.Other.IsOnBase })
+	return lists.Map(found, func(seen Observation) *Other { return seen.Other })
 }
 
 // digestAt returns that of a step's log, or nil.

@@ -21,7 +21,16 @@ func (e *Evidence) shardsOf(o *Occurrence) []ci.Location {
 	if o.Failure.Test == "" {
 		return []ci.Location{o.At}
 	}
-	return e.relatedTo(o.At).shards
+	shards := e.relatedTo(o.At).shards
+	// Jobs that both run one test do not split a suite.
+	if len(shards) > 1 && slices.ContainsFunc(o.of.Occurrences, func(other *Occurrence) bool { return other.At.Job != o.At.Job && other.isIn(shards) }) {
+		return shards[:1]
+	}
+	return shards
+}
+
+func (o *Occurrence) isIn(jobs []ci.Location) bool {
+	return slices.ContainsFunc(jobs, func(at ci.Location) bool { return at.Job == o.At.Job })
 }
 
 func (e *Evidence) relatedTo(at ci.Location) relatedJobs {
@@ -52,7 +61,11 @@ func (e *Evidence) relatedTo(at ci.Location) relatedJobs {
 	return related
 }
 
-var number = regexp.MustCompile(`[\d.]+`)
+var (
+	number = regexp.MustCompile(`[\d.]+`)
+	// In brackets, a number after any other word is the version of something.
+	beforeShard = regexp.MustCompile(`(?i)(?:(?:shard|part|chunk|split|group|slice|batch|partition|index|node|tests?)\W?|[(\[]|, |^[^(\[]*[ _#-])$`)
+)
 
 // shardsOf returns the jobs whose names differ from one in a single number, if those count from 0 or 1 with none missing.
 func shardsOf(run *ci.Run, key string) []string {
@@ -67,7 +80,7 @@ func shardsOf(run *ci.Run, key string) []string {
 				shards = append(shards, named(n))
 			}
 		}
-		if len(shards) > 1 && slices.Contains(shards, key) {
+		if len(shards) > 1 && slices.Contains(shards, key) && beforeShard.MatchString(key[:span[0]]) {
 			return shards
 		}
 	}

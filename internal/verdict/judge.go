@@ -44,7 +44,7 @@ var (
 	excuses = []func(*facts) *Verdict{
 		matchesKnownIssue, diedOfPassingFault, failsAtBase, passedOnSameCode, flakesOnBranch, diedOfLastingFault, failsInOtherPulls,
 	}
-	blames = []func(*facts) *Verdict{wasWritten, isLinked, passedInEarlierPush, alwaysFails}
+	blames = []func(*facts) *Verdict{wasWritten, isLinked, breaksCompiling, passedInEarlierPush, alwaysFails}
 )
 
 // Judge returns the verdict of the first rule that holds, for one failure in one job.
@@ -89,6 +89,9 @@ func (e *Evidence) factsOf(o *Occurrence) *facts {
 	seen := e.see(o, slices.Concat(e.After, e.Before, e.Others), job...)
 	f.after, f.before, f.others = seen[:len(e.After)], seen[len(e.After):][:len(e.Before)], seen[len(seen)-len(e.Others):]
 	f.sameCode, f.pushes = e.see(o, e.SameCode, job...), e.see(o, e.Pushes, job...)
+	if f.link.strength == written && o.Failure.Test != "" && f.before.Count(Outcome.Failed) > 0 {
+		f.link = o.linkOfOldTest(e.Patch)
+	}
 	if byWorkflow := f.linkByWorkflow(); byWorkflow.strength > f.link.strength {
 		f.link = byWorkflow
 	}
@@ -115,23 +118,38 @@ func (f *facts) isCompileError() bool {
 	return f.Failure.Category == classify.BuildFailure && f.Failure.File != ""
 }
 
+// trustedMatch returns the place of one among the failure's matches, or -1.
+func (f *facts) trustedMatch() int {
+	return slices.IndexFunc(f.Failure.Known, func(m classify.KnownMatch) bool { return !m.Elsewhere && f.e.Issues[m.ID].Doubt == "" })
+}
+
 func matchesKnownIssue(f *facts) *Verdict {
-	at := slices.IndexFunc(f.Failure.Known, func(m classify.KnownMatch) bool { return !m.Elsewhere && f.e.Issues[m.ID].Doubt == "" })
+	at := f.trustedMatch()
+	if at < 0 {
+		return nil
+	}
 	// A rule goes by the words of an error, which the change may cause too, as by asking for a package that does not exist.
 	isInput := f.Failure.Test == "" && (f.link.strength > unlinked || f.e.Patch.Incomplete || f.fault() == lastingFault && f.e.Patch.MayEditInputs(f.commands()))
 	isSuspect := f.mayBeOwn() || f.link.strength >= named || isInput || f.lineAfterFault() != nil
-	if at < 0 || isSuspect && failsAtBase(f) == nil {
+	if isSuspect && failsAtBase(f) == nil {
+		return nil
+	}
+	// A change of the code under test can make a known flake steady.
+	mayBeSteady := f.link.strength > unlinked && (f.jobCount() > 1 || len(f.Run.Attempts) > 0)
+	if mayBeSteady && f.baseLacksIt() && !f.isSeenElsewhere() && (f.failedTries() > 1 || f.e.failsInEveryJob(f.Occurrence)) {
 		return nil
 	}
 	because := "It matches the known issue " + f.Failure.Known[at].ID + "."
-	return &Verdict{Attribution: Known, Because: because, Next: "Nothing to fix here. Run it again if it must be green.", IsFinal: true}
+	return &Verdict{Attribution: Known, Because: because, Next: "Nothing to fix here. Run it again if it must be green.", IsFinal: !mayBeSteady}
 }
 
 func diedOfPassingFault(f *facts) *Verdict {
 	if f.fault() < remoteFault {
 		return nil
 	}
-	return f.diedOfFault(len(f.Run.Attempts) == 0 || f.fault() == billingFault)
+	// A change can starve its runner, which shows in its other pushes.
+	lostRunner := f.fault() == machineFault && f.At.Kind == ci.Step
+	return f.diedOfFault(len(f.Run.Attempts) == 0 && !lostRunner || f.fault() == billingFault)
 }
 
 func diedOfLastingFault(f *facts) *Verdict {
@@ -154,7 +172,7 @@ func (f *facts) diedOfFault(isFinal bool) *Verdict {
 
 func failsAtBase(f *facts) *Verdict {
 	base, branch := f.base(), f.e.Change.Branch
-	if base.Outcome != SameError || f.link.strength == written && f.Failure.Test != "" {
+	if base.Outcome != SameError {
 		return nil
 	}
 	// A commit that no run has tested may have mended it, and this change may undo that.
@@ -187,7 +205,7 @@ func (f *facts) mayUndo(since *patch.Patch) bool {
 }
 
 func passedOnSameCode(f *facts) *Verdict {
-	if f.mayBeOwn() || f.isCompileError() {
+	if len(f.sameCode)+len(f.pushes)+f.Failure.RetryPasses == 0 || f.mayBeOwn() || f.isCompileError() {
 		return nil
 	}
 	v := &Verdict{Attribution: Flaky, Next: "Run it again. This change may still be what made it flaky; if not, file a known issue.", IsFinal: true}
@@ -211,7 +229,9 @@ func passedOnSameCode(f *facts) *Verdict {
 // provesPass infers a test's pass from its step's only if that step is known to have run as many tests.
 func (f *facts) provesPass(seen Observation) bool {
 	if !seen.Proof || seen.Outcome != InferredPass {
-		return seen.Proof
+		// A script may check nothing on another event.
+		isAlike := IsTest(f.Failure.Finding) || seen.Run.IsAttempt || seen.Run.Event == f.Run.Event
+		return seen.Proof && isAlike
 	}
 	mayChoose := !seen.Run.IsAttempt && (seen.Run.Head() != f.Run.Head() || seen.Run.Event != f.Run.Event)
 	if f.Run.ReportsUnread || mayChoose && slices.ContainsFunc(f.commands(), selectsTests.MatchString) {
@@ -263,7 +283,7 @@ func flakesOnBranch(f *facts) *Verdict {
 // failsInOtherPulls takes no guess and no error without a position, since each pull request may break one check on its own.
 func failsInOtherPulls(f *facts) *Verdict {
 	isExact := !f.Failure.Guessed && (f.Failure.Test != "" || f.Failure.File != "") || f.fault() > localFault
-	if !isExact || f.mayBeOwn() || f.link.strength >= named || relands.MatchString(f.e.Change.Title) {
+	if len(f.others) == 0 || !isExact || f.mayBeOwn() || f.link.strength >= named || relands.MatchString(f.e.Change.Title) {
 		return nil
 	}
 	witnesses := f.witnesses()
@@ -285,24 +305,42 @@ func (f *facts) blame(because string) *Verdict {
 }
 
 func wasWritten(f *facts) *Verdict {
-	if f.link.strength < written || f.base().Outcome == SameError && f.Failure.Test == "" {
+	if f.link.strength < written || f.base().Outcome == SameError {
 		return nil
 	}
 	v := f.blame(f.link.reason)
-	v.IsFinal = f.Failure.Test != "" || f.baseLacksIt()
+	v.IsFinal = f.Failure.Test == "" && f.baseLacksIt()
 	return v
 }
 
 // mayBlame is true if the base is green for the job, and nothing shows the failure without this change.
 func (f *facts) mayBlame() bool {
-	isTracked := saysFlaky.MatchString(f.e.Mentions[f.Failure.Test].Title)
-	return f.baseLacksIt() && f.isBaseTested() && !f.isSeenElsewhere() && !isTracked
+	return f.baseLacksIt() && f.isBaseTested() && !f.isSeenElsewhere() && (f.link.strength >= named || !f.mayBeOld())
+}
+
+// mayBeOld is true if something hints that the failure happens without this change, though nothing proves it.
+func (f *facts) mayBeOld() bool {
+	issue, isNamed := f.e.Mentions[f.Failure.Test]
+	isTracked := isNamed && (saysFlaky.MatchString(issue.Title) || f.test().IsNamedIn(issue.Title)) || f.trustedMatch() >= 0
+	return isTracked || slices.ContainsFunc(f.before, Observation.isLost) || slices.ContainsFunc(f.others, func(seen Observation) bool { return seen.AtOtherLine })
 }
 
 var (
-	saysFlaky = regexp.MustCompile(`(?i)flak|intermittent|unstable|sometimes|occasional|random`)
-	saysLate  = regexp.MustCompile(`(?i)time ?out|timed out|deadline|connection (?:refused|reset)|address already in use`)
+	saysFlaky    = regexp.MustCompile(`(?i)flak|intermittent|unstable|sometimes|occasional|random`)
+	saysLate     = regexp.MustCompile(`(?i)time ?out|timed out|deadline|connection (?:refused|reset)|address already in use|\b50[234] (?:Serv|Bad|Gate)`)
+	saysOutdated = regexp.MustCompile(`(?i)removed|deprecated|expired|no longer`)
 )
+
+// mayBeChance is true of a test that has lost a race with time just once. That needs more than an edit nearby.
+func (f *facts) mayBeChance() bool {
+	isOnce := f.repeats() == 0 && !f.e.failsInEveryJob(f.Occurrence)
+	return IsTest(f.Failure.Finding) && saysLate.MatchString(f.text()) && len(f.episodes()) == 0 && isOnce
+}
+
+// mayBeUpstream is true of an error such as a new release of a dependency gives, where the branch has not run for long enough to miss one.
+func (f *facts) mayBeUpstream() bool {
+	return !f.isBaseFresh() && (f.link.isManifest || saysMissing.MatchString(f.text()) || saysOutdated.MatchString(f.text()))
+}
 
 func isLinked(f *facts) *Verdict {
 	link := f.link
@@ -318,13 +356,23 @@ func isLinked(f *facts) *Verdict {
 	// A name that the change made up or took away is missing whatever the branch did meanwhile.
 	isNew := f.Failure.Category == classify.BuildFailure || f.fault() != noFault && f.nearest() < 0
 	isMissing := link.strength >= named && isNew && (f.e.HasRest || !f.e.HasBranch) && f.base().Outcome != Unread && !f.isSeenElsewhere()
-	// A timing error that another job of the matrix did not have needs more than an edit nearby.
-	mayBeChance := link.strength == related && f.Failure.Category == classify.TestFailure && saysLate.MatchString(f.text()) &&
-		f.failedTries() == 1 && len(f.e.relatedTo(f.At).siblings) > 0 && !f.e.failsInEveryJob(f.Occurrence)
-	if link.strength == unlinked || mayBeChance || !isMissing && !f.mayBlame() || f.hasPassed() && link.strength < edited {
+	switch {
+	case link.strength == unlinked || f.fault() == remoteFault && f.repeats() == 0 && link.strength == named:
+		return nil
+	case f.hasPassed() && (link.strength < edited || f.e.Change.Kind == ci.OwnCommit):
+		return nil
+	case isMissing || f.mayBlame() && (link.strength > related || !f.mayBeChance() && !f.mayBeUpstream()):
+		return f.blame(link.reason)
+	}
+	return nil
+}
+
+// breaksCompiling needs no closer link, since the same compiler gives the same code the same errors.
+func breaksCompiling(f *facts) *Verdict {
+	if !f.isCompileError() || !f.e.HasRest || !f.e.Patch.EditsLanguageOf(f.Failure.File) || !f.mayBlame() || !f.isBaseFresh() {
 		return nil
 	}
-	return f.blame(link.reason)
+	return f.blame("It is a new error in code that this change compiles with.")
 }
 
 // hasPassed is true if the same code has also passed.
@@ -356,7 +404,7 @@ func passedInEarlierPush(f *facts) *Verdict {
 		since := seen.Other.Since
 		isCause := since != nil && !since.Incomplete && (since.MayChangeBehavior() || f.concernsDocs(since))
 		isBaseFine := f.mayBlame() || f.nearest() < 0 && !f.isSeenElsewhere()
-		if seen.Other.IsOnBase && isCause && isBaseFine && f.fault() <= localFault && !f.hasPassed() {
+		if seen.Other.IsOnBase && isCause && isBaseFine && f.fault() <= localFault && !f.hasPassed() && !f.mayBeChance() {
 			return f.blame(fmt.Sprintf("It passed on the same base in %s, before the commits since %.10s.", seen.Run.Name, seen.Run.Head()))
 		}
 	}
@@ -372,9 +420,10 @@ func (f *facts) flakedInAnotherJob() bool {
 
 // alwaysFails needs other pull requests to have been looked at, since a fault outside fails every try too.
 func alwaysFails(f *facts) *Verdict {
-	isOutside := f.fault() == remoteFault || f.fault() > localFault && !f.passedMeanwhile()
+	isOutside := f.fault() == remoteFault || f.fault() > localFault && !f.passedMeanwhile() && f.repeats() < 2
+	isUnrelated := len(f.e.Patch.Files) > 0 && !f.e.Patch.MayChangeBehavior() || f.e.Patch.EditsOnlyOtherLanguages(f.Failure.File)
 	switch {
-	case !f.e.HasRest || isOutside || len(f.e.Patch.Files) > 0 && !f.e.Patch.MayChangeBehavior() || f.hasPassed() || slices.ContainsFunc(f.others, Observation.isLost):
+	case !f.e.HasRest || isOutside || isUnrelated || f.hasPassed() || slices.ContainsFunc(f.others, Observation.isLost):
 		return nil
 	case !f.mayBlame() || !f.isBaseFresh() || f.flakedInAnotherJob():
 		return nil

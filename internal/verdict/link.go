@@ -9,13 +9,15 @@ import (
 	"github.com/hlx-ci/hlx/classify"
 	"github.com/hlx-ci/hlx/internal/ci"
 	"github.com/hlx-ci/hlx/internal/digest"
+	"github.com/hlx-ci/hlx/internal/lists"
 	"github.com/hlx-ci/hlx/internal/patch"
 )
 
 // A link ties a failure to a patch.
 type link struct {
-	strength strength
-	reason   string // a sentence
+	strength   strength
+	reason     string // a sentence
+	isManifest bool
 }
 
 type strength int
@@ -32,39 +34,52 @@ const (
 const nearLines = 3
 
 func linkf(s strength, format string, parts ...any) link {
-	return link{s, fmt.Sprintf(format, parts...)}
+	return link{strength: s, reason: fmt.Sprintf(format, parts...)}
 }
 
 // linkTo returns the strongest link of a failure to a patch.
 func (o *Occurrence) linkTo(p *patch.Patch) link {
+	if o.Failure.Test != "" && len(p.Files) > 0 {
+		if file := p.AddsTest(o.test()); file != nil {
+			return linkf(written, "This change adds the test, in %s.", file.Path)
+		}
+	}
+	return o.linkOfOldTest(p)
+}
+
+// linkOfOldTest is linkTo for a test that other runs have too, so that the patch can only add a namesake.
+func (o *Occurrence) linkOfOldTest(p *patch.Patch) link {
 	if len(p.Files) == 0 {
 		return link{}
 	}
 	found := []link{o.linkByName(p)}
 	if o.Failure.Category != classify.InfrastructureError { // whose position is only where it struck
 		found = append(found, o.linkByTest(p), o.linkByPosition(p), o.linkByInputs(p))
-	} else if o.fault() == localFault || o.lineAfterFault() != nil {
+	} else if o.fault() == localFault || o.lineAfterFault() != nil || o.editsTimeLimit(p) {
 		found = append(found, o.linkByInputs(p))
 	}
 	return slices.MaxFunc(found, func(a, b link) int { return int(a.strength - b.strength) })
 }
 
 func (o *Occurrence) test() patch.Test {
-	return patch.Test{Name: o.Failure.Test, File: o.Failure.File, Line: o.Failure.Line}
+	if o.knownTest == nil {
+		o.knownTest = new(patch.NewTest(o.Failure.Test, o.Failure.File, o.Failure.Line))
+	}
+	return *o.knownTest
 }
 
 func (o *Occurrence) linkByTest(p *patch.Patch) link {
 	if o.Failure.Test == "" {
 		return link{}
 	}
-	if file := p.AddsTest(o.test()); file != nil {
-		return linkf(written, "This change adds the test, in %s.", file.Path)
-	}
-	if file := p.EditsTest(o.test()); file != nil {
+	if file := p.EditsTest(o.test()); file != nil && p.AddsTest(o.test()) == nil {
 		return linkf(edited, "This change edits the test, in %s.", file.Path)
 	}
 	if file := p.Subject(o.test()); file != nil {
 		return linkf(related, "This change edits %s, which the test covers.", file.Path)
+	}
+	if file := p.EditsAround(o.test()); file != nil {
+		return linkf(related, "This change edits %s, which holds the test.", file.Path)
 	}
 	return link{}
 }
@@ -81,7 +96,7 @@ func (o *Occurrence) linkByPosition(p *patch.Patch) link {
 		return linkf(written, "The error is at %s:%d, a line that this change edits.", file.Path, f.Line)
 	case file.EditsWithin(f.Line, 0):
 		return linkf(edited, "The error is at %s:%d, a line that this change edits.", file.Path, f.Line)
-	case f.Test != "" && (patch.IsTestFile(file.Path) || !file.EditsCode):
+	case f.Test != "" && (file.IsTest || !file.EditsCode):
 		return link{} // it edits another test, or only comments, which a linter may mind but a test cannot
 	case isBuild && file.Unread:
 		return linkf(named, "The error is in %s, which this change edits.", file.Path)
@@ -100,7 +115,7 @@ var (
 	introducedName = regexp.MustCompile(`(?:undefined:|symbol: +\w+|package|host:?|spawn|module|constant|value|image|gem|crate|for) +([\w-]{3,})(?:$|[\s(:,])|` +
 		`([\w-]{3,}): (?:command )?not found`)
 	compoundName = regexp.MustCompile(`\w[./_-]\w|^\d{4,}$`)
-	testValue    = regexp.MustCompile(`^\d{4,5}$`) // such as a port
+	port         = regexp.MustCompile(`(?:[\w\]]:|\bport )(\d{4,5})\b`)
 	framePath    = regexp.MustCompile(`\S+\.\w+[:(]\d+\S*`)
 )
 
@@ -122,7 +137,11 @@ func namesIn(text string) (found []string) {
 			found = append(found, member)
 		}
 	}
-	return slices.DeleteFunc(found, func(name string) bool { return len(name) < 3 || commonEnding.MatchString(name) })
+	return append(slices.DeleteFunc(found, func(name string) bool { return len(name) < 3 || commonEnding.MatchString(name) }), submatches(quotedName, text)...)
+}
+
+func submatches(pattern *regexp.Regexp, text string) []string {
+	return lists.Map(pattern.FindAllStringSubmatch(text, -1), func(m []string) string { return m[1] })
 }
 
 var commonEnding = regexp.MustCompile(`^(?:[a-z]{1,3}|\d{1,3}|json|yaml|toml|html|java|version|\w*(?:Error|Exception)|127\.0\.0\.1)$`)
@@ -137,23 +156,30 @@ func (o *Occurrence) text() string {
 }
 
 func (o *Occurrence) linkByName(p *patch.Patch) link {
-	text, isTest := o.text(), o.Failure.Test != ""
-	candidates := namesIn(text)
-	switch kind := o.fault(); {
+	text, isTest, kind := o.text(), o.Failure.Test != "", o.fault()
+	var candidates []string
+	switch {
 	case kind == remoteFault:
-		candidates = hostsIn(text) // a server that is down fails whatever is asked of it
+		candidates = submatches(host, text) // a server that is down fails whatever is asked of it
 	case kind == machineFault && o.At.Kind == ci.WorkItem:
 		candidates = patch.Words(o.At.Job)[:min(len(patch.Words(o.At.Job)), 1)] // its queue
 	case kind == machineFault || kind == billingFault:
 		return link{}
 	case kind == noFault && !saysMissing.MatchString(text):
-		candidates = slices.DeleteFunc(candidates, func(name string) bool { return !testValue.MatchString(name) || !isTest })
+		candidates = submatches(port, text)
+	default:
+		candidates = namesIn(text)
 	}
 	mayBeInDocs := isTest && saysMissing.MatchString(text) || len(candidates) > 0 && o.concernsDocs(p)
 	for _, name := range candidates {
-		if edit, ok := p.EditOf(name); ok && (!patch.IsDoc(edit.File.Path) || mayBeInDocs) {
+		if edit, ok := p.EditOf(name); ok && (!edit.File.IsDoc || mayBeInDocs) && !(kind == remoteFault && edit.File.IsLock()) {
 			verb := map[bool]string{false: "adds to", true: "removes from"}[edit.Removed]
 			return linkf(named, "The error names %s, which this change %s %s.", name, verb, edit.File.Path)
+		}
+	}
+	for _, name := range patch.Words(text) {
+		if file := p.Bumps(name); file != nil && kind == noFault {
+			return linkf(related, "The error names %s, whose version this change edits in %s.", name, file.Path)
 		}
 	}
 	return link{}
@@ -178,9 +204,17 @@ func (o *Occurrence) linkByInputs(p *patch.Patch) link {
 	}
 	isDeterministic := o.Failure.Category == classify.BuildFailure || o.Failure.Category == classify.Unknown
 	if file := p.Manifest(append(o.commands(), o.text())); file != nil && isDeterministic {
-		return linkf(related, "This change edits %s, which the step reads.", file.Path)
+		return link{related, "This change edits " + file.Path + ", which the step reads.", true}
 	}
 	return link{}
+}
+
+var timeLimit = regexp.MustCompile(`(?i)time-?out|max-time`)
+
+// editsTimeLimit is true if a request ran out of time, and the change edits a limit in the step's script.
+func (o *Occurrence) editsTimeLimit(p *patch.Patch) bool {
+	script := p.Script(o.commands())
+	return script != nil && saysLate.MatchString(o.text()) && script.Edits(timeLimit)
 }
 
 // linkByLines is for a failure that no rule knows: one of its lines may name a changed file.

@@ -35,6 +35,7 @@ type Observation struct {
 	Failure *classify.Finding // what it failed with, if that is known
 	// Unasked is true if the run has not been read for it. Flaked is true if it also failed with the same error, in another try.
 	Unasked, Flaked bool
+	AtOtherLine     bool // and so it is another error, though it reads the same
 	// Proof is true if it passed in this very job, in at least one try. Without
 	// it, a pass may be that of a job or a report with the same name.
 	Proof bool
@@ -42,7 +43,9 @@ type Observation struct {
 
 func (o Observation) isSame() bool { return o.Outcome == SameError || o.Flaked }
 
-func (o Observation) mayBeSame() bool { return o.Outcome == SameError || o.Outcome == Unread && !o.seemsPassed() }
+func (o Observation) mayBeSame() bool {
+	return o.Outcome == SameError || o.Outcome == Unread && !o.seemsPassed()
+}
 
 // isLost is true of a run that was asked for, and could not be read.
 func (o Observation) isLost() bool { return o.Outcome == Unread && !o.Unasked }

@@ -93,7 +93,8 @@ func (f *facts) wasShedSince(seen Observation) bool {
 // wasMendedAfter is true if the branch had a break with this failure, and mended it between another run and the base.
 func (f *facts) wasMendedAfter(seen Observation) bool {
 	return slices.ContainsFunc(f.episodes(), func(e episode) bool {
-		return f.isBreak(e) && e.fix != nil && slices.Contains(f.e.Before, e.fix) && e.fix.Run.ID > seen.Run.ID
+		mayBeBreak := f.isBreak(e) || !e.isFlake && e.first.Other.Run.ID < seen.Run.ID
+		return mayBeBreak && e.fix != nil && slices.Contains(f.e.Before, e.fix) && e.fix.Run.ID > seen.Run.ID
 	})
 }
 
@@ -102,6 +103,6 @@ func (f *facts) isSeenElsewhere() bool {
 	inOther := func(seen Observation) bool { return !f.isCopy(seen.Other) && !f.wasMendedAfter(seen) }
 	// The branch may have taken the same edit since.
 	cameLater := func(e episode) bool { return slices.Contains(f.e.After, e.first.Other) && !f.isCopy(e.first.Other) }
-	mayFlake := len(f.flakes()) > 0 && f.chanceOnBranch() >= unlikely
+	mayFlake := len(f.flakes()) > 0 && f.chanceOnBranch() >= map[bool]float64{false: unlikely, true: unlikelyIfLinked}[f.link.strength > unlinked]
 	return f.base().Outcome == SameError || mayFlake || slices.ContainsFunc(f.inOtherPulls(), inOther) || slices.ContainsFunc(f.episodes(), cameLater)
 }

@@ -32,7 +32,8 @@ type faultKind struct {
 // The first that matches gives the kind.
 var faults = []faultKind{
 	{billingFault, regexp.MustCompile(`^Billing `)},
-	{localFault, regexp.MustCompile(`(?i)\blocalhost\b|\b127\.\d+\.\d+\.\d+\b|\[::1?\]|(?:^|\s)::1\b|\b0\.0\.0\.0\b|host\.docker\.internal|failed to start: container`)},
+	{localFault, loopback},
+	{localFault, container},
 	{machineFault, regexp.MustCompile(`(?i)runner was lost|lost communication|shutdown signal|not acquired by runner|hosted runner|dead-lettered|` +
 		`\bdevice (?:was )?not found|no devices|device offline|suitable (?:device|simulator)|unable to boot`)},
 	{remoteFault, regexp.MustCompile(`(?i)rate limit`)}, // which some hosts tell with a 403
@@ -58,7 +59,9 @@ func (o *Occurrence) findFault() fault {
 	under := lists.Map(lists.First(o.linesAfter(), 2), func(l digest.Line) string { return l.Text })
 	for _, text := range []string{o.text(), strings.Join(under, "\n")} {
 		for _, f := range faults {
-			if f.pattern.MatchString(text) {
+			if isIt := f.pattern.MatchString(text); isIt && f.kind == remoteFault && o.isOfOwnServer() {
+				return localFault
+			} else if isIt {
 				return f.kind
 			}
 		}
@@ -82,11 +85,20 @@ func (o *Occurrence) linesAfter() []digest.Line {
 
 var host = regexp.MustCompile(`(?:://|\b(?:host|to|tcp|lookup)[:=]? ?'?)([\w-]+(?:\.[\w-]+)+)`)
 
-func hostsIn(text string) (hosts []string) {
-	for _, m := range host.FindAllStringSubmatch(text, -1) {
-		hosts = append(hosts, m[1])
+var (
+	loopback = regexp.MustCompile(`(?i)\blocalhost\b|\b127\.\d+\.\d+\.\d+\b|\[::1?\]|(?:^|\s)::1\b|\b0\.0\.0\.0\b|host\.docker\.internal`)
+	// A host with no dot is a container beside the job.
+	container = regexp.MustCompile(`(?i)connect to [\w-]+ port|https?://[\w-]+(?::\d+)?(?:/|$|\s)|failed to start: container`)
+	serves    = regexp.MustCompile(`(?i)smoke|health|\bstart(?:ing|ed)? (?:the )?(?:\w+ )?server|listening on`)
+)
+
+// isOfOwnServer is true of an error that names no host, in a step that talks to a server of its own.
+func (o *Occurrence) isOfOwnServer() bool {
+	if host.MatchString(o.text()) {
+		return false
 	}
-	return hosts
+	isOwn := func(text string) bool { return loopback.MatchString(text) || serves.MatchString(text) }
+	return slices.ContainsFunc(o.commands(), isOwn) || o.Digest != nil && slices.ContainsFunc(o.Digest.End, func(l digest.Line) bool { return isOwn(l.Text) })
 }
 
 var (
@@ -133,8 +145,8 @@ func (f *facts) doubtOfFault() string {
 		return "This change may edit a workflow, script or manifest, which can cause such an error."
 	case f.isSeenElsewhere():
 		return ""
-	case f.failedTries() > 1 && (kind != remoteFault || f.passedMeanwhile() || !f.e.HasRest):
-		return "It happened in each attempt, and in no other run that was read."
+	case f.repeats() > 0 && (kind != remoteFault || f.passedMeanwhile() || !f.e.HasRest):
+		return "It happened in each attempt or push, and in no other run that was read."
 	case kind == machineFault && f.At.Kind == ci.Step && f.jobCount() > 2 && f.Failure.Infrastructure == "" && f.e.failsInEveryJob(f.Occurrence):
 		return "Every job that ran this step lost its machine, which a change can cause by starving it."
 	}
@@ -157,8 +169,10 @@ func (f *facts) linkByWorkflow() link {
 	switch {
 	case saysDenied.MatchString(f.text()) && file.Edits(permissions):
 		return linkf(named, "The step was denied something, and this change edits permissions or secrets in %s.", file.Path)
-	case f.isNewStep():
+	case f.isNewStep() && !host.MatchString(f.text()):
 		return linkf(written, "%s does not have this step, and this change edits %s.", f.e.Change.Branch, file.Path)
+	case f.MayCancelRun() && file.Edits(timeLimit):
+		return linkf(related, "This change edits a time limit in %s.", file.Path)
 	case f.fault() == noFault && slices.ContainsFunc(f.commands(), isEdited):
 		return linkf(related, "This change edits the step, in %s.", file.Path)
 	}

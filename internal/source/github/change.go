@@ -45,8 +45,8 @@ func (h *Host) findChange(ctx context.Context, run *ci.Run) (ci.Change, error) {
 	}
 	main, mainErr := "", error(nil)
 	if run.Branch != "" {
-		if main, mainErr = h.defaultBranch(ctx, run.Repo); run.Branch == main {
-			return ci.Change{Kind: ci.OwnCommit, Branch: main}, nil
+		if main, mainErr = h.defaultBranch(ctx, run.Repo); run.Branch == main || sharedBranch.MatchString(run.Branch) {
+			return ci.Change{Kind: ci.OwnCommit, Branch: run.Branch}, nil
 		}
 	}
 	switch pr, err := h.pullOf(ctx, run); {
@@ -60,7 +60,7 @@ func (h *Host) findChange(ctx context.Context, run *ci.Run) (ci.Change, error) {
 	case run.Branch == "":
 		main, mainErr = h.defaultBranch(ctx, run.Repo)
 		return ci.Change{Kind: ci.TopicBranch, Branch: main, HeadBranch: run.HeadBranch}, ignoreNotFound(mainErr)
-	case mainErr != nil || h.isShared(ctx, run):
+	case mainErr != nil || h.isProtected(ctx, run):
 		return ci.Change{Kind: ci.OwnCommit, Branch: run.Branch}, ignoreNotFound(mainErr)
 	}
 	return ci.Change{Kind: ci.TopicBranch, Branch: main, HeadBranch: run.Branch}, nil
@@ -116,13 +116,10 @@ func (h *Host) pullOf(ctx context.Context, run *ci.Run) (*ghactions.PullRequest,
 	return &found[max(slices.IndexFunc(found, func(pr ghactions.PullRequest) bool { return pr.HeadSHA == run.Commit }), 0)], nil
 }
 
+// sharedBranch names one that changes are merged into. It may have a pull request of its own, for a release.
 var sharedBranch = regexp.MustCompile(`(?i)^(?:(?:main|master|trunk|dev|develop|next)$|(?:release|stable|maint|lts)s?(?:$|[/\d._-])|v?\d+\.[\dx])`)
 
-// isShared is true of a branch that changes are merged into.
-func (h *Host) isShared(ctx context.Context, run *ci.Run) bool {
-	if sharedBranch.MatchString(run.Branch) {
-		return true
-	}
+func (h *Host) isProtected(ctx context.Context, run *ci.Run) bool {
 	protection, err := h.Client.Protection(ctx, run.Repo, run.Branch)
 	return err == nil && protection.Protected
 }
@@ -139,7 +136,7 @@ func (h *Host) Patch(ctx context.Context, repo string, number int) (*patch.Patch
 
 func patchOf(files ghactions.List[ghactions.FileDiff]) *patch.Patch {
 	return patch.New(lists.Map(files.Results, func(f ghactions.FileDiff) patch.Diff {
-		return patch.Diff{Path: f.Path, OldPath: f.OldPath, Removed: f.Removed, Hunks: f.Patch, Changes: f.Changes}
+		return patch.Diff{Path: f.Path, OldPath: f.OldPath, Added: f.Added, Removed: f.Removed, Hunks: f.Patch, Changes: f.Changes}
 	}), files.Truncated)
 }
 
