@@ -31,6 +31,7 @@ func TestWhatRemainsOfALogWithoutAnother(t *testing.T) {
 		"more problems":             {"3 problems in the schema\n", "2 problems in the schema\n", "3 problems in the schema"},
 		"another value":             {"mismatch: got 0\n", "mismatch: got 99\n", "mismatch: got 0"},
 		"one more line with it":     {"a.ml:12:3: bad type\na.ml:20:3: bad type\n", "a.ml:14:3: bad type\n", "a.ml:12:3: bad type"},
+		"a formatter's list":        {"[warn] src/a.js\n[warn] src/b.js\n", "[warn] src/b.js\n", "[warn] src/a.js"},
 		"a mark":                    {"✗ schema\n", "", "✗ schema"},
 		"a position alone":          {"lib/a.nim(3, 1) x\nlib/a.nim:3:1: line is long\n", "", "lib/a.nim(3, 1) x|lib/a.nim:3:1: line is long"},
 		"a file beside an error":    {"needs formatting:\nlib/b.ml\nerror: see above\n", "error: see above\n", "lib/b.ml"},
@@ -40,6 +41,19 @@ func TestWhatRemainsOfALogWithoutAnother(t *testing.T) {
 			remains := digestOf(t, old+apart+c.own).Without(digestOf(t, old+apart+c.other))
 			expect.Equal(t, strings.Join(lists.Map(remains, func(l digest.Line) string { return l.Text }), "|"), c.remains)
 		})
+	}
+}
+
+func TestAToolSaysThatItStoppedEarly(t *testing.T) {
+	for log, want := range map[string]bool{
+		"[INFO] core ..... FAILURE [ 4.1 s]\n[INFO] Widget Web ..... SKIPPED\n": true,
+		"!!!!!!! stopping after 1 failures !!!!!!!\n":                           true,
+		"!!!!!!! Interrupted: 1 error during collection !!!!!!!\n":              true,
+		"tests/test_a.py::test_b ... SKIPPED\n[INFO] web ..... SUCCESS\n":       false,
+	} {
+		if got := digestOf(t, log).StoppedEarly; got != want {
+			t.Errorf("%q: %v", log, got)
+		}
 	}
 }
 

@@ -100,7 +100,7 @@ func rightRunScenarios() map[string]verdictCase {
 		},
 		"thrown out of the queue": {
 			pull:     pull{Pull: edits("dial.go"), runs: workflows(workflow("fix", green)), otherRuns: workflows(queued, workflow("main", green))},
-			verdicts: are(ownTest), says: are("the merge queue threw it out"),
+			verdicts: are(flakyTest), says: are("the merge queue threw it out"),
 		},
 		"the branch's own run": {
 			pull: ofBranch(workflow("main", green)), target: ownRun, verdicts: are(openTest), says: are("It first shows at", "(Change 2)"),

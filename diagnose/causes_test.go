@@ -126,7 +126,7 @@ func TestEachFailureIsJudgedBeforeItIsGrouped(t *testing.T) {
 		"a value beside one that varies": {goFailures(0, 1, "got 97, want 5"), are(goFailures(0, 1, "got 99, want 100"), goFailures(0, 1, "got 98, want 100")),
 			are("unexplained 1 TestCase0")},
 		"a diagnostic that moved":          {undefined(9), are(undefined(4)), are("preexisting 1 pool.go: undefined: limit")},
-		"a diagnostic on another line too": {undefined(4, 9), are(undefined(4)), are("unexplained 2 pool.go: undefined: limit")},
+		"a diagnostic on another line too": {undefined(4, 9), are(undefined(4)), are("this-change 2 pool.go: undefined: limit")},
 		"tests that are only counted": {counted(3), are(counted(3)),
 			are("unexplained 2 The runner counts more failed tests than the log names", "preexisting 1 tests/test_a.py::test_a")},
 	} {

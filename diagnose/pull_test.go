@@ -88,7 +88,7 @@ func (p pull) history(builds []fake.Build, runs []fake.WorkflowRun) []fake.Commi
 	commits, base := []fake.Commit{{SHA: fake.BaseSHA, Branch: branch}}, fake.BaseSHA
 	add := func(id int64, isLater bool) {
 		c := fake.Commit{SHA: fake.CommitOf(id), Parent: commits[len(commits)-1].SHA, Branch: branch, Title: fmt.Sprint("Change ", len(commits))}
-		if c.Patches = (fake.Patches{"lib/other.txt": fake.AnyEdit}); isLater {
+		if c.Patches = (fake.Patches{fmt.Sprint("lib/other", id, ".txt"): fake.AnyEdit}); isLater {
 			c.Landed = time.Now()
 		} else {
 			base = c.SHA

@@ -60,10 +60,10 @@ func (k kiln) Read(_ context.Context, run *ci.Run, want ci.Want) (*ci.Run, error
 }
 
 func TestAThirdSourceGetsEveryVerdict(t *testing.T) {
-	const edited, other = "src/dial.c:3:1: error: no port", "src/pool.c:9:1: error: no size"
+	const edited, other = "src/dial.c:3:1: error: no port", "src/pool.swift:9:1: error: no size"
 	const flaky, old = "--- FAIL: TestDial (0.1s)\n    dial_test.go:3: late", "--- FAIL: TestEvict (0.1s)\n    evict_test.go:3: full"
 	const known, outage = "src/glaze.c:1:1: error: the glaze has cracked", "curl: (6) Could not resolve host: tools.example"
-	const another = "src/pool.c:2:1: error: no pool"
+	const another = "src/pool.swift:2:1: error: no pool"
 	source := kiln{
 		kilnOwn:      {edited, other, flaky, old, known, outage},
 		kilnOnCommit: {edited, another, "", old, known, outage},

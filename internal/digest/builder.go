@@ -36,6 +36,7 @@ func (b *Builder) Add(number int, text []byte) {
 		*slot = (*slot)[:0]
 		return
 	}
+	b.digest.StoppedEarly = b.digest.StoppedEarly || saysStopped(text)
 	switch toneOf(text) {
 	case reportsError:
 		for n := max(number-linesBefore, 1); n < number; n++ {

@@ -24,6 +24,8 @@ type Digest struct {
 	End []Line
 	// Named is how many failures were found by a rule, and not guessed.
 	Named int
+	// StoppedEarly is true if a tool says that it left tests or modules out after a failure.
+	StoppedEarly bool `json:",omitempty"`
 	// Cut is true if the log had more such lines than are kept.
 	Cut bool
 }

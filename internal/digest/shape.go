@@ -47,6 +47,7 @@ var (
 	position      = regexp.MustCompile(`(\w\.[a-zA-Z]\w{0,5}"?)(?::\[?\d+(?:[:,]\d+)*(?:-\d+)?\]?|\(\d+(?:,\d+)*\)|,? line \d+(?:, characters \d+-\d+)?|:line \d+)|^(?:##\[error\])?\s*\d+:\d+ `)
 	versionInName = regexp.MustCompile(`(\w[/:@-]v?)\d+(?:\.\d+)+(?:[.-][A-Z]+\d*\b)?`) // of a plugin, or in the path of a dependency
 	fileName      = regexp.MustCompile(`\w\.[a-z]\w{0,5}\b|\w/\w`)
+	onlyNamesFile = regexp.MustCompile(`^\S+ \S+\.[a-z]\w{0,6}$`)
 	progress      = regexp.MustCompile(`^\W*(?:[A-Z]\w+ing|CC|CXX|LD|RUN) |\d%`)
 	failureSum    = regexp.MustCompile(`(?i)\b(\d+) (?:of \d+ )?(?:[a-z]+ )?(?:fail|error|problem|offen[sc]e|issue|violation|mismatch|broken|bad)|` +
 		`\b(?:fail|error)[a-z]*[:=] *(\d+)(?:$|[,;)|]|  )`)
@@ -137,6 +138,8 @@ func toneOf(text []byte) tone {
 		return reportsPass
 	case hasAny(text, marks), count > 0, first == alarming && !endsInPass(text):
 		return reportsError
+	case first == warning && bytes.Count(text, []byte(" ")) == 1 && onlyNamesFile.Match(text):
+		return reportsError // a formatter lists the files that it rejects
 	case first == warning:
 		return reportsWarning
 	case first != 0:
@@ -157,6 +160,13 @@ func toneOfDiff(text []byte) tone {
 var passAtEnd = regexp.MustCompile(`(?:\. ok|\b(?:OK|PASS|PASSED|Passed|SKIPPED)\]?)(?: +[\[(]? *[\d.]+ ?\S*[\])]?)?$`)
 
 func endsInPass(text []byte) bool { return passAtEnd.Match(text) }
+
+var stopped = regexp.MustCompile(`\S \.+ SKIPPED$|^!+ (?:stopping after \d+ failure|Interrupted: )`)
+
+// saysStopped knows Maven's line for a module that it left out, and pytest's for the rest of its tests.
+func saysStopped(text []byte) bool {
+	return (bytes.HasPrefix(text, []byte("[INFO] ")) && bytes.HasSuffix(text, []byte(" SKIPPED")) || bytes.HasPrefix(text, []byte("!!"))) && stopped.Match(text)
+}
 
 // startsWithPosition is true of what linters print, often with no word for an error.
 func startsWithPosition(text []byte) bool {

@@ -33,7 +33,10 @@ func languageOf(file string) string {
 	return strings.TrimPrefix(extension, ".")
 }
 
-var sourceLanguages = strings.Fields("go jvm dotnet js c rs swift php dart zig py rb ex r pl nim jl ml hs")
+var (
+	compiledLanguages = strings.Fields("go jvm dotnet c rs swift dart zig nim ml hs")
+	sourceLanguages   = append(strings.Fields("js php py rb ex r pl jl"), compiledLanguages...)
+)
 
 func isSource(language string) bool { return slices.Contains(sourceLanguages, language) }
 
@@ -93,9 +96,9 @@ func (p *Patch) OnlyDocs() bool { return !p.Incomplete && len(p.Files) > 0 && !p
 // MayChangeBehavior is false if the whole change is known, and is documentation or comments.
 func (p *Patch) MayChangeBehavior() bool { return p.Incomplete || len(p.languages) > 0 }
 
-// EditsLanguageOf is true if the change edits code in the language of a source file.
-func (p *Patch) EditsLanguageOf(file string) bool {
-	return isSource(languageOf(file)) && p.languages[languageOf(file)]
+// CompilesWith is true if a source file is in a compiled language, in which the change edits code too.
+func (p *Patch) CompilesWith(file string) bool {
+	return slices.Contains(compiledLanguages, languageOf(file)) && p.languages[languageOf(file)]
 }
 
 // EditsOnlyOtherLanguages is true if the change edits nothing but source files, and none in the language of this one.
@@ -105,7 +108,7 @@ func (p *Patch) EditsOnlyOtherLanguages(file string) bool {
 			return false
 		}
 	}
-	return !p.Incomplete && len(p.languages) > 0 && isSource(languageOf(file)) && !p.EditsLanguageOf(file)
+	return !p.Incomplete && len(p.languages) > 0 && isSource(languageOf(file)) && !p.languages[languageOf(file)]
 }
 
 // Workflow returns the changed file that defines a pipeline, or nil. If the pipeline's own path is known, other workflows do not count.
@@ -148,11 +151,6 @@ func (f *File) IsLock() bool { return lockFile.MatchString(path.Base(f.Path)) }
 // reach any of them through another.
 func (p *Patch) MayEditInputs(commands []string) bool {
 	return p.Incomplete || p.editsInputs || p.Script(commands) != nil
-}
-
-// EditsFolder is true if the change edits code in a folder of this name, at any depth.
-func (p *Patch) EditsFolder(name string) bool {
-	return slices.ContainsFunc(p.Files, func(f *File) bool { return f.EditsCode && !f.IsDoc && strings.Contains("/"+f.Path, "/"+name+"/") })
 }
 
 // Edits is true if the change adds or removes a line of code that matches.

@@ -1,14 +1,12 @@
 package verdict
 
 import (
-	"cmp"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/hlx-ci/hlx/classify"
 	"github.com/hlx-ci/hlx/internal/ci"
-	"github.com/hlx-ci/hlx/internal/digest"
 	"github.com/hlx-ci/hlx/internal/english"
 	"github.com/hlx-ci/hlx/internal/lists"
 )
@@ -17,17 +15,16 @@ var (
 	// housekeeping names a step or a job that tests nothing.
 	housekeeping = regexp.MustCompile(`(?i)^(?:Post |Post-job: |Complete job|Finalize |Stop containers)|` +
 		`^(?:Run (?:[\w-]+/)?)?(?:upload|publish|archive|deploy|notify|codecov|coveralls|clean ?up|tear ?down|save\b.*\bcache|comment|label)(?:$|[^s]|s[^ ])`)
-	endsInTests   = regexp.MustCompile(`(?i)\b(?:tests?|specs?|e2e)\W*$`)
-	chains        = regexp.MustCompile(`(?i)\b(?:build|test|check|verify|lint)\w*,? (?:and|&|\+) |\b(?:and|&) (?:build|test|check|verify)`)
-	stopsFast     = regexp.MustCompile(`--bail\b|--exitfirst|--maxfail|-fail-?fast|\bpytest\b.* -\w*x|--stop-on-(?:failure|error)|stopping after \d+ failure|Interrupted: \d+ error`)
-	testsLater    = regexp.MustCompile(`&&.*test`)
-	stopsAtSuite  = regexp.MustCompile(`^cargo test`)
-	skippedModule = regexp.MustCompile(`([\w-]+) \.+ SKIPPED$`)
-	runsTests     = regexp.MustCompile(`(?i)test|spec\b|jest|verify|check`)
+	endsInTests  = regexp.MustCompile(`(?i)\b(?:tests?|specs?|e2e)\W*$`)
+	chains       = regexp.MustCompile(`(?i)\b(?:build|test|check|verify|lint)\w*,? (?:and|&|\+) |\b(?:and|&) (?:build|test|check|verify)`)
+	stopsFast    = regexp.MustCompile(`--bail\b|--exitfirst|--maxfail|-fail-?fast|\bpytest\b.* -\w*x|--stop-on-(?:failure|error)`)
+	testsLater   = regexp.MustCompile(`&&.*test`)
+	stopsAtSuite = regexp.MustCompile(`^cargo test`)
+	runsTests    = regexp.MustCompile(`(?i)test|spec\b|jest|verify|check`)
 )
 
 func testsNothing(name string) bool {
-	return housekeeping.MatchString(name) && !chains.MatchString(name)
+	return housekeeping.MatchString(name) && !chains.MatchString(name) && !endsInTests.MatchString(name)
 }
 
 // SkippedParts returns the jobs and steps that a failure may have kept from running.
@@ -105,15 +102,11 @@ func onePerKind(failures []*Occurrence) []*Occurrence {
 
 // endedTests is true of a failure after which its step did not run tests that the change needs.
 func (e *Evidence) endedTests(o *Occurrence) bool {
-	f, commands, end := o.Failure, o.commands(), cmp.Or(o.Digest, &digest.Digest{}).End
-	skipsChange := func(l digest.Line) bool {
-		module := skippedModule.FindStringSubmatch(l.Text)
-		return stopsFast.MatchString(l.Text) || module != nil && e.Patch.EditsFolder(module[1])
-	}
+	f, commands := o.Failure, o.commands()
 	switch {
 	case o.fault() != noFault:
 		return false // which is a reason of its own
-	case f.Category == classify.Timeout && f.Test == "", slices.ContainsFunc(commands, stopsFast.MatchString), slices.ContainsFunc(end, skipsChange):
+	case f.Category == classify.Timeout && f.Test == "", slices.ContainsFunc(commands, stopsFast.MatchString), o.Digest != nil && o.Digest.StoppedEarly:
 		return true
 	case f.Test == "" && slices.ContainsFunc(commands, testsLater.MatchString):
 		return true

@@ -11,6 +11,7 @@ import (
 	"github.com/hlx-ci/hlx/internal/digest"
 	"github.com/hlx-ci/hlx/internal/english"
 	"github.com/hlx-ci/hlx/internal/lists"
+	"github.com/hlx-ci/hlx/internal/names"
 	"github.com/hlx-ci/hlx/internal/patch"
 )
 
@@ -344,7 +345,7 @@ func (f *facts) mayBeUpstream() bool {
 
 func isLinked(f *facts) *Verdict {
 	link := f.link
-	if link.strength >= named && f.base().Outcome == OtherError && f.Failure.File != "" && !f.isSeenElsewhere() {
+	if link.strength >= named && f.base().Outcome == OtherError && f.Failure.File != "" && !f.isSeenElsewhere() && !f.mayHaveMoved() {
 		return f.blame(link.reason + " " + f.describeBranch())
 	}
 	if link.strength == unlinked && f.Failure.Guessed && f.fault() == noFault {
@@ -367,9 +368,16 @@ func isLinked(f *facts) *Verdict {
 	return nil
 }
 
+// mayHaveMoved is true of a test that has the same error at the base, in another file.
+func (f *facts) mayHaveMoved() bool {
+	theirs, ours := f.base().Failure, f.Failure
+	return theirs != nil && names.Base(theirs.File) != names.Base(ours.File) &&
+		framePath.ReplaceAllString(theirs.Message, "") == framePath.ReplaceAllString(ours.Message, "")
+}
+
 // breaksCompiling needs no closer link, since the same compiler gives the same code the same errors.
 func breaksCompiling(f *facts) *Verdict {
-	if !f.isCompileError() || !f.e.HasRest || !f.e.Patch.EditsLanguageOf(f.Failure.File) || !f.mayBlame() || !f.isBaseFresh() {
+	if !f.isCompileError() || !f.e.HasRest || !f.e.Patch.CompilesWith(f.Failure.File) || !f.mayBlame() || !f.isBaseFresh() {
 		return nil
 	}
 	return f.blame("It is a new error in code that this change compiles with.")
