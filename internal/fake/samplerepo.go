@@ -30,7 +30,7 @@ func SampleRepos() []Repo {
 	builds := SampleBuilds()
 	pull := Pull{
 		Number: 42, Files: []string{"docs/dialing.md"},
-		Patches: Patches{"src/Widget.Net/Dial.OSX.cs": "@@ -40,2 +40,3 @@ void Connect()\n     {\n+        Wait(backoff);\n         Open();"},
+		Patches:  Patches{"src/Widget.Net/Dial.OSX.cs": "@@ -40,2 +40,3 @@ void Connect()\n     {\n+        Wait(backoff);\n         Open();"},
 		Statuses: []Check{{Name: "license/cla", Conclusion: "success"}}, Checks: append(builds[len(builds)-1].Checks(), ChecksOf(SampleRepo, run)...),
 	}
 	green := WorkflowRun{ID: SampleRun - 2, Branch: "main", Conclusion: "success", Commit: commitOf(SampleBuild - 10)}

@@ -15,12 +15,13 @@ var (
 	// housekeeping names a step or a job that tests nothing.
 	housekeeping = regexp.MustCompile(`(?i)^(?:Post |Post-job: |Complete job|Finalize |Stop containers)|` +
 		`^(?:Run (?:[\w-]+/)?)?(?:upload|publish|archive|deploy|notify|codecov|coveralls|clean ?up|tear ?down|save\b.*\bcache|comment|label)(?:$|[^s]|s[^ ])`)
-	endsInTests  = regexp.MustCompile(`(?i)\b(?:tests?|specs?|e2e)\W*$`)
-	chains       = regexp.MustCompile(`(?i)\b(?:build|test|check|verify|lint)\w*,? (?:and|&|\+) |\b(?:and|&) (?:build|test|check|verify)`)
-	stopsFast    = regexp.MustCompile(`--bail\b|--exitfirst|--maxfail|-fail-?fast|\bpytest\b.* -\w*x|--stop-on-(?:failure|error)`)
-	testsLater   = regexp.MustCompile(`&&.*test`)
-	stopsAtSuite = regexp.MustCompile(`^cargo test`)
-	runsTests    = regexp.MustCompile(`(?i)test|spec\b|jest|verify|check`)
+	endsInTests    = regexp.MustCompile(`(?i)\b(?:tests?|specs?|e2e)\W*$`)
+	chains         = regexp.MustCompile(`(?i)\b(?:build|test|check|verify|lint)\w*,? (?:and|&|\+) |\b(?:and|&) (?:build|test|check|verify)`)
+	stopsFast      = regexp.MustCompile(`--bail\b|--exitfirst|--maxfail|-fail-?fast|\bpytest\b.* -\w*x|--stop-on-(?:failure|error)`)
+	testsLater     = regexp.MustCompile(`&&.*test`)
+	stopsAtSuite   = regexp.MustCompile(`^cargo test`)
+	buildsAndTests = regexp.MustCompile(`^(?:\./)?(?:go|cargo|dotnet|swift|mvnw?|gradlew?|sbt|bazel) (?:\S+ )*(?:test|verify)(?: |$)`)
+	runsTests      = regexp.MustCompile(`(?i)test|spec\b|jest|verify|check`)
 )
 
 func testsNothing(name string) bool {
@@ -109,6 +110,8 @@ func (e *Evidence) endedTests(o *Occurrence) bool {
 	case f.Category == classify.Timeout && f.Test == "", slices.ContainsFunc(commands, stopsFast.MatchString), o.Digest != nil && o.Digest.StoppedEarly:
 		return true
 	case f.Test == "" && slices.ContainsFunc(commands, testsLater.MatchString):
+		return true
+	case f.Category == classify.BuildFailure && e.Patch.CompilesWith(f.File) && slices.ContainsFunc(commands, buildsAndTests.MatchString):
 		return true
 	case f.Category == classify.TestFailure:
 		stops := slices.ContainsFunc(commands, stopsAtSuite.MatchString) && !strings.Contains(strings.Join(commands, " "), "no-fail-fast")
