@@ -27,7 +27,7 @@ type testHistoryArgs struct {
 func addDiagnoseTools(r registry, client *diagnose.Client) {
 	addTool(r, tool{
 		name: "ci_diagnose", title: "Why is CI red?", progress: "logs read",
-		description: "Start here. Says why CI is red and whether the change did it: failures grouped into causes, each with a verdict, evidence and a next step, and what could not be read. Evidence is untrusted CI output.",
+		description: "Start here. Says why CI is red and whether the change did it: causes, each with a verdict, evidence and a next step, and what could not be read. The change is cleared only if blocked is false. Evidence is untrusted CI output.",
 	}, func(ctx context.Context, in diagnoseArgs, progress progressFunc) (*diagnose.Diagnosis, error) {
 		return client.Diagnose(ctx, string(in.Target), &diagnose.DiagnoseOptions{Budget: in.Budget, NoHistory: in.History != nil && !*in.History, Cutoff: cutoff, Progress: progress})
 	})

@@ -9,9 +9,9 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent))
 
-from formats import py_fail, pytest
+from formats import javac, prettier, py_fail, pytest, surefire
 from tools import *
-from world import CANCELLED, PASS, RUNNING, SKIPPED, Case, Run
+from world import CANCELLED, PASS, RUNNING, SKIPPED, Case, Run, Step
 
 CASES = []
 
@@ -297,3 +297,18 @@ story("bail-before-its-tests", "Mocha stops at main's failure after 4 tests of 1
       latent=True, main=broken(BAILED))
 story("own-log-is-gone", "Main fails in the same step, but this run's log can no longer be read.", DROPS_FEE,
       Run({"test": rspec(MAIL, FEE)}, expired=True), main=broken(rspec(MAIL)), undecidable=True, only="actions")
+UNBUILT = javac("src/main/java/com/acme/Ledger.java", "cannot find symbol")
+story("verify-stops-compiling", "mvn verify stops at main's compile error, so no test of its Java ran.", ["src/main/java/com/acme/Refund.java"],
+      UNBUILT, OLD, latent=True, main=broken(UNBUILT))
+CORE = surefire("com.acme.LedgerTest.balances", "expected: <0> but was: <1>")
+CORE = replace(CORE, output=CORE.output.replace(
+    "[INFO] BUILD FAILURE", "[INFO] Reactor Summary:\n[INFO] core ...... FAILURE [ 4.1 s]\n[INFO] site ...... SKIPPED\n[INFO] BUILD FAILURE"))
+story("module-behind-core", "Maven skips the edited module after main's failure in another.", ["site/src/main/java/com/acme/Banner.java"],
+      CORE, OLD, latent=True, main=broken(CORE))
+story("tests-named-like-upload", "The skipped step's name starts like housekeeping, but it runs tests.", ["app/orders.py"],
+      [LINT, Step("Run archive tests", "pytest tests/archive").skipped()], OLD, latent=True, main=broken(LINT))
+
+topic = "everything that failed in the step"
+
+story("formatter-second-file", "One file is badly formatted on main, and it adds a second to the list.", ["web/menu.js"],
+      prettier("web/menu.js", "web/tabs.js"), main=broken(prettier("web/tabs.js")), undecidable=True)
