@@ -29,6 +29,16 @@ func Prefetch(ctx context.Context, source ci.Source, host ci.Host, run *ci.Run, 
 	})
 }
 
+// PrefetchRest starts on the lists that only some verdicts need, and so is for a service without a quota.
+func PrefetchRest(ctx context.Context, source ci.Source, run *ci.Run) {
+	list := func(scope ci.Scope) func() {
+		return func() { _, _ = source.List(ctx, ci.Query{Like: run, Scope: scope, Until: run.Created}) }
+	}
+	if !isPush(run) {
+		_ = parallel.Do(ctx, list(ci.OfChange), list(ci.Around))
+	}
+}
+
 func listBranch(ctx context.Context, source ci.Source, run *ci.Run, branch string) ([]*ci.Run, error) {
 	if branch == "" {
 		return nil, nil
