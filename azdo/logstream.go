@@ -145,7 +145,9 @@ func (s *Snapshot) fetchLines(ctx context.Context, id, start int) (*httpx.Stream
 	if start > 0 {
 		query.Set("startLine", strconv.Itoa(start))
 	}
-	stream, err := s.client.api.Open(ctx, s.route(s.part("logs/"+strconv.Itoa(id)), query), httpx.StreamOptions{Accept: "text/plain"})
+	// A start past the end gives nothing, and so may a task that has only just begun.
+	opts := httpx.StreamOptions{Accept: "text/plain", NotEmpty: start == 0 && s.Build.Completed()}
+	stream, err := s.client.api.Open(ctx, s.route(s.part("logs/"+strconv.Itoa(id)), query), opts)
 	if err != nil || !strings.HasPrefix(stream.ContentType, "application/json") {
 		return stream, err
 	}

@@ -3,6 +3,7 @@ package azdo
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -115,7 +116,18 @@ func (s *Snapshot) AttemptRecords(ctx context.Context, timelineID string) ([]Rec
 }
 
 func (s *Snapshot) timeline(ctx context.Context, part string) (id string, records []Record, err error) {
-	w, err := httpx.GetJSON(ctx, s.client.api, s.address(s.part(part))(nil), followsBuild[wireTimeline](s))
+	w, err := httpx.GetJSON(ctx, s.client.api, s.address(s.part(part))(nil), func(w wireTimeline) time.Duration {
+		if w.Records == nil {
+			return 0
+		}
+		return s.lifetime()
+	})
+	if err == nil && w.Records == nil {
+		err = fault.New(httpx.ErrEmpty, "Azure DevOps sent a timeline with no list of records: try again")
+	}
+	if errors.Is(err, httpx.ErrNoContent) || errors.Is(err, httpx.ErrEmpty) && !s.Build.hasRunJobs() {
+		err = nil
+	}
 	if err != nil {
 		return "", nil, err
 	}
@@ -124,6 +136,11 @@ func (s *Snapshot) timeline(ctx context.Context, part string) (id string, record
 		records[i] = s.describeRecord(record)
 	}
 	return shown(w.ID), inTreeOrder(records), nil
+}
+
+// hasRunJobs is true of a build that must have a timeline.
+func (b *Build) hasRunJobs() bool {
+	return b.Completed() && b.Result != "canceled" && len(b.ValidationErrors) == 0
 }
 
 func (s *Snapshot) describeRecord(w wireRecord) Record {

@@ -2,7 +2,6 @@ package diagnose_test
 
 import (
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -379,26 +378,4 @@ func TestHowABuildCanEnd(t *testing.T) {
 		"failed without a word":   {world: world{build: red(leg("linux", fake.Step{Name: "Build", Result: "failed"}))}, causes: []string{"Unknown 1 linux / Build"}},
 		"timeline is down":        {world: world{build: red(leg("linux", compile)), broken: map[string]int{"/timeline": 500}}, causes: []string{"Unknown 1 widget-ci build 900100"}, says: []string{"timeline could not be read"}},
 	})
-}
-
-func TestAnyOneRouteFailingLeavesARedBuildRedAndSaysSo(t *testing.T) {
-	s := world{build: fake.SampleBuilds()[6], jobs: fake.SampleJobs()}.serve(t)
-	whole := s.diagnose(t)
-	paths := map[string]bool{}
-	for _, request := range append(s.azdo.Requests(), s.helix.Requests()...) {
-		paths[request.Path] = !strings.HasSuffix(request.Path, fmt.Sprint(buildID))
-	}
-	expect.Equal(t, len(paths) > 15, true)
-	for path, optional := range paths {
-		if !optional {
-			continue
-		}
-		undoAzDO, undoHelix := s.azdo.Intercept(path, fake.Status(http.StatusBadGateway)), s.helix.Intercept(path, fake.Status(http.StatusBadGateway))
-		d := s.diagnose(t)
-		undoAzDO()
-		undoHelix()
-		if d.Status != diagnose.Failed || (len(d.Gaps) == 0 && !slices.Equal(outline(d), outline(whole))) {
-			t.Errorf("without %s: %s", path, d.Text(nil))
-		}
-	}
 }

@@ -3,16 +3,9 @@ package diagnose
 import (
 	"context"
 	"errors"
-	"fmt"
-	"slices"
-	"strings"
-	"sync"
 
-	"github.com/hlx-ci/hlx/classify"
 	"github.com/hlx-ci/hlx/internal/ci"
-	"github.com/hlx-ci/hlx/internal/english"
 	"github.com/hlx-ci/hlx/internal/history"
-	"github.com/hlx-ci/hlx/internal/names"
 	"github.com/hlx-ci/hlx/internal/parallel"
 	"github.com/hlx-ci/hlx/internal/source/azure"
 	"github.com/hlx-ci/hlx/internal/source/github"
@@ -33,7 +26,7 @@ func (c *Client) newCall(opts DiagnoseOptions) *call {
 	call := &call{client: c, opts: opts, host: &github.Host{Client: c.github}}
 	call.azure = &azure.Source{AzDO: c.azdo, Helix: c.helix, Progress: progress, DefaultOrg: dotnetPublicOrg, UsesHelix: isDotnetOrg}
 	call.sources = []ci.Source{&github.Source{Client: c.github, Progress: progress}, call.azure}
-	call.known = &knownIssues{host: call.host, issues: map[string]ci.Issue{}}
+	call.known = &knownIssues{host: call.host, issues: map[string]ci.Issue{}, limit: opts.Cutoff / 4}
 	return call
 }
 
@@ -84,56 +77,4 @@ func (c *call) want(ctx context.Context, source ci.Source, commit *ci.Run, forHi
 		}
 	}
 	return want
-}
-
-// knownIssues reads each repository's issues once, however many runs ask.
-type knownIssues struct {
-	host  ci.Host
-	rules parallel.Memo[string, []*classify.KnownRule]
-
-	mu                 sync.Mutex
-	issues             map[string]ci.Issue // by id
-	unread, unreadable []string            // repositories, and rules
-}
-
-func (k *knownIssues) rulesFor(ctx context.Context) func(*ci.Run) *classify.KnownRules {
-	return func(run *ci.Run) *classify.KnownRules {
-		read, _ := parallel.Map(ctx, names.Distinct(issueRepos(run)), 2, nil, func(repo string) ([]*classify.KnownRule, error) {
-			repo = strings.ToLower(repo)
-			return k.rules.Get(repo, func() ([]*classify.KnownRule, error) { return k.read(ctx, repo), nil })
-		})
-		return classify.NewKnownRules(slices.Concat(parallel.Values(read)...))
-	}
-}
-
-func (k *knownIssues) read(ctx context.Context, repo string) (rules []*classify.KnownRule) {
-	issues, err := k.host.Issues(ctx, repo, knownIssueLabel)
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if err != nil {
-		k.unread = append(k.unread, fmt.Sprintf("The known issues of %s could not be read: %v.", repo, err))
-	}
-	for _, issue := range issues {
-		rule, err := classify.ParseKnownRule(issue.ID, issue.Body)
-		if err == nil {
-			rules = append(rules, rule)
-			issue.Doubt = rule.Doubt
-		}
-		if err == nil && rule.Forgiven {
-			err = errors.New("its JSON is not valid")
-		}
-		if err != nil && !errors.Is(err, classify.ErrNoRule) {
-			k.unreadable = append(k.unreadable, fmt.Sprintf("%s (%v)", issue.ID, err))
-		}
-		k.issues[issue.ID] = issue
-	}
-	return rules
-}
-
-func (k *knownIssues) gaps() []string {
-	gaps := slices.Sorted(slices.Values(k.unread))
-	if rules := slices.Sorted(slices.Values(k.unreadable)); len(rules) > 0 {
-		gaps = append(gaps, "Known issues whose rule is unreadable, and so explains nothing: "+english.Some(rules, 5)+".")
-	}
-	return gaps
 }

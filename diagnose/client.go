@@ -115,6 +115,7 @@ type DiagnoseOptions struct {
 	MaxRequests int
 	// Cutoff, if positive, ends all requests after so long. The diagnosis then has
 	// gaps in place of the rest, and another call goes on from what is cached.
+	// One slow request, or slow rules of known issues, may take only a part of that time.
 	Cutoff time.Duration
 	// Progress is told how many logs or files have been read. The total is 0 if unknown.
 	Progress func(done, total int64)

@@ -122,7 +122,7 @@ func TestFloodOfFailedTestsDoesNotHideACrash(t *testing.T) {
 	for i := range 60 {
 		flood.WriteString(failedTest("A.B.Case"+strings.Repeat("x", i), "No "+strings.Repeat("x", i)))
 	}
-	client, _ := onHelix(t, helix.Options{}, fake.Job{ID: jobID, Items: []fake.Item{{Name: "A", Exit: 1, Console: flood.String()}, {Name: "Z", Exit: 139}}})
+	client, _ := onHelix(t, helix.Options{}, fake.Job{ID: jobID, Items: []fake.Item{{Name: "A", Exit: 1, Console: flood.String()}, {Name: "Z", Exit: 139, Console: "Starting\n"}}})
 	d := expect.Must(client.Diagnose(t.Context(), jobID, &diagnose.DiagnoseOptions{Budget: 2048}))
 	expect.Equal(t, outline(d)[:2], []string{"TestFailure 1 A", "Crash 1 Z"})
 	expect.Equal(t, []int{len(d.Causes) + d.Omitted, len(d.Gaps)}, []int{61, 0})

@@ -161,7 +161,7 @@ func (r *repository) walkArtifact(ctx context.Context, artifact wireArtifact, vi
 	}
 	path := fmt.Sprintf("/actions/artifacts/%d/zip", artifact.ID)
 	stream, err := r.api.Cached(ctx, strings.ToLower(r.Repo)+path, forGood, func() (*httpx.Stream, error) {
-		stream, err := r.openSigned(ctx, path, httpx.StreamOptions{AllowHTML: true})
+		stream, err := r.openSigned(ctx, path, httpx.StreamOptions{AllowHTML: true, NotEmpty: true})
 		if err == nil {
 			// The listed size is only a claim.
 			stream.ReadCloser = http.MaxBytesReader(nil, stream.ReadCloser, maxArtifactBytes)

@@ -3,6 +3,7 @@ package ghactions
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -98,7 +99,7 @@ func (c *Client) BaseURL() string { return c.api.URL("", nil) }
 // Ping makes one small request, past the cache. It fails with [ErrUnauthorized] if the token is refused.
 func (c *Client) Ping(ctx context.Context) error {
 	// It costs no quota. An Enterprise Server without limits says 404, once it has checked the token.
-	_, err := httpx.GetJSON[struct{}](ctx, c.api, c.pingURL(), nil)
+	_, err := httpx.GetJSON[map[string]json.RawMessage](ctx, c.api, c.pingURL(), nil)
 	switch {
 	case !errors.Is(err, ErrNotFound):
 		return err

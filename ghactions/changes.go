@@ -151,7 +151,7 @@ func (c *Client) Changes(ctx context.Context, repo, base, head string) (*Changes
 		}
 	}
 	slices.Reverse(w.Commits)
-	files := List[FileDiff]{Results: lists.Map(w.Files, wireDiff.describe), Truncated: len(w.Files) >= maxFiles}
+	files := List[FileDiff]{Results: lists.Map(w.Files, wireDiff.describe), Truncated: w.Files == nil || len(w.Files) >= maxFiles}
 	return &Changes{shown(w.MergeBase.SHA), w.BehindBy, lists.Map(w.Commits, wireCommit.landed), files}, nil
 }
 

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"slices"
 
+	"github.com/hlx-ci/hlx/internal/httpx"
 	"github.com/hlx-ci/hlx/internal/parallel"
 )
 
@@ -96,7 +97,7 @@ func (r *repository) checksOf(ctx context.Context, sha string) (checks []CommitC
 		func() { checks, gaps, checksErr = r.checkRuns(ctx, sha) },
 		func() {
 			type page struct{ Statuses []wireStatus }
-			statuses, statusesErr = list(ctx, r, "/commits/"+sha+"/status", nil, maxChecksRead, "", whileRunning, func(p page) []wireStatus { return p.Statuses })
+			statuses, statusesErr = list(httpx.AsOptional(ctx), r, "/commits/"+sha+"/status", nil, maxChecksRead, "", whileRunning, func(p page) []wireStatus { return p.Statuses })
 		})
 	switch {
 	case err != nil || (checksErr != nil && len(statuses) == 0):

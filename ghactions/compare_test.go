@@ -41,7 +41,7 @@ func TestCompareGivesNoCountThatItLacks(t *testing.T) {
 		expect.Error(t, against(moving), ghactions.ErrInvalidInput, "hexadecimal")
 	}
 	expect.Error(t, against(fake.HeadSHA), ghactions.ErrNotFound)
-	s.Intercept(fake.HeadSHA, fake.Body("application/json", "{}"))
+	s.Intercept(fake.HeadSHA, fake.Body("application/json", `{"commits":[]}`))
 	expect.Error(t, against(fake.HeadSHA), nil, "no count")
 }
 

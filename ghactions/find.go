@@ -91,6 +91,7 @@ func (c *Client) Protection(ctx context.Context, repo, branch string) (*Protecti
 	}
 	type wireRequired struct{ Context string }
 	type wireBranch struct {
+		Name       string
 		Protected  bool
 		Protection struct {
 			Required struct {

@@ -56,7 +56,7 @@ func (r *repository) openLog(ctx context.Context, job wireJob) (*httpx.Stream, e
 	}
 	path := fmt.Sprintf("/actions/jobs/%d/logs", job.ID)
 	stream, err := httpx.Searchable(r.api.Cached(ctx, strings.ToLower(r.Repo)+path, lifetime, func() (*httpx.Stream, error) {
-		return r.openSigned(ctx, path, httpx.StreamOptions{})
+		return r.openSigned(ctx, path, httpx.StreamOptions{NotEmpty: true})
 	}))
 	switch code := httpx.StatusCode(err); {
 	case code == http.StatusForbidden && errors.Is(err, ErrUnauthorized):

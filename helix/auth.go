@@ -142,7 +142,9 @@ func (c *Client) BaseURL() string { return c.api.URL("", nil) }
 func (c *Client) Ping(ctx context.Context) error {
 	// For a job that cannot exist, anything but a refusal will do.
 	_, err := httpx.GetJSON[[]wireItem](ctx, c.api, c.route("/00000000-0000-0000-0000-000000000000/workitems", nil), nil)
-	if !errors.Is(err, ErrNotFound) {
+	if errors.Is(err, httpx.ErrEmpty) {
+		return nil
+	} else if !errors.Is(err, ErrNotFound) {
 		return err
 	}
 	// Any web server would say that in HTML, and Helix might.

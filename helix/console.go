@@ -39,7 +39,7 @@ func (it item) deadLettered() bool {
 }
 
 func (c *Client) openConsole(ctx context.Context, it item, onRead func(int)) (*httpx.Stream, error) {
-	opts := httpx.StreamOptions{OnRead: onRead}
+	opts := httpx.StreamOptions{OnRead: onRead, NotEmpty: !it.mayChange()}
 	route := c.route(it.path()+"/console", nil)
 	if it.mayChange() {
 		stream, err := c.api.Open(ctx, route, opts)
@@ -96,7 +96,9 @@ func (c *Client) Console(ctx context.Context, job, workItem string, opts *Consol
 		return nil, err
 	}
 	stream, err := httpx.Searchable(c.openConsole(ctx, it, nil))
-	if err != nil {
+	if errors.Is(err, httpx.ErrEmpty) { // which Helix does send for some failed items
+		return &Console{WorkItem: shown(it.Name), Note: "Helix sent an empty console log. Either the item printed nothing, or a proxy dropped it."}, nil
+	} else if err != nil {
 		return nil, err
 	}
 	defer stream.Close()

@@ -54,6 +54,7 @@ func TestFindFilesScansFailedItemsFirstAndInParallel(t *testing.T) {
 		if strings.Contains(r.URL.Path, "item38") {
 			w.WriteHeader(http.StatusBadRequest)
 		}
+		fmt.Fprint(w, "[]")
 	})
 	found = expect.Must(client.FindFiles(t.Context(), jobID, &helix.FindFilesOptions{MaxItems: 2}))
 	expect.Has(t, expect.JSON(found), `"scannedItems":1`, "file list of item38 could not be read")

@@ -3,6 +3,7 @@ package helix
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -118,7 +119,7 @@ func (c *Client) fetchJob(ctx context.Context, id string) (wireJob, error) {
 		}
 		return whileRunning
 	})
-	if err == nil && details.Name == "" {
+	if errors.Is(err, httpx.ErrEmpty) || err == nil && details.Name == "" {
 		err = fault.New(ErrNotFound, fmt.Sprintf("Helix knows no job %s. %s", id, notFoundRemedy))
 	}
 	details.Name = id

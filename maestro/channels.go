@@ -33,7 +33,7 @@ type ChannelsOptions struct {
 }
 
 func (c *Client) fetchChannels(ctx context.Context) ([]Channel, error) {
-	listed, err := getList[wireChannel](ctx, c, read{path: "/channels", lifetime: channelLifetime})
+	listed, err := get[[]wireChannel](ctx, c, read{path: "/channels", lifetime: channelLifetime})
 	channels := each(listed, wireChannel.describe)
 	slices.SortFunc(channels, func(a, b Channel) int {
 		return cmp.Or(cmp.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name)), cmp.Compare(a.ID, b.ID))
@@ -142,7 +142,7 @@ type DefaultChannelsOptions struct {
 }
 
 func (c *Client) fetchDefaultChannels(ctx context.Context, query url.Values) ([]wireDefaultChannel, error) {
-	return getList[wireDefaultChannel](ctx, c, read{path: "/default-channels", query: query, lifetime: channelLifetime})
+	return get[[]wireDefaultChannel](ctx, c, read{path: "/default-channels", query: query, lifetime: channelLifetime})
 }
 
 // DefaultChannels lists which branches publish to which channels.

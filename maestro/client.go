@@ -150,6 +150,6 @@ func (c *Client) BaseURL() string { return c.api.URL("", nil) }
 
 // Ping makes one small request, past the cache. It fails with [ErrUnauthorized] if the token is refused or missing.
 func (c *Client) Ping(ctx context.Context) error {
-	_, err := getList[wireChannel](ctx, c, read{path: "/channels"})
+	_, err := get[[]wireChannel](ctx, c, read{path: "/channels"})
 	return err
 }

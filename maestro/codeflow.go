@@ -68,7 +68,7 @@ type CodeflowsOptions struct {
 }
 
 func (c *Client) fetchCodeflows(ctx context.Context, query url.Values) ([]wireCodeflow, error) {
-	return getList[wireCodeflow](ctx, c, read{path: "/codeflows", query: query, lifetime: flowLifetime})
+	return get[[]wireCodeflow](ctx, c, read{path: "/codeflows", query: query, lifetime: flowLifetime})
 }
 
 // Codeflows gives both directions of flow for every repository in a branch of the VMR.
@@ -134,7 +134,7 @@ func (c *Client) BackflowStatus(ctx context.Context, vmrBuildID int) (*BackflowS
 	switch {
 	case errors.Is(err, ErrInvalidInput):
 		return nil, noSuchBuild(ErrNotFound, vmrBuildID)
-	case err != nil && !errors.Is(err, ErrNotFound):
+	case err != nil && !errors.Is(err, ErrNotFound) && !errors.Is(err, httpx.ErrNoContent):
 		return nil, err
 	case !status.Computed:
 		status.Results, status.Note = []Backflow{}, "Maestro has not computed the backflow status of this build, which is usual. The codeflow statuses say where each backflow stands."

@@ -99,7 +99,7 @@ func (c *Client) FlowGraph(ctx context.Context, channel string, opts *FlowGraphO
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	path := fmt.Sprintf("/channels/%d/graph", known.ID)
-	w, err := get[*wireFlowGraph](limited, c, read{path: path, lifetime: flowLifetime, slow: true, query: url.Values{
+	w, err := get[wireFlowGraph](limited, c, read{path: path, lifetime: flowLifetime, slow: true, query: url.Values{
 		"days": {strconv.Itoa(cmp.Or(opts.Days, 3))}, "includeArcade": {strconv.FormatBool(!opts.ExcludeArcade)},
 		"includeBuildTimes": {strconv.FormatBool(opts.IncludeBuildTimes)}, "includeDisabledSubscriptions": {strconv.FormatBool(opts.IncludeDisabled)},
 	}})
@@ -108,8 +108,6 @@ func (c *Client) FlowGraph(ctx context.Context, channel string, opts *FlowGraphO
 		return nil, fault.New(err, fmt.Sprintf("Maestro did not draw the graph within %v: ask for fewer days, or leave out the build times", timeout))
 	case err != nil:
 		return nil, err
-	case w == nil:
-		return nil, emptyAnswer(path)
 	}
 	graph := w.describe()
 	graph.Channel = *known

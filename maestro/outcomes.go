@@ -79,7 +79,7 @@ type OutcomesOptions struct {
 // fetchOutcomes takes a 404 for none, which is how some versions of the service say it.
 func (c *Client) fetchOutcomes(ctx context.Context, query url.Values, limit int) ([]Outcome, error) {
 	query.Set("limit", strconv.Itoa(limit))
-	listed, err := getList[wireOutcome](ctx, c, read{path: "/subscription-trigger-outcomes", query: query, lifetime: flowLifetime})
+	listed, err := get[[]wireOutcome](ctx, c, read{path: "/subscription-trigger-outcomes", query: query, lifetime: flowLifetime})
 	if errors.Is(err, ErrNotFound) {
 		return nil, nil
 	}

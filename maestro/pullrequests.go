@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/hlx-ci/hlx/internal/httpx"
 )
 
 // PullRequest is one that Maestro has opened and still tracks.
@@ -64,7 +66,7 @@ func pullRequestOf(all []wirePullRequest, subscription string) *PullRequest {
 }
 
 func (c *Client) fetchPullRequests(ctx context.Context) ([]wirePullRequest, error) {
-	return getList[wirePullRequest](ctx, c, read{path: "/pull-requests/tracked", lifetime: flowLifetime})
+	return get[[]wirePullRequest](ctx, c, read{path: "/pull-requests/tracked", lifetime: flowLifetime})
 }
 
 // PullRequestsOptions selects pull requests.
@@ -125,7 +127,7 @@ func (c *Client) TrackedPullRequest(ctx context.Context, subscription string) (*
 	switch w, err := get[wirePullRequest](ctx, c, read{path: "/pull-requests/tracked/subscription/" + id, lifetime: flowLifetime}); {
 	case err == nil && w.URL != "":
 		return &Tracked{SubscriptionID: id, PullRequest: new(w.describe())}, nil
-	case err != nil && !errors.Is(err, ErrNotFound):
+	case err != nil && !errors.Is(err, ErrNotFound) && !errors.Is(err, httpx.ErrNoContent):
 		return nil, err
 	}
 	// The same 404 is given for a mistyped id.

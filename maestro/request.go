@@ -85,20 +85,6 @@ func getPage[T any](ctx context.Context, c *Client, r read) (value T, more bool,
 	}
 }
 
-// getList refuses an empty answer, which must not read as "there are none".
-func getList[T any](ctx context.Context, c *Client, r read) ([]T, error) {
-	list, _, err := getListPage[T](ctx, c, r)
-	return list, err
-}
-
-func getListPage[T any](ctx context.Context, c *Client, r read) ([]T, bool, error) {
-	list, more, err := getPage[[]T](ctx, c, r)
-	if err == nil && list == nil {
-		err = emptyAnswer(r.path)
-	}
-	return list, more, err
-}
-
 func emptyAnswer(path string) error {
 	return fault.New(nil, "Maestro sent an empty answer for "+path+": check the base URL, then try again without the cache")
 }
@@ -111,7 +97,7 @@ func getPages[T any](ctx context.Context, c *Client, r read, perPage, maxPages i
 		r.query = url.Values{"page": {strconv.Itoa(page)}, "perPage": {strconv.Itoa(min(max(perPage, minPerPage), maxPerPage))}}
 		maps.Copy(r.query, query)
 		var entries []T
-		entries, more, err = getListPage[T](ctx, c, r)
+		entries, more, err = getPage[[]T](ctx, c, r)
 		if page > 1 && errors.Is(err, ErrNotFound) {
 			return all, false, nil // the list has shrunk
 		}

@@ -66,7 +66,7 @@ type SubscriptionsOptions struct {
 
 // fetchSubscriptions sorts them, since the service does not.
 func (c *Client) fetchSubscriptions(ctx context.Context, query url.Values) ([]wireSubscription, error) {
-	listed, err := getList[wireSubscription](ctx, c, read{path: "/subscriptions", query: query, lifetime: flowLifetime})
+	listed, err := get[[]wireSubscription](ctx, c, read{path: "/subscriptions", query: query, lifetime: flowLifetime})
 	slices.SortFunc(listed, func(a, b wireSubscription) int {
 		return cmp.Or(cmp.Compare(a.TargetRepository, b.TargetRepository), cmp.Compare(a.TargetBranch, b.TargetBranch),
 			cmp.Compare(a.SourceRepository, b.SourceRepository), cmp.Compare(a.Channel.Name, b.Channel.Name), cmp.Compare(a.ID, b.ID))
@@ -151,7 +151,7 @@ func (c *Client) mergePolicies(ctx context.Context, w wireSubscription) ([]wireP
 	if w.Policy.Batchable {
 		type wireBranch struct{ MergePolicies []wirePolicy }
 		query := url.Values{"repository": {w.TargetRepository}, "branch": {w.TargetBranch}}
-		branches, err := getList[wireBranch](ctx, c, read{path: "/repo-config/repositories", query: query, lifetime: flowLifetime})
+		branches, err := get[[]wireBranch](ctx, c, read{path: "/repo-config/repositories", query: query, lifetime: flowLifetime})
 		if err != nil {
 			return nil, err
 		}

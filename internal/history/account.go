@@ -2,6 +2,7 @@ package history
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/hlx-ci/hlx/internal/ci"
@@ -42,7 +43,9 @@ func (p *Pipeline) readLogs(ctx context.Context, wanted []verdict.Output) {
 		return p.Source.Digests(ctx, out.Run, out.Job, []string{out.Step})
 	})
 	for i, out := range wanted {
-		p.Evidence.Logs[out] = read[i].Value
+		if p.Evidence.Logs[out] = read[i].Value; read[i].Err != nil {
+			p.Gaps = append(p.Gaps, fmt.Sprintf("The log of %s, to compare with, could not be read: %v.", out.Run.Name, read[i].Err))
+		}
 	}
 }
 

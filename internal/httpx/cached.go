@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net/http"
 	"strings"
 	"time"
 
@@ -14,11 +15,15 @@ import (
 // A larger body, such as a crash dump, would push out everything else.
 const maxCachedBodyBytes = 256 << 20
 
-var errTooLargeToCache = errors.New("too large to cache")
+var (
+	errTooLargeToCache = errors.New("too large to cache")
+	errNothingToCache  = errors.New("nothing to cache")
+)
 
 // Cached returns the body stored under name. If there is none, one caller on
 // the machine runs open and stores its body for the given lifetime; with no
-// lifetime nothing is looked up or stored. The name must hold no secret.
+// lifetime nothing is looked up or stored. An empty body is never stored,
+// since it may be a proxy's. The name must hold no secret.
 func (c *Client) Cached(ctx context.Context, name string, lifetime time.Duration, open func() (*Stream, error)) (*Stream, error) {
 	scope, err := c.scope(ctx)
 	if err != nil {
@@ -27,8 +32,19 @@ func (c *Client) Cached(ctx context.Context, name string, lifetime time.Duration
 	if scope == nil || lifetime <= 0 {
 		return open()
 	}
+	key := c.key("body", name)
+	if body := scope.StoredBody(ctx, key); body != nil {
+		if body.Size > 0 {
+			return &Stream{ReadCloser: body, Size: body.Size}, nil
+		}
+		body.Close()
+		return open() // an older release stored it
+	}
+	// This bounds only the wait for another caller's download.
+	limited, cancel := withinShare(ctx, wholeShare)
+	defer cancel()
 	var oversized *Stream
-	body, err := scope.Body(ctx, c.key("body", name), lifetime, func(w io.Writer) error {
+	body, err := scope.Body(limited, key, lifetime, func(w io.Writer) error {
 		stream, err := open()
 		if err != nil {
 			return err
@@ -38,16 +54,25 @@ func (c *Client) Cached(ctx context.Context, name string, lifetime time.Duration
 			return errTooLargeToCache
 		}
 		defer stream.Close()
-		if n, err := io.Copy(w, io.LimitReader(stream, maxCachedBodyBytes+1)); err != nil || n <= maxCachedBodyBytes {
+		switch n, err := io.Copy(w, io.LimitReader(stream, maxCachedBodyBytes+1)); {
+		case err != nil:
 			return err
+		case n == 0:
+			return errNothingToCache
+		case n > maxCachedBodyBytes:
+			return errTooLargeToCache
 		}
-		return errTooLargeToCache
+		return nil
 	})
 	switch {
 	case oversized != nil:
 		return oversized, nil
+	case errors.Is(err, errNothingToCache):
+		return &Stream{ReadCloser: http.NoBody}, nil
 	case errors.Is(err, cache.ErrUnavailable) || errors.Is(err, errTooLargeToCache):
 		return open()
+	case err != nil && errors.Is(err, limited.Err()):
+		return nil, c.transportError(ctx, c.base, context.Cause(limited))
 	case err != nil:
 		return nil, err
 	}

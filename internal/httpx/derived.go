@@ -22,6 +22,9 @@ func Derived[T any](ctx context.Context, c *Client, name string, lifetime time.D
 		}
 	}
 	value, err := derive()
+	if limit := cutoffOf(ctx); limit != nil && limit.isIncomplete.Load() {
+		return value, err
+	}
 	if encoded, encodeErr := json.Marshal(value); err == nil && encodeErr == nil {
 		scope.Put(key, encoded, lifetime)
 	}

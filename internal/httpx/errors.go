@@ -107,14 +107,14 @@ func (c *Client) transportError(ctx context.Context, u *url.URL, err error) erro
 	if errors.Is(err, errSpent) {
 		return errOverAllowance
 	}
-	if errors.Is(err, errCutoff) {
-		return fault.New(errCutoff, errCutoff.Error())
-	}
 	// After a redirect, the host that failed is not the one first asked.
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		if last, parseErr := ParseURL(failed.URL); parseErr == nil {
 			u = last
 		}
+	}
+	if errors.Is(err, errCutoff) {
+		return c.cutoffError(u, err)
 	}
 	if errors.Is(err, errFenced) {
 		return c.fenced(u)

@@ -11,8 +11,8 @@ import (
 
 var errStalled = errors.New("timed out: the transfer stalled")
 
-// gate holds a slot from a request's start until its body is closed. It has no
-// overall time limit: only a silence ends a request, so a long download lives.
+// gate holds a slot from a request's start until its body is closed. Without a
+// cutoff, only a silence ends a request, so a long download lives.
 type gate struct {
 	next         http.RoundTripper
 	slots        chan struct{}
@@ -21,7 +21,10 @@ type gate struct {
 }
 
 func (g *gate) RoundTrip(req *http.Request) (*http.Response, error) {
-	limited, endLimit := untilCutoff(req.Context())
+	if slow := cutoffOf(req.Context()).wasTooSlow(req.URL); slow != nil {
+		return nil, slow
+	}
+	limited, endLimit := withinShare(req.Context(), wholeShare)
 	req = req.WithContext(limited)
 	select {
 	case g.slots <- struct{}{}:
@@ -36,12 +39,18 @@ func (g *gate) RoundTrip(req *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	ctx, cancel := context.WithCancelCause(req.Context())
-	body := &watchedBody{
-		ctx:      ctx,
-		timeout:  g.stallTimeout,
-		watchdog: time.AfterFunc(g.stallTimeout, func() { cancel(errStalled) }),
-		release:  sync.OnceFunc(func() { cancel(nil); endLimit(); <-g.slots }),
+	timeout, stalled := g.stallTimeout, errStalled
+	if limit := share(ctx, silentShare); limit < timeout {
+		timeout, stalled = limit, &tooSlow{limit}
 	}
+	body := &watchedBody{ctx: ctx, timeout: timeout, watchdog: time.AfterFunc(timeout, func() { cancel(stalled) })}
+	address := req.URL
+	body.release = sync.OnceFunc(func() {
+		cutoffOf(ctx).note(address, context.Cause(ctx))
+		cancel(nil)
+		endLimit()
+		<-g.slots
+	})
 	req = req.WithContext(ctx)
 	if callOf(ctx).action {
 		forbidReplay(req)

@@ -141,6 +141,8 @@ func TestActionsAreSentOnce(t *testing.T) {
 				s := serve(t, func(w http.ResponseWriter, r *http.Request, hit int64) {
 					if hit > 1 {
 						answer(w, r)
+					} else {
+						io.WriteString(w, "1")
 					}
 				})
 				c := newClient(t, Config{BaseURL: s.URL})

@@ -9,15 +9,18 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/singleflight"
 
 	"github.com/hlx-ci/hlx/cache"
 )
 
 const maxJSONBytes = 256 << 20
 
-// GetJSON decodes the answer of one of the service's routes. An empty answer
-// gives T's zero value.
+// GetJSON decodes the answer of one of the service's routes. One that would
+// leave T zero is [ErrEmpty], so T needs a field that every real answer sets.
 //
 // lifetime says how long a given answer stays good; nil or 0 means that it is
 // not stored. The address is the cache key, so it must hold no secret. Its
@@ -38,8 +41,7 @@ func GetPage[T any](ctx context.Context, c *Client, address string, lifetime fun
 		scope = c.scopeOf(who)
 	}
 	if stored, ok := storedAnswer(ctx, scope, address); ok {
-		var value T
-		if json.Unmarshal(stored.body(), &value) == nil {
+		if value, err := decode[T](stored.body()); err == nil {
 			return value, stored.next(), nil
 		}
 	}
@@ -47,10 +49,13 @@ func GetPage[T any](ctx context.Context, c *Client, address string, lifetime fun
 	untraced, _ := cache.WithTrace(ctx)
 	stale, _ := storedAnswer(untraced, scope, revalidatable+address)
 	page, err := c.sharedRead(ctx, address, who, stale)
-	if err != nil || len(page.body()) == 0 {
+	if err != nil {
 		return value, "", err
 	}
-	if err := json.Unmarshal(page.body(), &value); err != nil {
+	if value, err = decode[T](page.body()); err == ErrEmpty {
+		u, _ := ParseURL(address) // it has just been fetched
+		return value, "", c.emptyAnswer(ErrEmpty, u)
+	} else if err != nil {
 		return value, "", fmt.Errorf("%s did not send the expected JSON for %s: %s. Check the base URL", c.config.Service, Quotable(address), Quotable(err.Error()))
 	}
 	if scope != nil && !page.echoes(who) {
@@ -107,10 +112,13 @@ func (a answer) echoes(who Credential) bool {
 
 // sharedRead lets concurrent callers with one credential share one request.
 func (c *Client) sharedRead(ctx context.Context, address string, who Credential, stale answer) (answer, error) {
+	// Another caller's request may have no limit. One's own ends sooner, with a better error.
+	limited, cancel := withinShare(ctx, wholeShare)
+	defer cancel()
 	for {
-		isOwnFlight := false
+		var isOwnFlight atomic.Bool
 		flight := c.flights.DoChan(who.Authorization+"\n"+address, func() (_ any, err error) {
-			isOwnFlight = true
+			isOwnFlight.Store(true)
 			// This runs in a goroutine of its own, where a panic would end the process.
 			defer func() {
 				if cause := recover(); cause != nil {
@@ -123,18 +131,23 @@ func (c *Client) sharedRead(ctx context.Context, address string, who Credential,
 			}
 			return data, err
 		})
+		var result singleflight.Result
 		select {
-		case <-ctx.Done():
+		case result = <-flight:
+		case <-limited.Done():
+			if ctx.Err() != nil || !isOwnFlight.Load() {
+				return nil, c.transportError(ctx, c.base, context.Cause(limited))
+			}
+			result = <-flight
+		}
+		// Another caller's limits are not this one's.
+		isOfLimit := result.Err == errOverAllowance || errors.Is(result.Err, errCutoff)
+		if result.Err != errAbandoned && (isOwnFlight.Load() || !isOfLimit) {
+			data, _ := result.Val.(answer)
+			return data, result.Err
+		}
+		if ctx.Err() != nil {
 			return nil, ctx.Err()
-		case result := <-flight:
-			// Another caller's allowance is not this one's.
-			if result.Err != errAbandoned && (isOwnFlight || result.Err != errOverAllowance) {
-				data, _ := result.Val.(answer)
-				return data, result.Err
-			}
-			if ctx.Err() != nil {
-				return nil, ctx.Err()
-			}
 		}
 	}
 }
@@ -164,6 +177,8 @@ func (c *Client) readAll(ctx context.Context, address string, who Credential, st
 			return nil, c.signInPage(resp)
 		case resp.StatusCode == http.StatusNotModified:
 			return stale, nil
+		case resp.StatusCode == http.StatusNoContent:
+			return nil, c.emptyAnswer(ErrNoContent, resp.Request.URL)
 		case err == nil:
 			return c.newAnswer(resp.Header, data), nil
 		case attempt == maxRetries || isFinal(err):

@@ -52,7 +52,7 @@ func (c Config) shouldRetry(ctx context.Context, resp *http.Response, err error)
 		return false, nil
 	}
 	switch wait, asked := retryAfter(resp); {
-	case wait > maxRetryAfter:
+	case wait > min(maxRetryAfter, share(ctx, silentShare)):
 		return false, nil
 	case c.Explain != nil && resp != nil && (resp.StatusCode == http.StatusForbidden || (resp.StatusCode == http.StatusTooManyRequests && !c.RetryBare429)):
 		return asked, nil

@@ -1,7 +1,6 @@
 package httpx
 
 import (
-	"bufio"
 	"context"
 	"fmt"
 	"hash"
@@ -31,6 +30,8 @@ type StreamOptions struct {
 	// AllowHTML is for a file that may be a web page. Otherwise a page is
 	// taken as a request to sign in.
 	AllowHTML bool
+	// NotEmpty is for what always holds something, such as a log. An empty answer is then [ErrEmpty].
+	NotEmpty bool
 	// Packed keeps a body that is sent with Content-Encoding: gzip as it is.
 	Packed bool
 	Accept string
@@ -76,10 +77,6 @@ func (c *Client) Open(ctx context.Context, address string, opts StreamOptions) (
 	if err != nil {
 		return nil, err
 	}
-	if !opts.AllowHTML && isHTML(resp) && (c.isOwn(resp.Request.URL) || startsAsMarkup(resp)) {
-		resp.Body.Close()
-		return nil, c.signInPage(resp)
-	}
 	r := &resumingReader{
 		client: c, ctx: ctx, address: address, who: who, header: header, onRead: opts.OnRead,
 		final: resp.Request.URL, body: resp.Body, checksum: crc32.NewIEEE(),
@@ -88,23 +85,16 @@ func (c *Client) Open(ctx context.Context, address string, opts StreamOptions) (
 	if etag := resp.Header.Get("ETag"); !resp.Uncompressed && !strings.HasPrefix(etag, "W/") {
 		r.etag = etag
 	}
-	return &Stream{ReadCloser: r, Size: resp.ContentLength, ContentType: strings.ToLower(resp.Header.Get("Content-Type"))}, nil
+	stream := &Stream{ReadCloser: r, Size: resp.ContentLength, ContentType: strings.ToLower(resp.Header.Get("Content-Type"))}
+	if err := c.vet(stream, resp, opts); err != nil {
+		stream.Close()
+		return nil, err
+	}
+	return stream, nil
 }
 
 func isHTML(resp *http.Response) bool {
 	return strings.HasPrefix(strings.ToLower(resp.Header.Get("Content-Type")), "text/html")
-}
-
-// startsAsMarkup looks at the body, since storage repeats whatever type an
-// uploader gave. It leaves the body whole.
-func startsAsMarkup(resp *http.Response) bool {
-	body := bufio.NewReader(resp.Body)
-	head, _ := body.Peek(512)
-	resp.Body = struct {
-		io.Reader
-		io.Closer
-	}{body, resp.Body}
-	return strings.HasPrefix(http.DetectContentType(withoutBOM(head)), "text/html")
 }
 
 type resumingReader struct {

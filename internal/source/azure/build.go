@@ -102,6 +102,8 @@ func (b *build) takeTimeline(ctx context.Context, records []azdo.Record, err err
 	if err != nil && !(errors.Is(err, azdo.ErrNotFound) && len(b.info.ValidationErrors) > 0) {
 		b.timelineErr = err
 		b.gap(fmt.Sprintf("The timeline could not be read: %v.", err))
+	} else if len(records) == 0 && b.info.Result == "failed" && len(b.info.ValidationErrors) == 0 {
+		b.gap("Azure DevOps has no timeline of " + b.name() + ".")
 	}
 	b.timeline = indexTimeline(records)
 	failed := b.timeline.deepestFailures()

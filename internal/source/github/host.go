@@ -9,6 +9,7 @@ import (
 
 	"github.com/hlx-ci/hlx/ghactions"
 	"github.com/hlx-ci/hlx/internal/ci"
+	"github.com/hlx-ci/hlx/internal/httpx"
 	"github.com/hlx-ci/hlx/internal/lists"
 	"github.com/hlx-ci/hlx/internal/logtext"
 	"github.com/hlx-ci/hlx/internal/parallel"
@@ -140,7 +141,7 @@ func (h *Host) Issues(ctx context.Context, repo, label string) ([]ci.Issue, erro
 }
 
 func (h *Host) IssuesNaming(ctx context.Context, repo, phrase string) ([]ci.Issue, error) {
-	listed, err := h.Client.FindIssues(ctx, repo, phrase)
+	listed, err := h.Client.FindIssues(httpx.AsOptional(ctx), repo, phrase)
 	return issuesOf(repo, listed, err)
 }
 
