@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -109,4 +110,18 @@ func FuzzKnownRule(f *testing.F) {
 			expect.Lacks(t, match.Line, "\x1b")
 		}
 	})
+}
+
+func TestSlowRulesStopOnceTheirTimeIsSpent(t *testing.T) {
+	rules := classify.NewKnownRules([]*classify.KnownRule{
+		expect.Must(classify.ParseKnownRule("slow", fenced(`"ErrorPattern":"(\\w+\\s*){30}\\d"`))),
+		expect.Must(classify.ParseKnownRule("unused", fenced(`"ErrorMessage":"no reply within"`))),
+	})
+	text := strings.Repeat("word ", 200) + "7"
+	var stopped []string
+	note := func(id string) { stopped = append(stopped, id) }
+	generous, spent := rules.Within(time.Hour, note), rules.Within(time.Nanosecond, note)
+	spent.Match(text)
+	expect.Equal(t, []int{len(generous.Match(text)), len(spent.Match(text)), len(rules.Match(text))}, []int{1, 0, 1})
+	expect.Equal(t, stopped, []string{"slow"})
 }

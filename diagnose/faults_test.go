@@ -175,3 +175,22 @@ func TestNoEmptyAnswerIsStored(t *testing.T) {
 		}
 	}
 }
+
+func TestSlowRulesCostOnlyTheirOwnMatches(t *testing.T) {
+	if testing.Short() {
+		t.Skip("uses up its time limit")
+	}
+	var issues []fake.Issue
+	for i := range 300 {
+		body := fmt.Sprintf("```json\n{\"ErrorPattern\":\"(.{1,9}[a-m]){%d}[A-Z]{9}\"}\n```", 20+i%9)
+		issues = append(issues, fake.Issue{Number: 1000 + i, Title: "Slow", Body: body})
+	}
+	noise := strings.Repeat(strings.Repeat("compiling a file ", 60)+"\n", 2000)
+	step := fake.Step{Name: "Build", Result: "failed", Output: noise + "src/A.cs(1,1): error CS0103: The name 'x' does not exist\n"}
+	p := pull{builds: builds(red(leg("linux", step))), issues: issues, cache: openCache(t)}
+	s := p.serve(t)
+	for range 2 { // what was found without those rules is not stored
+		d := expect.Must(s.Diagnose(t.Context(), pullRef, &diagnose.DiagnoseOptions{Cutoff: 8 * time.Second}))
+		expect.Has(t, expect.JSON(d), "CS0103", "rule took too long")
+	}
+}

@@ -16,6 +16,20 @@ func (p *program) target(c call, i int) (string, error) {
 	if c.NArg() > i {
 		return c.arg(i), nil
 	}
+	// A recording may be anyone's, so it never names a file to read.
+	if replay := p.tape.replay; replay != nil && replay.Target != "" && !isLocal(replay.Target) && replay.Target != "-" {
+		return replay.Target, nil
+	} else if replay != nil {
+		return "", fault.Invalid(fmt.Sprintf("no target was given: name the one of the recorded command, `%s`", cell(replay.Command)))
+	}
+	target, err := inTime(c, failsLate, p.targetOfCheckout)
+	if p.tape.recorder != nil {
+		p.tape.recorder.Target = target
+	}
+	return target, err
+}
+
+func (p *program) targetOfCheckout(c call) (string, error) {
 	here, err := checkout.Read(c.ctx)
 	if err != nil {
 		return "", fault.Invalid(fmt.Sprintf("no target was given, and %v: name a pull request, a build, a run or a Helix job. See `%s --help`", err, c.Command.HelpName))

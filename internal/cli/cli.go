@@ -81,6 +81,7 @@ type program struct {
 	stdout, stderr *output
 	// These are set once a command is chosen.
 	logger *slog.Logger
+	tape   tape
 	*config.Config
 }
 

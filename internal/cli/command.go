@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -30,6 +31,7 @@ type spec struct {
 	server         bool   // it acts for a model, not for the user
 	unconfigured   bool   // it reads no variable, and so works whatever they hold
 	offline        bool   // it reads no service
+	deadline       deadline
 	// params words the SDK's parameters that the command does not take as a flag of the same name.
 	params map[string]string
 }
@@ -84,11 +86,17 @@ func (p *program) action(s spec, run func(call) error) *cli.Command {
 			if c.IsSet("http") {
 				p.logger = slog.New(slog.NewJSONHandler(p.stderr.Writer, nil))
 			}
-			if p.Config, err = config.Load(p.logger, s.server); err != nil {
+			p.tape, err = openTape(c)
+			defer p.tape.close()
+			if err != nil {
+				return err
+			}
+			if p.Config, err = config.Load(p.logger, s.server, p.tape.overrides()); err != nil {
 				return err
 			}
 			defer p.Cache.Close() // a write that is lost is only a later miss
-			return run(call{Context: c, ctx: c.Context})
+			err = run(call{Context: c, ctx: p.tape.attach(c.Context)})
+			return cmp.Or(p.tape.finish(p.stderr), err)
 		},
 	}
 }
@@ -106,6 +114,12 @@ func query[T any](p *program, s spec, run func(call) (T, error), render func(cal
 		// Accepted everywhere, so that a script can always pass it.
 		&cli.BoolFlag{Name: "no-cache", Usage: "fetch everything anew", DisableDefaultText: true, Hidden: s.offline},
 	)
+	if s.offline || s.progress == bytesDownloaded {
+		s.deadline = onlyIfAsked
+	}
+	if !s.offline {
+		s.flags = append(append(s.flags, s.deadline.flag()), recordingFlags()...)
+	}
 	return p.action(s, func(c call) error {
 		if c.Bool("no-cache") {
 			c.ctx = cache.WithRefresh(c.ctx)
@@ -119,7 +133,7 @@ func query[T any](p *program, s spec, run func(call) (T, error), render func(cal
 		c.ctx, trace = cache.WithTrace(c.ctx)
 		meter := p.startMeter(s.progress)
 		c.progress, c.say = meter.update, meter.say
-		result, err := run(c)
+		result, err := inTime(c, s.deadline, run)
 		meter.stop()
 		if err != nil {
 			return err
@@ -137,7 +151,7 @@ func query[T any](p *program, s spec, run func(call) (T, error), render func(cal
 		for _, note := range text.notes {
 			p.stderr.print(p.stderr.Hang("", note))
 		}
-		if fetched, cached := trace.Fetched(); cached {
+		if fetched, cached := trace.Fetched(); cached && p.tape.path == "" {
 			p.stderr.print(p.stderr.Dim(fmt.Sprintf("From the cache, fetched %s ago; --no-cache fetches anew.", english.Duration(time.Since(fetched)))) + "\n")
 		}
 		return outcome

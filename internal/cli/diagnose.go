@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -19,7 +21,7 @@ import (
 func (p *program) diagnoseCommands() []*cli.Command {
 	return []*cli.Command{
 		query(p, spec{
-			name: "diagnose", args: "[TARGET]", maxArgs: 1, progress: "logs read",
+			name: "diagnose", args: "[TARGET]", maxArgs: 1, progress: "logs read", deadline: givesGaps,
 			summary: "say why CI is red, and whether your change did it",
 			help: "TARGET is by default the current branch's pull request, or else its commit.\nIt can be\n" +
 				"  a pull request     its URL, or owner/name#42\n" +
@@ -84,14 +86,17 @@ func (p *program) diagnose(c call) (*diagnose.Diagnosis, error) {
 		return nil, err
 	}
 	client = client.In(c.String("org"), c.String("project"))
-	opts := &diagnose.DiagnoseOptions{Budget: c.Int("budget"), NoHistory: c.Bool("no-history"), MaxRequests: c.Int("max-requests"), Progress: c.progress}
+	opts := &diagnose.DiagnoseOptions{Budget: c.Int("budget"), NoHistory: c.Bool("no-history"), MaxRequests: c.Int("max-requests"), Cutoff: c.timeout(), Progress: c.progress}
 	switch {
 	case c.Bool("watch") && (target == "-" || isLocal(target)):
 		return nil, fault.Invalid("--watch follows a pull request, a run, a build or a job, and not a local file: leave it out")
-	case target == "-":
-		return client.DiagnoseReader(c.ctx, stdinName, interruptible(c.ctx, p.stdin), opts)
-	case isLocal(target):
-		return client.DiagnosePath(c.ctx, localPath(target), opts)
+	case target == "-" || isLocal(target):
+		return inTime(c, onlyIfAsked, func(c call) (*diagnose.Diagnosis, error) {
+			if target == "-" {
+				return client.DiagnoseReader(c.ctx, stdinName, interruptible(c.ctx, p.stdin), opts)
+			}
+			return client.DiagnosePath(c.ctx, localPath(target), opts)
+		})
 	case c.Bool("watch"):
 		return p.watch(c, client, target, *opts)
 	}
@@ -102,7 +107,7 @@ func (p *program) diagnose(c call) (*diagnose.Diagnosis, error) {
 func (p *program) watch(c call, client *diagnose.Client, target string, opts diagnose.DiagnoseOptions) (*diagnose.Diagnosis, error) {
 	opts.Progress = nil // each look would count the same logs again
 	tell := func(text string) { c.say(p.stderr.Hang(p.stderr.Dim(time.Now().Format(time.TimeOnly))+"  ", text)) }
-	return client.Watch(c.ctx, target, &diagnose.WatchOptions{
+	watching := &diagnose.WatchOptions{
 		DiagnoseOptions: opts, Interval: c.Duration("interval"),
 		OnSummary: func(summary string) { tell(cell(summary)) },
 		OnCause: func(cause diagnose.Cause) {
@@ -111,7 +116,13 @@ func (p *program) watch(c call, client *diagnose.Client, target string, opts dia
 				c.say(p.stderr.Quote("          ", cell(line)))
 			}
 		},
-	})
+	}
+	d, err := inTime(c, onlyIfAsked, func(c call) (*diagnose.Diagnosis, error) { return client.Watch(c.ctx, target, watching) })
+	if errors.Is(err, context.DeadlineExceeded) {
+		opts.Cutoff = min(opts.Cutoff, time.Minute) // for a last look, most of which is cached
+		return client.Diagnose(c.ctx, target, &opts)
+	}
+	return d, err
 }
 
 func (p *program) diagnoseClient() (*diagnose.Client, error) {

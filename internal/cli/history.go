@@ -13,7 +13,7 @@ import (
 
 func (p *program) historyCommand() *cli.Command {
 	return query(p, spec{
-		name: "history", args: "TEST [TARGET]", minArgs: 1, maxArgs: 2, progress: "logs read",
+		name: "history", args: "TEST [TARGET]", minArgs: 1, maxArgs: 2, progress: "logs read", deadline: givesGaps,
 		summary: "show how a test has fared in recent runs of the target branch",
 		help: "TEST is the test's whole name, or the end of it. TARGET is a pull request, a\n" +
 			"commit, a build or an Actions run; by default the current branch's.",
@@ -27,7 +27,7 @@ func (p *program) historyCommand() *cli.Command {
 		if err != nil {
 			return nil, err
 		}
-		return client.In(c.String("org"), c.String("project")).TestHistory(c.ctx, c.arg(0), target, &diagnose.TestHistoryOptions{MaxRuns: c.Int("max-runs"), Progress: c.progress})
+		return client.In(c.String("org"), c.String("project")).TestHistory(c.ctx, c.arg(0), target, &diagnose.TestHistoryOptions{MaxRuns: c.Int("max-runs"), Cutoff: c.timeout(), Progress: c.progress})
 	}, plain(renderHistory))
 }
 

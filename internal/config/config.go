@@ -41,7 +41,7 @@ func TokenVariables() []string {
 
 // Load reads the environment. It touches neither the disk nor the network.
 // A server acts for a model, and so reads only public repositories unless told which.
-func Load(logger *slog.Logger, server bool) (*Config, error) {
+func Load(logger *slog.Logger, server bool, o Overrides) (*Config, error) {
 	disableSearch, err := boolean("HLX_DISABLE_FILE_SEARCH")
 	if err != nil {
 		return nil, err
@@ -50,24 +50,29 @@ func Load(logger *slog.Logger, server bool) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	store, err := openCache(logger)
+	store, err := openCache(logger, o)
 	if err != nil {
 		return nil, err
 	}
 	helixToken, azdoToken, githubToken, maestroToken := helix.DefaultToken(), azdo.DefaultToken(), ghactions.DefaultToken(), maestro.DefaultToken()
+	helixToken = tokenOf(o, "Helix", helixToken, helix.Token{Value: standInToken, Source: standInSource})
+	azdoToken = tokenOf(o, "Azure DevOps", azdoToken, azdo.Token{Value: standInToken, Source: standInSource})
+	githubToken = tokenOf(o, "GitHub", githubToken, ghactions.Token{Value: standInToken, Source: standInSource})
+	maestroToken = tokenOf(o, "Maestro", maestroToken, maestro.Token{Value: standInToken, Source: standInSource})
+	storageOrigins := names.Split(o.address("HLX_STORAGE_ORIGINS"))
 	helixClient, err := helix.New(&helix.Options{
-		BaseURL:           variable("HLX_HELIX_URL"),
+		BaseURL:           o.address("HLX_HELIX_URL"),
 		Token:             helixToken,
 		Cache:             store,
-		StorageOrigins:    list("HLX_STORAGE_ORIGINS"),
+		StorageOrigins:    storageOrigins,
 		DisableFileSearch: disableSearch,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("%w (see HLX_HELIX_URL and HLX_STORAGE_ORIGINS)", err)
 	}
 	azdoClient, err := azdo.New(&azdo.Options{
-		BaseURL:           variable("HLX_AZDO_URL"),
-		TestsURL:          variable("HLX_AZDO_TESTS_URL"),
+		BaseURL:           o.address("HLX_AZDO_URL"),
+		TestsURL:          o.address("HLX_AZDO_TESTS_URL"),
 		Token:             azdoToken,
 		Cache:             store,
 		DisableFileSearch: disableSearch,
@@ -80,7 +85,7 @@ func Load(logger *slog.Logger, server bool) (*Config, error) {
 		return nil, fault.Invalid("CI_CONTEXT_REPOS names no repository: give a comma list of owner/name, owner/* or *")
 	}
 	githubClient, err := ghactions.New(&ghactions.Options{
-		BaseURL:           variable("GITHUB_API_URL"),
+		BaseURL:           o.address("GITHUB_API_URL"),
 		Token:             githubToken,
 		Repos:             repos,
 		PublicOnly:        server && len(repos) == 0,
@@ -91,10 +96,11 @@ func Load(logger *slog.Logger, server bool) (*Config, error) {
 		return nil, fmt.Errorf("%w (see GITHUB_API_URL and CI_CONTEXT_REPOS)", err)
 	}
 	maestroClient, err := maestro.New(&maestro.Options{
-		BaseURL:        variable("HLX_MAESTRO_URL"),
-		AkaURL:         variable("HLX_AKA_URL"),
-		StorageOrigins: list("HLX_STORAGE_ORIGINS"),
+		BaseURL:        o.address("HLX_MAESTRO_URL"),
+		AkaURL:         o.address("HLX_AKA_URL"),
+		StorageOrigins: storageOrigins,
 		Token:          maestroToken,
+		Now:            o.now,
 		Cache:          store,
 	})
 	if err != nil {
@@ -103,7 +109,7 @@ func Load(logger *slog.Logger, server bool) (*Config, error) {
 	return &Config{
 		Helix: helixClient, AzDO: azdoClient, GitHub: githubClient, Maestro: maestroClient,
 		Cache: store, DisableFileSearch: disableSearch, AllowDestructiveActions: destructive, EditorTerminal: variable("HLX_EDITOR_TERMINAL"),
-		Toolsets: list("HLX_TOOLSETS"), StorageOrigins: list("HLX_STORAGE_ORIGINS"), APIKey: variable("HLX_API_KEY"),
+		Toolsets: list("HLX_TOOLSETS"), StorageOrigins: storageOrigins, APIKey: variable("HLX_API_KEY"),
 		Services: []Service{
 			service("GitHub", githubClient, githubToken, func(t ghactions.Token) (string, string) { return t.Value, t.Source },
 				"Logs and artifacts need one: run `gh auth login`, or set GITHUB_TOKEN"),
@@ -140,7 +146,10 @@ func (s Sample) Use() {
 	}
 }
 
-func openCache(logger *slog.Logger) (*cache.Store, error) {
+func openCache(logger *slog.Logger, o Overrides) (*cache.Store, error) {
+	if o.CacheDir != "" {
+		return cache.Open(&cache.Options{Dir: o.CacheDir, Logger: logger})
+	}
 	const sizeVariable = "HLX_CACHE_MAX_SIZE_MB"
 	opts := &cache.Options{Dir: variable("HLX_CACHE_DIR"), Logger: logger}
 	if text := variable(sizeVariable); text != "" {

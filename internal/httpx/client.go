@@ -5,6 +5,7 @@
 //
 //	http.Client    follows redirects
 //	authorizer     adds the token, on the service's exact origins only
+//	tape           records the answer, or replays one in place of all below
 //	retryablehttp  repeats a failed read
 //	meter          keeps a task to its allowance of requests
 //	gate           bounds requests in flight, holds them back when the service
@@ -106,7 +107,7 @@ func New(config Config) (*Client, error) {
 	gate := &gate{next: newFence(c, config.Transport), slots: make(chan struct{}, maxInFlight), stallTimeout: config.StallTimeout}
 	gate.throttle = &throttle{applies: c.isOwn, pauses: map[string]pause{}}
 	c.http = &http.Client{
-		Transport:     &authorizer{client: c, next: retrying(locationCheck{meter{c, gate}}, config)},
+		Transport:     &authorizer{client: c, next: tape{c, retrying(locationCheck{meter{c, gate}}, config)}},
 		CheckRedirect: c.checkRedirect,
 	}
 	return c, nil

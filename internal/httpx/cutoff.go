@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"math"
 	"net/url"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/hlx-ci/hlx/internal/fault"
+	"github.com/hlx-ci/hlx/internal/recording"
 )
 
 // A cutoff is the time at which a task's requests end. No one request may use all that is left of it.
@@ -125,5 +127,5 @@ func (c *Client) cutoffError(u *url.URL, cause error) error {
 
 // isFinal is true of a failure that another try would only repeat.
 func isFinal(err error) bool {
-	return errors.Is(err, errStalled) || errors.Is(err, errCutoff) || errors.Is(err, errFenced) || errors.Is(err, errSpent)
+	return slices.ContainsFunc([]error{errStalled, errCutoff, errFenced, errSpent, recording.ErrCut}, func(final error) bool { return errors.Is(err, final) })
 }

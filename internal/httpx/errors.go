@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/hlx-ci/hlx/internal/fault"
+	"github.com/hlx-ci/hlx/internal/recording"
 )
 
 const maxErrorBodyBytes = 16 << 10
@@ -100,6 +101,12 @@ func (c *Client) signInPage(resp *http.Response) error {
 func (c *Client) transportError(ctx context.Context, u *url.URL, err error) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
+	}
+	if replayed, ok := errors.AsType[replayedError](err); ok {
+		return replayed.error
+	}
+	if errors.Is(err, recording.ErrCut) {
+		return fault.New(nil, "the recording has only the start of "+c.display(u))
 	}
 	if held, ok := errors.AsType[*heldBack](err); ok {
 		return fault.New(fault.ErrRateLimited, fmt.Sprintf("%s is rate limiting requests: try again in %s", c.config.Service, held.wait.Round(time.Second)))

@@ -5,10 +5,10 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/hlx-ci/hlx/ghactions"
 	"github.com/hlx-ci/hlx/internal/ci"
+	"github.com/hlx-ci/hlx/internal/httpx"
 	"github.com/hlx-ci/hlx/internal/lists"
 )
 
@@ -27,7 +27,7 @@ func (s *Source) List(ctx context.Context, q ci.Query) ([]*ci.Run, error) {
 	if q.Scope != ci.OnBranchAnywhere {
 		filter.WorkflowID = q.Like.PipelineID
 	}
-	if time.Since(q.Until) > ci.Lately {
+	if httpx.Now(ctx).Sub(q.Until) > ci.Lately {
 		filter.Until = q.Until.Add(ci.Lately)
 	}
 	// The workflow's own route is missing for one that an organization imposes.
