@@ -75,12 +75,14 @@ type Client struct {
 	tokenSource    func(context.Context) (Token, error)
 	storageOrigins []string
 	searchDisabled bool
+
+	maxDownloadBytes int64 // of one file
 }
 
 // New returns a client. It makes no request, and opts may be nil.
 func New(opts *Options) (*Client, error) {
 	opts = cmp.Or(opts, &Options{})
-	c := &Client{tokenSource: opts.Token, searchDisabled: opts.DisableFileSearch}
+	c := &Client{tokenSource: opts.Token, searchDisabled: opts.DisableFileSearch, maxDownloadBytes: maxDownloadBytes}
 	var err error
 	if c.storageOrigins, err = httpx.ParseOrigins(opts.StorageOrigins); err != nil {
 		return nil, err

@@ -21,7 +21,7 @@ import (
 
 const downloadsAtOnce = 4
 
-// DownloadOptions adjusts the download methods.
+// DownloadOptions adjusts the download methods, which save no file over 16 GB.
 type DownloadOptions struct {
 	// Dir receives the files; by default a fresh private folder does. Nothing
 	// is written outside it. A file appears whole or not at all, and never
@@ -89,7 +89,7 @@ func (c *Client) Download(ctx context.Context, job, workItem, pattern string, op
 	defer folder.Close()
 	onRead := opts.onRead()
 	outcomes, err := parallel.Map(ctx, files, downloadsAtOnce, nil, func(file wireFile) (string, error) {
-		return saveStream(folder, file.Name, func() (*httpx.Stream, error) { return c.openFile(ctx, it, file, onRead) })
+		return c.saveStream(folder, file.Name, func() (*httpx.Stream, error) { return c.openFile(ctx, it, file, onRead) })
 	})
 	if err != nil {
 		return nil, err
@@ -137,7 +137,7 @@ func (c *Client) DownloadConsole(ctx context.Context, job, workItem string, opts
 	if opts.LinksOnly {
 		return &Download{Path: c.link(it.path() + "/console"), Note: linksNote}, nil
 	}
-	return saveOne(opts.Dir, it.Name+".console.log", func() (*httpx.Stream, error) { return c.openConsole(ctx, it, opts.onRead()) })
+	return c.saveOne(opts.Dir, it.Name+".console.log", func() (*httpx.Stream, error) { return c.openConsole(ctx, it, opts.onRead()) })
 }
 
 // DownloadURL saves one file. A Helix API URL of a file or a console only
@@ -162,7 +162,7 @@ func (c *Client) DownloadURL(ctx context.Context, address string, opts *Download
 		return &Download{Path: link.String(), Note: linksNote}, nil
 	}
 	name := names.Base(link.Path)
-	return saveOne(opts.Dir, name, func() (*httpx.Stream, error) {
+	return c.saveOne(opts.Dir, name, func() (*httpx.Stream, error) {
 		return c.api.Open(ctx, link.String(), httpx.FileOptions(name, opts.onRead()))
 	})
 }
@@ -191,7 +191,7 @@ func (c *Client) downloadRef(ctx context.Context, address string, ref Ref, opts 
 	if opts.LinksOnly {
 		return &Download{Path: c.describeFile(it, file).URI, Note: linksNote}, nil
 	}
-	download, saveErr := saveOne(opts.Dir, file.Name, func() (*httpx.Stream, error) { return c.openFile(ctx, it, file, opts.onRead()) })
+	download, saveErr := c.saveOne(opts.Dir, file.Name, func() (*httpx.Stream, error) { return c.openFile(ctx, it, file, opts.onRead()) })
 	if unlisted && errors.Is(saveErr, ErrNotFound) {
 		return nil, err
 	}
@@ -209,26 +209,4 @@ func parseLink(address string) (*url.URL, error) {
 		return strings.HasPrefix(strings.ToLower(pair), "access_token=")
 	}), "&")
 	return link, nil
-}
-
-func saveOne(dir, name string, open func() (*httpx.Stream, error)) (*Download, error) {
-	folder, err := save.Open(dir)
-	if err != nil {
-		return nil, err
-	}
-	defer folder.Close()
-	path, err := saveStream(folder, name, open)
-	if err != nil {
-		return nil, err
-	}
-	return &Download{Path: path}, nil
-}
-
-func saveStream(folder *save.Folder, name string, open func() (*httpx.Stream, error)) (string, error) {
-	stream, err := open()
-	if err != nil {
-		return "", err
-	}
-	defer stream.Close()
-	return folder.Write(name, stream)
 }

@@ -59,6 +59,24 @@ func TestFindFilesScansFailedItemsFirstAndInParallel(t *testing.T) {
 	expect.Has(t, expect.JSON(found), `"scannedItems":1`, "file list of item38 could not be read")
 }
 
+func TestFindFilesInOneWorkItem(t *testing.T) {
+	files := []fake.File{{Name: "a.binlog"}, {Name: "a.txt"}}
+	client, _ := withItems(t, fake.Item{Name: "red", Exit: 1, Files: files}, fake.Item{Name: "green", Files: files})
+	const itemURL = "https://helix.dot.net/api/jobs/" + jobID + "/workitems/green/console"
+	for _, c := range []struct{ job, workItem, ends string }{
+		{jobID, "GREEN", `"truncated":false}`},
+		{jobID, itemURL, `"truncated":false}`},
+		{itemURL, "", `"truncated":false,"note":"Only the work item`},
+	} {
+		found := expect.JSON(expect.Must(client.FindFiles(t.Context(), c.job, &helix.FindFilesOptions{WorkItem: c.workItem, Pattern: "binlog"})))
+		expect.Has(t, found, `"scannedItems":1,"found":1,"results":[{"workItem":"green"`, c.ends)
+		expect.Lacks(t, found, "a.txt")
+	}
+	expect.Equal(t, expect.Must(client.FindFiles(t.Context(), jobID, &helix.FindFilesOptions{WorkItem: " "})).ScannedItems, 2)
+	_, err := client.FindFiles(t.Context(), jobID, &helix.FindFilesOptions{WorkItem: "gren"})
+	expect.Error(t, err, helix.ErrNotFound, `The nearest name is "green"`)
+}
+
 func TestDownloadKeepsFoldersInAFreshPrivateOne(t *testing.T) {
 	temp := t.TempDir()
 	t.Setenv("TMPDIR", temp)
@@ -119,6 +137,42 @@ func TestDownloadAppearsWholeOrNotAtAll(t *testing.T) {
 	if len(downloads.Paths) != 4 || len(downloads.Gaps) != 1 {
 		t.Errorf("got %s", expect.JSON(downloads))
 	}
+}
+
+func TestDownloadIsRefusedByItsStatedSize(t *testing.T) {
+	client, server := withItems(t, uploader)
+	server.Intercept("huge.dmp", func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Length", fmt.Sprint(int64(16<<30+1)))
+		w.Header().Set("Content-Type", "application/octet-stream")
+		w.(http.Flusher).Flush()
+		<-r.Context().Done()
+	})
+	dir := t.TempDir()
+	_, err := client.DownloadURL(t.Context(), server.StorageURL+"/huge.dmp?sig=secret", &helix.DownloadOptions{Dir: dir})
+	expect.Error(t, err, nil, "huge.dmp is larger than 16 GB")
+	expect.Equal(t, len(expect.Must(os.ReadDir(dir))), 0)
+}
+
+func TestDownloadOfUnknownSizeStopsAtTheLimit(t *testing.T) {
+	const limit = 100_000
+	client, server := withItems(t, uploader)
+	client.LimitDownloads(limit)
+	server.Intercept("Build.BINLOG", func(w http.ResponseWriter, r *http.Request) {
+		for r.Context().Err() == nil {
+			w.Write(make([]byte, 4096))
+		}
+	})
+	opts := &helix.DownloadOptions{Dir: t.TempDir()}
+	for _, address := range []string{server.StorageURL + "/Build.BINLOG", "https://helix.dot.net/api/jobs/" + jobID + "/workitems/item/files/Build.BINLOG"} {
+		_, err := client.DownloadURL(t.Context(), address, opts)
+		expect.Error(t, err, nil, "is larger than")
+	}
+	_, err := client.Download(t.Context(), jobID, "item", "*.binlog", opts)
+	expect.Error(t, err, nil, "is larger than")
+	expect.Equal(t, len(expect.Must(os.ReadDir(opts.Dir))), 0)
+
+	server.Intercept("fits.bin", fake.Body("application/octet-stream", strings.Repeat("x", limit)))
+	expect.Equal(t, len(expect.Content(expect.Must(client.DownloadURL(t.Context(), server.StorageURL+"/fits.bin", opts)).Path)), limit)
 }
 
 func TestStorageNeverSeesTheTokenAndResultsNeverHoldASignature(t *testing.T) {

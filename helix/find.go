@@ -20,6 +20,8 @@ const (
 
 // FindFilesOptions adjusts [Client.FindFiles].
 type FindFilesOptions struct {
+	// WorkItem limits the scan to one work item, as does a job that is given by a work item's URL.
+	WorkItem string
 	// Pattern ignores letter case. Plain text matches anywhere in a name; with
 	// * or ? it must match the whole name or its base name. Default "*".
 	Pattern  string
@@ -52,11 +54,11 @@ func (c *Client) FindFiles(ctx context.Context, job string, opts *FindFilesOptio
 	if err != nil {
 		return nil, err
 	}
-	j, err := c.findJob(ctx, job)
+	scope, err := c.scopeOfScan(ctx, job, opts.WorkItem)
 	if err != nil {
 		return nil, err
 	}
-	items := j.items[:min(len(j.items), maxItems)]
+	items := scope.items[:min(len(scope.items), maxItems)]
 	matches := names.Pattern(opts.Pattern)
 	outcomes, err := parallel.Map(ctx, items, itemsAtOnce, opts.Progress, func(it item) (found []File, _ error) {
 		files, err := c.listFiles(ctx, it)
@@ -92,13 +94,38 @@ func (c *Client) FindFiles(ctx context.Context, job string, opts *FindFilesOptio
 	if len(items) > 0 && result.ScannedItems == 0 {
 		return nil, outcomes[0].Err
 	}
-	result.Gaps = append(j.gaps, english.FewGaps(gaps)...)
+	result.Gaps = append(scope.gaps, english.FewGaps(gaps)...)
 	if omitted > 0 {
 		result.Note = fmt.Sprintf("%s left out: narrow the pattern.", english.Count(omitted, "matching file"))
-	} else if len(items) < len(j.items) {
+	} else if len(items) < len(scope.items) {
 		result.Note = fmt.Sprintf("Only %d of %d work items were scanned, failed ones first: raise %s.",
-			len(items), len(j.items), param.InResult(ctx, "maxItems"))
+			len(items), len(scope.items), param.InResult(ctx, "maxItems"))
 	}
 	result.Truncated = result.Note != ""
+	result.Note = cmp.Or(result.Note, scope.note)
 	return result, nil
+}
+
+// scanScope is the work items that a scan may cover.
+type scanScope struct {
+	items []item
+	gaps  []string
+	note  string
+}
+
+func (c *Client) scopeOfScan(ctx context.Context, job, workItem string) (scanScope, error) {
+	named := names.Trim(workItem) != ""
+	if ref, _ := ParseRef(job); !named && ref.WorkItem == "" {
+		j, err := c.findJob(ctx, job)
+		if err != nil {
+			return scanScope{}, err
+		}
+		return scanScope{items: j.items, gaps: j.gaps}, nil
+	}
+	it, _, err := c.findItem(ctx, job, workItem)
+	scope := scanScope{items: []item{it}}
+	if !named {
+		scope.note = "Only the work item that the URL names was scanned: give the job's GUID to scan the others."
+	}
+	return scope, err
 }

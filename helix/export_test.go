@@ -1,0 +1,4 @@
+package helix
+
+// LimitDownloads spares a test from sending gigabytes.
+func (c *Client) LimitDownloads(bytes int64) { c.maxDownloadBytes = bytes }
