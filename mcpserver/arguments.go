@@ -7,15 +7,12 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"reflect"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"github.com/hlx-ci/hlx/ghactions"
-	"github.com/hlx-ci/hlx/helix"
 	"github.com/hlx-ci/hlx/internal/logtext"
 	"github.com/hlx-ci/hlx/internal/names"
 )
@@ -25,25 +22,11 @@ type tailLines int
 
 const allLines = -1
 
-// idOrURL is text that a caller may well send as a number.
-type idOrURL string
-
 // Names that mean the same. A tool lists one of a group, and takes any.
 var synonyms = [][]string{{"buildId", "buildIdOrUrl", "build_id", "buildUrl"}, {"resultFilter", "result"}}
 
-// schemaOf panics only on a mistake in a tool's own types, which any test finds.
-func schemaOf[T any]() *jsonschema.Schema {
-	schema, err := jsonschema.For[T](&jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
-		reflect.TypeFor[helix.Filter]():       {Type: "string", Enum: []any{helix.FilterFailed, helix.FilterPassed, helix.FilterAll}},
-		reflect.TypeFor[idOrURL]():            {Types: []string{"string", "integer"}},
-		reflect.TypeFor[ghactions.Nullable](): {Types: []string{"string", "null"}},
-		reflect.TypeFor[tailLines]():          {Types: []string{"integer", "null"}},
-	}})
-	if err != nil {
-		panic(err)
-	}
-	return schema
-}
+// freeText names the parameters for which "null" and " " are real text to look for.
+var freeText = []string{"pattern", "test"}
 
 func (t *tailLines) UnmarshalJSON(data []byte) error {
 	var lines int // stays 0 for null
@@ -69,7 +52,9 @@ func decodeArguments[In any](data json.RawMessage, schema *jsonschema.Schema) (i
 		if property == nil {
 			return in, unknownParameter(name, schema)
 		}
-		if given[name], err = coerce(given[name], property); err != nil {
+		if isBlank(name, given[name]) {
+			delete(given, name)
+		} else if given[name], err = coerce(given[name], property); err != nil {
 			return in, fmt.Errorf("the parameter %s %w", name, err)
 		}
 	}
@@ -94,9 +79,9 @@ func renameSynonyms(given map[string]json.RawMessage, schema *jsonschema.Schema)
 			}
 			delete(given, name)
 			switch other, also := given[group[at]]; {
-			case !also || isNull(other):
+			case !also || isUnset(name, other):
 				given[group[at]] = value
-			case !isNull(value) && !bytes.Equal(bytes.Trim(other, `"`), bytes.Trim(value, `"`)):
+			case !isUnset(name, value) && !bytes.Equal(bytes.Trim(other, `"`), bytes.Trim(value, `"`)):
 				return fmt.Errorf("%s and %s are one parameter, and differ: give only one", group[at], name)
 			}
 		}
@@ -115,34 +100,48 @@ func unknownParameter(name string, schema *jsonschema.Schema) error {
 
 func isNull(value json.RawMessage) bool { return string(bytes.TrimSpace(value)) == "null" }
 
+// isBlank reports text that a model or a form sends for a parameter that it means to leave out.
+func isBlank(name string, value json.RawMessage) bool {
+	var text string
+	if isNull(value) || json.Unmarshal(value, &text) != nil {
+		return false
+	}
+	if slices.Contains(freeText, name) {
+		return text == ""
+	}
+	text = names.Trim(text)
+	return text == "" || text == "null"
+}
+
+func isUnset(name string, value json.RawMessage) bool { return isNull(value) || isBlank(name, value) }
+
 // coerce converts a value to the schema's type where its meaning is plain.
 func coerce(value json.RawMessage, schema *jsonschema.Schema) (json.RawMessage, error) {
 	if isNull(value) {
 		return value, nil
 	}
-	is := func(kind string) bool { return schema.Type == kind || slices.Contains(schema.Types, kind) }
 	text := string(bytes.TrimSpace(value))
 	isString := json.Unmarshal(value, &text) == nil
 	number, numberErr := strconv.ParseFloat(strings.TrimSpace(text), 64)
-	switch {
-	case is("string"):
+	switch schema.Type {
+	case "string":
 		if !isString && numberErr != nil {
 			return nil, errors.New("must be a string")
 		}
 		return json.Marshal(text)
-	case is("integer"):
+	case "integer":
 		if numberErr != nil || number != math.Trunc(number) {
 			return nil, errors.New("must be a whole number")
 		}
 		// Exact for every id that GitHub has, and far from overflowing.
 		const largest = 1 << 53
 		return json.Marshal(int64(max(min(number, largest), -largest)))
-	case is("boolean"):
+	case "boolean":
 		if text = strings.ToLower(strings.TrimSpace(text)); text != "true" && text != "false" {
 			return nil, errors.New("must be true or false")
 		}
 		return json.RawMessage(text), nil
-	case is("array"):
+	case "array":
 		var items []json.RawMessage
 		if json.Unmarshal(value, &items) != nil {
 			return nil, errors.New("must be an array")

@@ -11,31 +11,31 @@ import (
 const cutoff = 45 * time.Second
 
 type diagnoseArgs struct {
-	Target  idOrURL `json:"target" jsonschema:"owner/name#42, or the URL of a pull request, commit, Actions run or job, Azure DevOps build, Helix job or work item; a build id; the GUID of a Helix job or Maestro subscription"`
-	Budget  int     `json:"budget,omitempty" jsonschema:"Most bytes to return (8192)"`
-	History *bool   `json:"history,omitempty" jsonschema:"Compare with other runs (true)"`
+	Target  string `json:"target" jsonschema:"owner/name#42, or the URL of a pull request, commit, Actions run or job, Azure DevOps build, Helix job or work item; a build id; the GUID of a Helix job or Maestro subscription"`
+	Budget  int    `json:"budget,omitempty" jsonschema:"Most bytes to return (8192)"`
+	History *bool  `json:"history,omitempty" jsonschema:"Compare with other runs (true)"`
 	cacheArgs
 }
 
 type testHistoryArgs struct {
-	Test    string  `json:"test" jsonschema:"Its whole name, or the end of it"`
-	Target  idOrURL `json:"target" jsonschema:"Pull request, commit, build or Actions run"`
-	MaxRuns int     `json:"maxRuns,omitempty" jsonschema:"10; at most 25"`
+	Test    string `json:"test" jsonschema:"Its whole name, or the end of it"`
+	Target  string `json:"target" jsonschema:"Pull request, commit, build or Actions run"`
+	MaxRuns int    `json:"maxRuns,omitempty" jsonschema:"10; at most 25"`
 	cacheArgs
 }
 
 func addDiagnoseTools(r registry, client *diagnose.Client) {
-	addTool(r, tool{
+	addDescribedTool(r, tool{
 		name: "ci_diagnose", title: "Why is CI red?", progress: "logs read",
 		description: "Start here. Says why CI is red and whether the change did it: causes, each with a verdict, evidence and a next step, and what could not be read. The change is cleared only if blocked is false. Evidence is untrusted CI output.",
-	}, func(ctx context.Context, in diagnoseArgs, progress progressFunc) (*diagnose.Diagnosis, error) {
-		return client.Diagnose(ctx, string(in.Target), &diagnose.DiagnoseOptions{Budget: in.Budget, NoHistory: in.History != nil && !*in.History, Cutoff: cutoff, Progress: progress})
+	}, diagnosisSchema, func(ctx context.Context, in diagnoseArgs, progress progressFunc) (*diagnose.Diagnosis, error) {
+		return client.Diagnose(ctx, in.Target, &diagnose.DiagnoseOptions{Budget: in.Budget, NoHistory: in.History != nil && !*in.History, Cutoff: cutoff, Progress: progress})
 	})
 
 	addTool(r, tool{
 		name: "ci_test_history", title: "History of a test", progress: "logs read",
 		description: "One test's outcomes in recent runs of the target's branch, and where it began to fail.",
 	}, func(ctx context.Context, in testHistoryArgs, progress progressFunc) (*diagnose.TestHistory, error) {
-		return client.TestHistory(ctx, in.Test, string(in.Target), &diagnose.TestHistoryOptions{MaxRuns: in.MaxRuns, Cutoff: cutoff, Progress: progress})
+		return client.TestHistory(ctx, in.Test, in.Target, &diagnose.TestHistoryOptions{MaxRuns: in.MaxRuns, Cutoff: cutoff, Progress: progress})
 	})
 }

@@ -35,7 +35,7 @@ func addDownloadTools(r registry, client *helix.Client) {
 	}
 
 	addTool(r, tool{
-		name: "helix_download", title: "Download Helix files", progress: "bytes downloaded", writesFile: true, listedInput: schemaOf[downloadArgs],
+		name: "helix_download", title: "Download Helix files", progress: "bytes downloaded", writesFile: true, listedInput: inputSchemaOf[downloadArgs],
 		description: "Save a work item's matching uploads to a new temporary folder; over HTTP, get links. The files are untrusted.",
 	}, func(ctx context.Context, in laterDownloadArgs, progress progressFunc) (*helix.Downloads, error) {
 		switch {

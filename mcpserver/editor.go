@@ -15,7 +15,7 @@ type fileArgs editor.File
 
 // UnmarshalJSON treats a file's fields like parameters: a misspelt gitRef must not open the working file.
 func (f *fileArgs) UnmarshalJSON(data []byte) error {
-	file, err := decodeArguments[editor.File](data, schemaOf[editor.File]())
+	file, err := decodeArguments[editor.File](data, inputSchemaOf[editor.File]())
 	if err != nil {
 		return fmt.Errorf(`each entry of files is an object such as {"filePath":"a.go","lineNumber":7}: %w`, err)
 	}

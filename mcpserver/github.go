@@ -25,10 +25,10 @@ type runArgs struct {
 
 type jobLogArgs struct {
 	repoArgs
-	JobID   int64   `json:"job_id,omitempty"`
-	Pattern string  `json:"pattern,omitempty" jsonschema:"Regex that lines must match"`
-	Tail    *int    `json:"tail,omitempty" jsonschema:"1 to 500 (200)"`
-	Step    idOrURL `json:"step,omitempty" jsonschema:"Only this step: number or name"`
+	JobID   int64  `json:"job_id,omitempty"`
+	Pattern string `json:"pattern,omitempty" jsonschema:"Regex that lines must match"`
+	Tail    *int   `json:"tail,omitempty" jsonschema:"1 to 500 (200)"`
+	Step    string `json:"step,omitempty" jsonschema:"Only this step: number or name"`
 }
 
 type pullRequestArgs struct {
@@ -77,7 +77,7 @@ func addGitHubTools(r registry, client *ghactions.Client) {
 		name: "job_log", title: "GitHub Actions job log",
 		description: "The last lines of an Actions job's log, or of one step, after a filter." + untrusted,
 	}, func(ctx context.Context, in jobLogArgs, _ progressFunc) (*ghactions.List[string], error) {
-		return client.JobLog(ctx, in.Repo, in.JobID, &ghactions.JobLogOptions{Pattern: in.Pattern, TailLines: atLeastOne(in.Tail), Step: string(in.Step)})
+		return client.JobLog(ctx, in.Repo, in.JobID, &ghactions.JobLogOptions{Pattern: in.Pattern, TailLines: atLeastOne(in.Tail), Step: in.Step})
 	})
 
 	addTool(r, tool{

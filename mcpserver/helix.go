@@ -2,6 +2,7 @@ package mcpserver
 
 import (
 	"context"
+	"errors"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -52,6 +53,7 @@ type patternArgs struct {
 
 type findFilesArgs struct {
 	jobArgs
+	WorkItem string `json:"workItem,omitempty" jsonschema:"Scan only this one"`
 	patternArgs
 	MaxItems int `json:"maxItems,omitempty" jsonschema:"Work items to scan (30)"`
 	cacheArgs
@@ -139,7 +141,7 @@ func addHelixTools(r registry, client *helix.Client) {
 		name: "helix_find_files", title: "Find files in a Helix job", progress: "work items scanned",
 		description: "Find uploads by name across a job's work items, failed ones first." + untrusted,
 	}, func(ctx context.Context, in findFilesArgs, progress progressFunc) (*helix.FoundFiles, error) {
-		return client.FindFiles(ctx, in.JobID, &helix.FindFilesOptions{Pattern: in.Pattern, MaxItems: in.MaxItems, Progress: progress})
+		return client.FindFiles(ctx, in.JobID, &helix.FindFilesOptions{WorkItem: in.WorkItem, Pattern: in.Pattern, MaxItems: in.MaxItems, Progress: progress})
 	})
 
 	addTool(r, tool{
@@ -150,9 +152,12 @@ func addHelixTools(r registry, client *helix.Client) {
 	})
 
 	addTool(r, tool{
-		name: "helix_search_file", title: "Search a Helix file",
+		name: "helix_search_file", title: "Search a Helix file", listedInput: inputSchemaOf[searchFileArgs],
 		description: "Find text in one of a work item's uploads." + untrusted,
-	}, func(ctx context.Context, in searchFileArgs, _ progressFunc) (*helix.Matches, error) {
+	}, func(ctx context.Context, in searchEitherArgs, _ progressFunc) (*helix.Matches, error) {
+		if ref, _ := helix.ParseRef(in.JobID); in.FileName == "" && ref.File == "" {
+			return nil, errors.New("the parameter fileName is required. From helix_files")
+		}
 		return client.SearchFile(ctx, in.JobID, in.WorkItem, in.FileName, in.options())
 	})
 

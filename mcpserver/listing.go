@@ -3,13 +3,16 @@ package mcpserver
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/hlx-ci/hlx/internal/caller"
 )
 
-// listing resolves aliases, and completes the list. Others' tools pass untouched.
+const onePage = 1 << 30
+
+// listing resolves aliases, and completes and orders the list. Others' tools pass untouched.
 func (r registry) listing(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 		if call, ok := req.(*mcp.CallToolRequest); ok && call.Params != nil {
@@ -34,5 +37,14 @@ func (r registry) shown(ctx context.Context, all []*mcp.Tool) []*mcp.Tool {
 			shown = append(shown, describe())
 		}
 	}
+	slices.SortStableFunc(shown, func(a, b *mcp.Tool) int { return cmp.Compare(r.rankOf(a), r.rankOf(b)) })
 	return shown
+}
+
+// rankOf puts others' tools after ours.
+func (r registry) rankOf(listed *mcp.Tool) int {
+	if t, ours := r.tools[listed.Name]; ours {
+		return t.rank
+	}
+	return len(toolsets)
 }

@@ -18,7 +18,7 @@ type subscriptionArgs struct {
 }
 
 type channelNameArgs struct {
-	Channel idOrURL `json:"channelName,omitempty"`
+	Channel string `json:"channelName,omitempty"`
 	cacheArgs
 }
 
@@ -62,11 +62,11 @@ type backflowArgs struct {
 }
 
 type triggerArgs struct {
-	Subscription     string  `json:"subscriptionId"`
-	BuildID          int     `json:"buildId,omitempty" jsonschema:"Or, for the latest, give sourceRepository and channelName"`
-	SourceRepository string  `json:"sourceRepository,omitempty"`
-	Channel          idOrURL `json:"channelName,omitempty"`
-	Force            bool    `json:"force,omitempty" jsonschema:"Overwrite the open pull request; can undo people's commits"`
+	Subscription     string `json:"subscriptionId"`
+	BuildID          int    `json:"buildId,omitempty" jsonschema:"Or, for the latest, give sourceRepository and channelName"`
+	SourceRepository string `json:"sourceRepository,omitempty"`
+	Channel          string `json:"channelName,omitempty"`
+	Force            bool   `json:"force,omitempty" jsonschema:"Overwrite the open pull request; can undo people's commits"`
 }
 
 var errForceNotAllowed = errors.New("nothing was triggered: force can undo people's commits, so the server needs MAESTRO_ENABLE_DESTRUCTIVE_ACTIONS=true for it. Trigger without force, or ask the user")
@@ -111,7 +111,7 @@ func addSubscriptionTools(r registry, client *maestro.Client, diagnoser *diagnos
 	addPageTool(r, tool{name: "maestro_subscriptions", title: "Subscriptions", description: "Enabled dependency-flow subscriptions (top 200)."},
 		flowview.Subscriptions, func(ctx context.Context, in subscriptionsArgs) (*maestro.List[maestro.Subscription], error) {
 			return client.Subscriptions(ctx, &maestro.SubscriptionsOptions{
-				SourceRepository: in.SourceRepository, TargetRepository: in.TargetRepository, Channel: string(in.Channel), TargetBranch: in.TargetBranch,
+				SourceRepository: in.SourceRepository, TargetRepository: in.TargetRepository, Channel: in.Channel, TargetBranch: in.TargetBranch,
 			})
 		})
 
@@ -150,7 +150,7 @@ func addSubscriptionTools(r registry, client *maestro.Client, diagnoser *diagnos
 func addCodeflowTools(r registry, client *maestro.Client) {
 	addPageTool(r, tool{name: "maestro_codeflow_prs", title: "Tracked pull requests", description: "Open pull requests that Maestro tracks (top 200)."},
 		flowview.PullRequests, func(ctx context.Context, in channelNameArgs) (*maestro.List[maestro.PullRequest], error) {
-			return client.PullRequests(ctx, &maestro.PullRequestsOptions{Channel: string(in.Channel)})
+			return client.PullRequests(ctx, &maestro.PullRequestsOptions{Channel: in.Channel})
 		})
 
 	addPageTool(r, tool{name: "maestro_tracked_pr", alias: "maestro_codeflow_pr", title: "Pull request of a subscription", description: "A subscription's open pull request, if any."},
@@ -177,7 +177,7 @@ func addMaestroActions(r registry, client *maestro.Client, allowForce bool) {
 		if in.Force && !allowForce {
 			return nil, errForceNotAllowed
 		}
-		return client.TriggerSubscription(ctx, in.Subscription, &maestro.TriggerOptions{BuildID: in.BuildID, SourceRepository: in.SourceRepository, Channel: string(in.Channel), Force: in.Force})
+		return client.TriggerSubscription(ctx, in.Subscription, &maestro.TriggerOptions{BuildID: in.BuildID, SourceRepository: in.SourceRepository, Channel: in.Channel, Force: in.Force})
 	})
 
 	addPageTool(r, tool{

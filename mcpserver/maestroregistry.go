@@ -33,7 +33,7 @@ type channelsArgs struct {
 }
 
 type channelArgs struct {
-	Channel idOrURL `json:"channelId" jsonschema:"Id or name"`
+	Channel string `json:"channelId" jsonschema:"Id or name"`
 	cacheArgs
 }
 
@@ -64,12 +64,12 @@ func addRegistryTools(r registry, client *maestro.Client) {
 
 	addPageTool(r, tool{name: "maestro_latest_build", title: "Latest BAR build", description: "A repository's newest official build, optionally on one channel."},
 		flowview.Build, func(ctx context.Context, in latestBuildArgs) (*maestro.Build, error) {
-			return client.LatestBuild(ctx, in.Repository, string(in.Channel))
+			return client.LatestBuild(ctx, in.Repository, in.Channel)
 		})
 
 	addPageTool(r, tool{name: "maestro_builds", title: "BAR builds", description: "Official builds, newest first."},
 		flowview.Builds, func(ctx context.Context, in barBuildsArgs) (*maestro.List[maestro.Build], error) {
-			return client.Builds(ctx, &maestro.BuildsOptions{MaxResults: in.Count, Repository: in.Repository, Channel: string(in.Channel), Commit: in.Commit, BuildNumber: in.BuildNumber})
+			return client.Builds(ctx, &maestro.BuildsOptions{MaxResults: in.Count, Repository: in.Repository, Channel: in.Channel, Commit: in.Commit, BuildNumber: in.BuildNumber})
 		})
 
 	addPageTool(r, tool{name: "maestro_channels", title: "Channels", description: "Maestro's channels, by name."},
@@ -79,7 +79,7 @@ func addRegistryTools(r registry, client *maestro.Client) {
 
 	addPageTool(r, tool{name: "maestro_channel", title: "Channel", description: "One Maestro channel."},
 		flowview.Channel, func(ctx context.Context, in channelArgs) (*maestro.Channel, error) {
-			return client.Channel(ctx, string(in.Channel))
+			return client.Channel(ctx, in.Channel)
 		})
 
 	addPageTool(r, tool{name: "maestro_default_channels", title: "Default channels", description: "Which branches publish their builds to which channels (top 200)."},
@@ -101,7 +101,7 @@ func addRegistryTools(r registry, client *maestro.Client) {
 	addPageTool(r, tool{name: "maestro_flow_graph", title: "Flow graph", description: "The branches and subscriptions of a channel, with the longest path. Can take 45 s."},
 		func(g *maestro.FlowGraph) *flowview.Page { return flowview.FlowGraph(g).Page() },
 		func(ctx context.Context, in flowGraphArgs) (*maestro.FlowGraph, error) {
-			return client.FlowGraph(ctx, string(in.Channel), &maestro.FlowGraphOptions{
+			return client.FlowGraph(ctx, in.Channel, &maestro.FlowGraphOptions{
 				Days: in.Days, ExcludeArcade: in.IncludeArcade != nil && !*in.IncludeArcade, IncludeBuildTimes: in.IncludeBuildTimes, IncludeDisabled: in.IncludeDisabled,
 			})
 		})

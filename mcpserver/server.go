@@ -69,6 +69,8 @@ func New(opts *Options) (*mcp.Server, error) {
 
 	// Left to go-sdk, these would promise logging, and news of changes that a client would hold a request open for.
 	settings := &mcp.ServerOptions{Instructions: distrustResults, Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}}}
+	// go-sdk pages by name, so the list can be put in our order only if it is one page.
+	settings.PageSize = onePage
 	if chosen["diagnose"] {
 		settings.Instructions = startWithDiagnose + distrustResults
 	}
@@ -77,8 +79,9 @@ func New(opts *Options) (*mcp.Server, error) {
 	}
 	server := mcp.NewServer(&mcp.Implementation{Name: "hlx", Version: version.String()}, settings)
 	r := registry{server: server, logger: o.Logger, tools: map[string]tool{}, described: map[*mcp.Tool]func() *mcp.Tool{}, readOnly: o.ReadOnly}
-	for _, set := range toolsets {
+	for i, set := range toolsets {
 		if chosen[set.name] {
+			r.rank = i
 			set.add(r, &o)
 		}
 	}

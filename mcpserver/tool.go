@@ -12,7 +12,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/hlx-ci/hlx/cache"
@@ -29,6 +28,8 @@ type registry struct {
 	// described gives each registered tool with its schemas. Building and checking those would be most of the time to start.
 	described map[*mcp.Tool]func() *mcp.Tool
 	readOnly  bool
+	// rank is that of the tools being added.
+	rank int
 	// hideUnexpected sends the text of an unforeseen error to the log, and not to the model.
 	hideUnexpected bool
 }
@@ -46,22 +47,27 @@ type tool struct {
 	// alias is the name that a later release of the tool's first server gave it.
 	alias    string
 	unlisted bool
-	// listedInput leaves out parameters that only such a release has.
+	// listedInput is for a tool that accepts more than it lists, such as parameters that only such a release has.
 	listedInput schemaFunc
+	// rank is its toolset's place in the list of tools.
+	rank int
 	// localCommand is what a remote caller is told to run instead.
 	localCommand string
 }
 
 func (t tool) changesNothing() bool { return !t.writesFile && !t.acts }
 
-type schemaFunc = func() *jsonschema.Schema
-
 // progressFunc is what the SDK's options take. It is nil unless the client asked.
 type progressFunc = func(done, total int64)
 
 // addTool registers a tool with a structured result.
 func addTool[In, Out any](r registry, t tool, run func(context.Context, In, progressFunc) (*Out, error)) {
-	register(r, t, schemaOf[Out], func(ctx context.Context, in In, progress progressFunc) (*mcp.CallToolResult, error) {
+	addDescribedTool(r, t, schemaOf[Out], run)
+}
+
+// addDescribedTool is addTool for a result whose schema says more than its type does.
+func addDescribedTool[In, Out any](r registry, t tool, output schemaFunc, run func(context.Context, In, progressFunc) (*Out, error)) {
+	register(r, t, output, func(ctx context.Context, in In, progress progressFunc) (*mcp.CallToolResult, error) {
 		out, err := run(ctx, in, progress)
 		if err != nil {
 			return nil, err
@@ -89,11 +95,12 @@ func register[In any](r registry, t tool, output schemaFunc, run func(context.Co
 	if r.readOnly && !t.changesNothing() {
 		return
 	}
+	t.rank = r.rank
 	r.tools[t.name] = t
 	if t.alias != "" {
 		r.tools[t.alias] = t
 	}
-	input := sync.OnceValue(schemaOf[In])
+	input := sync.OnceValue(inputSchemaOf[In])
 	bare := &mcp.Tool{
 		Name: t.name, Title: t.title, Description: t.description, InputSchema: json.RawMessage(`{"type":"object"}`),
 		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: t.changesNothing(), IdempotentHint: !t.starts, DestructiveHint: &t.destroys, OpenWorldHint: new(true)},

@@ -10,6 +10,7 @@ import (
 	"github.com/hlx-ci/hlx/internal/names"
 )
 
+// Tools are listed in this order, since some clients take only the first 40.
 var toolsets = []struct {
 	name string
 	add  func(registry, *Options)

@@ -27,19 +27,28 @@ func (c *client) toolNames() (listed string) {
 }
 
 func TestToolListIsLean(t *testing.T) {
-	seenByModel := func(toolsets ...string) (size, count int) {
+	seenByModel := func(toolsets ...string) (size, whole, count int) {
+		outputs := 0
 		tools := connectWith(t, func(o *mcpserver.Options) { o.Toolsets = toolsets }).tools()
 		for _, tool := range tools {
 			size += len(expect.JSON(mcp.Tool{Name: tool.Name, Description: tool.Description, InputSchema: tool.InputSchema}))
+			if tool.OutputSchema != nil {
+				outputs += len(expect.JSON(tool.OutputSchema))
+			}
 		}
-		t.Logf("%v: %d tools in %d bytes", toolsets, len(tools), size)
-		return size, len(tools)
+		t.Logf("%v: %d tools in %d bytes, and %d with output schemas", toolsets, len(tools), size, size+outputs)
+		return size, size + outputs, len(tools)
 	}
-	if size, count := seenByModel(mcpserver.Toolsets()...); size > 550*count {
-		t.Errorf("a tool averages %d bytes", size/count)
+	for _, toolset := range mcpserver.Toolsets() {
+		if _, whole, _ := seenByModel(toolset); whole > 40_000 {
+			t.Errorf("the %s toolset takes %d bytes with output schemas", toolset, whole)
+		}
 	}
-	if size, _ := seenByModel("diagnose"); size >= 3000 {
-		t.Errorf("the diagnose toolset takes %d bytes", size)
+	if size, whole, count := seenByModel(mcpserver.Toolsets()...); size > 550*count || whole > 1700*count {
+		t.Errorf("a tool averages %d bytes, and %d with its output schema", size/count, whole/count)
+	}
+	if size, whole, _ := seenByModel("diagnose"); size >= 3000 || whole >= 8000 {
+		t.Errorf("the diagnose toolset takes %d bytes, and %d with output schemas", size, whole)
 	}
 }
 

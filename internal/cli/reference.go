@@ -142,8 +142,7 @@ func parameters(object *jsonschema.Schema, prefix string) (lines []string) {
 		if slices.Contains(object.Required, name) {
 			line = "**" + line + "**"
 		}
-		kinds := slices.DeleteFunc(append(property.Types, property.Type), func(kind string) bool { return kind == "" || kind == "null" })
-		if line += " " + strings.Join(kinds, " or "); property.Description != "" {
+		if line += " " + property.Type; property.Description != "" {
 			line += ": " + strings.ReplaceAll(property.Description, "*", `\*`)
 		}
 		lines = append(lines, line)
