@@ -18,7 +18,7 @@ const (
 var newline = []byte{'\n'}
 
 // Blocks reads r as blocks of whole lines, each line ending in LF. The text is
-// decoded and free of escape sequences, but has yet to pass through [Clean].
+// decoded and free of escape sequences and private keys, but has yet to pass through [Clean].
 // A line too long for a block is reduced to its start. A block is valid only
 // until the next one is read, and an error ends the sequence.
 func Blocks(ctx context.Context, r io.Reader) iter.Seq2[[]byte, error] {
@@ -79,7 +79,10 @@ func (b *blockReader) next() (block []byte, used int) {
 		return b.overlongLine()
 	}
 	used = bytes.LastIndexByte(b.buf, '\n') + 1
-	return stripEscapes(b.buf[:used]), used
+	if b.err == nil {
+		used = endOutsideKey(b.buf[:used])
+	}
+	return maskKeysInBlock(stripEscapes(b.buf[:used])), used
 }
 
 // overlongLine slides the buffer along a line that overflows it.
