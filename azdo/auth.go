@@ -104,8 +104,11 @@ func (c *Client) token(ctx context.Context) (token Token, err error) {
 			return Token{}, fmt.Errorf("getting the Azure DevOps token: %w", err)
 		}
 	}
-	if token.Value, err = httpx.CheckToken("Azure DevOps", token.Value); err != nil {
+	if token.Value, err = httpx.CheckToken("Azure DevOps", token.Source, token.Value); err != nil {
 		return Token{}, err
+	}
+	if problem := names.Unexpanded(typeVariable, string(token.Type)); problem != "" {
+		return Token{}, fault.Invalid(problem)
 	}
 	switch token.Type = TokenType(strings.ToLower(names.Trim(string(token.Type)))); {
 	case token.Type == "" && strings.Count(token.Value, ".") == 2:

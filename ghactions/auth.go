@@ -77,15 +77,15 @@ func DefaultToken() func(context.Context) (Token, error) {
 }
 
 func (c *Client) credential(ctx context.Context) (httpx.Credential, error) {
-	token := caller.Of(ctx).GitHub
+	token, source := caller.Of(ctx).GitHub, caller.TokenSource
 	if token == "" && c.tokenSource != nil {
 		found, err := c.tokenSource(credential.WithService(ctx, c.BaseURL()))
 		if err != nil {
 			return httpx.Credential{}, fmt.Errorf("getting the GitHub token: %w", err)
 		}
-		token = found.Value
+		token, source = found.Value, found.Source
 	}
-	token, err := httpx.CheckToken("GitHub", token)
+	token, err := httpx.CheckToken("GitHub", source, token)
 	if token == "" {
 		return httpx.Credential{}, err
 	}

@@ -85,7 +85,7 @@ func (c *Client) token(ctx context.Context) (Token, error) {
 		}
 	}
 	var err error
-	token.Value, err = httpx.CheckToken("Helix", token.Value)
+	token.Value, err = httpx.CheckToken("Helix", token.Source, token.Value)
 	return token, err
 }
 

@@ -207,7 +207,7 @@ func (c *Client) token(ctx context.Context) (token Token, err error) {
 	if scheme, rest, _ := strings.Cut(names.Trim(token.Value), " "); strings.EqualFold(scheme, "Bearer") {
 		token.Value = rest
 	}
-	token.Value, err = httpx.CheckToken("Maestro", token.Value)
+	token.Value, err = httpx.CheckToken("Maestro", token.Source, token.Value)
 	return token, err
 }
 

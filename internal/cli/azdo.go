@@ -32,8 +32,6 @@ func projectFlags() []cli.Flag {
 
 func word(name, usage string) cli.Flag { return &cli.StringFlag{Name: name, Usage: usage} }
 
-func topFlag(standard string) cli.Flag { return number("top", "list at most `N`", standard) }
-
 // ids reads the arguments from the given one on as numbers. A missing one is 0.
 func ids(c call, from int, nouns ...string) ([]int, error) {
 	values := make([]int, len(nouns))
@@ -67,7 +65,7 @@ func (p *program) buildCommands() []*cli.Command {
 			func(c call, client *azdo.Client) (*azdo.Build, error) { return client.Build(c.ctx, c.arg(0)) }, renderBuild),
 
 		azdoQuery(p, spec{name: "builds", summary: "list builds, newest first", flags: []cli.Flag{
-			topFlag("10"),
+			topFlag(10),
 			word("branch", "only of `BRANCH`"),
 			word("pr-number", "only of the pull request with this `NUMBER` or URL"),
 			word("repository", "only of the GitHub repository `OWNER/NAME`"),
@@ -102,9 +100,9 @@ func (p *program) buildCommands() []*cli.Command {
 				&azdo.SearchTimelineOptions{RecordType: c.String("type"), Filter: c.String("result"), MaxMatches: c.Int("max-matches")})
 		}, renderTimelineMatches),
 
-		azdoQuery(p, spec{name: "changes", args: "BUILD", minArgs: 1, maxArgs: 1, summary: "list a build's commits", flags: []cli.Flag{topFlag("20")}},
-			func(c call, client *azdo.Client) (*azdo.List[azdo.Change], error) {
-				return client.Changes(c.ctx, c.arg(0), &azdo.ListOptions{MaxResults: c.Int("top")})
+		azdoList(p, spec{name: "changes", args: "BUILD", minArgs: 1, maxArgs: 1, summary: "list a build's commits"}, 20,
+			func(c call, client *azdo.Client, top int) (*azdo.List[azdo.Change], error) {
+				return client.Changes(c.ctx, c.arg(0), &azdo.ListOptions{MaxResults: top})
 			}, renderChanges),
 
 		query(p, spec{name: "helix-jobs", args: "BUILD", minArgs: 1, maxArgs: 1, summary: "list the Helix jobs that a build sent",
@@ -129,15 +127,15 @@ func (p *program) buildLogCommands() []*cli.Command {
 	}
 	return []*cli.Command{
 		azdoQuery(p, spec{name: "log", args: "BUILD LOG", minArgs: 1, maxArgs: 2, summary: "print the end of a log", help: logHelp,
-			flags: []cli.Flag{number("tail-lines", "print the last `N` lines (0: all)", "500", "tail")},
+			flags: []cli.Flag{number("tail-lines", "print the last `N` lines (0: all)", "500", "tail"), toggle("full", "print all lines, up to 4 MB")},
 		}, func(c call, client *azdo.Client) (*azdo.Log, error) {
 			id, err := ids(c, 1, "log")
 			if err != nil {
 				return nil, err
 			}
 			opts := &azdo.LogOptions{TailLines: c.Int("tail-lines")}
-			if c.IsSet("tail-lines") {
-				opts.TailLines = cmp.Or(opts.TailLines, allLines)
+			if c.Bool("full") || c.IsSet("tail-lines") && opts.TailLines == 0 {
+				opts.TailLines = allLines
 			}
 			return client.Log(c.ctx, c.arg(0), id[0], opts)
 		}, func(v *view, log *azdo.Log) {
@@ -209,28 +207,28 @@ const logHelp = "LOG is an id from the timeline. Leave it out when BUILD is the 
 
 func (p *program) buildTestCommands() []*cli.Command {
 	return []*cli.Command{
-		azdoQuery(p, spec{name: "test-runs", args: "BUILD", minArgs: 1, maxArgs: 1, summary: "list a build's test runs, failing ones first", flags: []cli.Flag{topFlag("50")}},
-			func(c call, client *azdo.Client) (*azdo.List[azdo.TestRun], error) {
-				return client.TestRuns(c.ctx, c.arg(0), &azdo.ListOptions{MaxResults: c.Int("top")})
+		azdoList(p, spec{name: "test-runs", args: "BUILD", minArgs: 1, maxArgs: 1, summary: "list a build's test runs, failing ones first"}, 50,
+			func(c call, client *azdo.Client, top int) (*azdo.List[azdo.TestRun], error) {
+				return client.TestRuns(c.ctx, c.arg(0), &azdo.ListOptions{MaxResults: top})
 			}, renderTestRuns),
 
-		azdoQuery(p, spec{name: "test-results", args: "BUILD RUN", minArgs: 1, maxArgs: 2, summary: "list the failed tests of a run",
-			flags: []cli.Flag{topFlag("200"), &cli.StringFlag{Name: "outcomes", Usage: "a comma `LIST`, such as Passed,NotExecuted", DefaultText: "every failure"}},
-		}, func(c call, client *azdo.Client) (*azdo.List[azdo.TestResult], error) {
+		azdoList(p, spec{name: "test-results", args: "BUILD RUN", minArgs: 1, maxArgs: 2, summary: "list the failed tests of a run",
+			flags: []cli.Flag{&cli.StringFlag{Name: "outcomes", Usage: "a comma `LIST`, such as Passed,NotExecuted", DefaultText: "every failure"}},
+		}, 200, func(c call, client *azdo.Client, top int) (*azdo.List[azdo.TestResult], error) {
 			id, err := ids(c, 1, "run")
 			if err != nil {
 				return nil, err
 			}
-			return client.TestResults(c.ctx, c.arg(0), id[0], &azdo.TestResultsOptions{MaxResults: c.Int("top"), Outcomes: c.String("outcomes")})
+			return client.TestResults(c.ctx, c.arg(0), id[0], &azdo.TestResultsOptions{MaxResults: top, Outcomes: c.String("outcomes")})
 		}, renderBuildResults),
 
-		azdoQuery(p, spec{name: "test-attachments", args: "RUN RESULT", minArgs: 1, maxArgs: 2, summary: "list the files of a test result, or of a run", flags: []cli.Flag{topFlag("50")}},
-			func(c call, client *azdo.Client) (*azdo.List[azdo.Attachment], error) {
+		azdoList(p, spec{name: "test-attachments", args: "RUN RESULT", minArgs: 1, maxArgs: 2, summary: "list the files of a test result, or of a run"}, 50,
+			func(c call, client *azdo.Client, top int) (*azdo.List[azdo.Attachment], error) {
 				id, err := ids(c, 0, "run", "result")
 				if err != nil {
 					return nil, err
 				}
-				return client.Attachments(c.ctx, id[0], id[1], &azdo.ListOptions{MaxResults: c.Int("top")})
+				return client.Attachments(c.ctx, id[0], id[1], &azdo.ListOptions{MaxResults: top})
 			}, renderAttachments),
 	}
 }
@@ -241,10 +239,10 @@ func (p *program) buildFileCommands() []*cli.Command {
 	}
 	path := func(v *view, d *azdo.Download) { v.line(d.Path) }
 	return []*cli.Command{
-		azdoQuery(p, spec{name: "artifacts", args: "BUILD", minArgs: 1, maxArgs: 1, summary: "list a build's artifacts",
-			flags: []cli.Flag{word("pattern", "only names that hold `TEXT`, or match a glob"), topFlag("50")},
-		}, func(c call, client *azdo.Client) (*azdo.List[azdo.Artifact], error) {
-			return client.Artifacts(c.ctx, c.arg(0), &azdo.ArtifactsOptions{Pattern: c.String("pattern"), MaxResults: c.Int("top")})
+		azdoList(p, spec{name: "artifacts", args: "BUILD", minArgs: 1, maxArgs: 1, summary: "list a build's artifacts",
+			flags: []cli.Flag{word("pattern", "only names that hold `TEXT`, or match a glob")},
+		}, 50, func(c call, client *azdo.Client, top int) (*azdo.List[azdo.Artifact], error) {
+			return client.Artifacts(c.ctx, c.arg(0), &azdo.ArtifactsOptions{Pattern: c.String("pattern"), MaxResults: top})
 		}, renderArtifacts),
 
 		azdoQuery(p, spec{name: "download-artifact", args: "BUILD NAME [FILE]", minArgs: 2, maxArgs: 3, progress: bytesDownloaded,

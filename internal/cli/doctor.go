@@ -79,7 +79,7 @@ func checkService(ctx context.Context, service config.Service) serviceCheckup {
 		result.State, result.Note = "anonymous", service.Anonymous
 	case err == nil:
 		result.State = "accepted"
-	case refused:
+	case refused && !errors.Is(err, httpx.ErrUnusableToken):
 		result.State, result.Note = "refused", cell(err.Error())
 	case errors.Is(err, context.DeadlineExceeded):
 		result.State, result.Note = "failed", fmt.Sprintf("There was no answer in %v. Check the network, any proxy and the base URL", doctorTimeout)

@@ -71,11 +71,13 @@ func (p *program) helixCommands() []*cli.Command {
 		}, plain(renderFiles)),
 
 		query(p, spec{
-			name: "find-files", args: "JOB", minArgs: 1, maxArgs: 1, progress: "work items scanned",
+			name: "find-files", args: "JOB [ITEM]", minArgs: 1, maxArgs: 2, progress: "work items scanned",
 			summary: "find uploads across a job, failed work items first",
-			flags:   []cli.Flag{namePatternFlag(), number("max-items", "scan at most `N` work items", "30")},
+			flags:   []cli.Flag{namePatternFlag(), number("max-items", "scan at most `N` work items", "30"), &cli.StringFlag{Name: "work-item", Hidden: true}},
 		}, func(c call) (*helix.FoundFiles, error) {
-			return p.Helix.FindFiles(c.ctx, c.arg(0), &helix.FindFilesOptions{Pattern: c.String("pattern"), MaxItems: c.Int("max-items"), Progress: c.progress})
+			return p.Helix.FindFiles(c.ctx, c.arg(0), &helix.FindFilesOptions{
+				WorkItem: cmp.Or(c.arg(1), c.String("work-item")), Pattern: c.String("pattern"), MaxItems: c.Int("max-items"), Progress: c.progress,
+			})
 		}, plain(renderFoundFiles)),
 
 		query(p, spec{

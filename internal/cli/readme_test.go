@@ -72,7 +72,7 @@ func TestReadmesClientSettingsStartTheServer(t *testing.T) {
 		}
 		expect.Equal(t, json.Unmarshal([]byte(text), &settings), nil)
 		for _, servers := range settings {
-			words := regexp.MustCompile(`[\w-]+`).FindAllString(string(servers["hlx"].Command), -1)
+			words := regexp.MustCompile(`\w[\w,-]*|--\w+`).FindAllString(string(servers["hlx"].Command), -1)
 			commands = append(commands, strings.Join(append(words, servers["hlx"].Args...), " "))
 		}
 	}
@@ -80,6 +80,9 @@ func TestReadmesClientSettingsStartTheServer(t *testing.T) {
 		words := strings.Fields(command)
 		session := expect.Must(mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), &mcp.CommandTransport{Command: m.command(t, words[0], words[1:]...)}, nil))
 		expect.Has(t, session.InitializeResult().Instructions, "ci_diagnose")
+		if tools := expect.Must(session.ListTools(t.Context(), nil)).Tools; len(tools) >= 40 {
+			t.Errorf("%s offers %d tools, and some clients stop at 40", command, len(tools))
+		}
 		session.Close()
 	}
 }

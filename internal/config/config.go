@@ -42,6 +42,12 @@ func TokenVariables() []string {
 // Load reads the environment. It touches neither the disk nor the network.
 // A server acts for a model, and so reads only public repositories unless told which.
 func Load(logger *slog.Logger, server bool) (*Config, error) {
+	if err := refuseSnapshot(); err != nil {
+		return nil, err
+	}
+	if err := refuseUnexpanded(); err != nil {
+		return nil, err
+	}
 	disableSearch, err := boolean("HLX_DISABLE_FILE_SEARCH")
 	if err != nil {
 		return nil, err

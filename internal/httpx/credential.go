@@ -24,11 +24,21 @@ func (c Credential) secrets() []string {
 	return slices.DeleteFunc([]string{sent, c.Token}, func(secret string) bool { return secret == "" })
 }
 
-// CheckToken trims a pasted token, and refuses one that cannot be sent.
-func CheckToken(service, token string) (string, error) {
+// ErrUnusableToken is the kind of error for a token that was not sent, since it cannot be one.
+var ErrUnusableToken = fault.New(fault.ErrUnauthorized, "unusable token")
+
+// CheckToken trims a pasted token, and refuses one that cannot be sent. source is where it came from, if known.
+func CheckToken(service, source, token string) (string, error) {
 	token = names.Trim(token)
+	setting := "the " + service + " token"
+	if source != "" {
+		setting += " from " + source
+	}
+	if problem := names.Unexpanded(setting, token); problem != "" {
+		return "", fault.New(ErrUnusableToken, problem)
+	}
 	if strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return "", fault.New(fault.ErrUnauthorized, "the "+service+" token holds a space or another character that no token has: copy it again, with nothing around it")
+		return "", fault.New(ErrUnusableToken, setting+" holds a space or another character that no token has: copy it again, with nothing around it")
 	}
 	return token, nil
 }
