@@ -97,6 +97,21 @@ func TestDiagnosisSchemaExplainsTheVerdicts(t *testing.T) {
 	expect.Has(t, fields["waiting"].Description, "running")
 }
 
+func TestNoToolShowsAPrivateKey(t *testing.T) {
+	const line, kind = "QmFzZTY0VGhhdElzTm9LZXkw", " PRIV" + "ATE KEY-----\n"
+	body := strings.Repeat(strings.Repeat(line, 3)+"\n", 3) + line + "\n"
+	c := connect(t, helix.Options{})
+	c.service.Intercept(".log", fake.Body("text/plain", "  Failed Keys.Load [3 ms]\n  Error Message:\n   cannot load\n-----BEGIN"+kind+body+"-----END"+kind))
+	const item = `{` + job + `,"workItem":"Widget.IO.Tests",`
+	for tool, arguments := range map[string]string{
+		"helix_logs": item + `"tail":3}`, "helix_search_log": item + `"pattern":"-END"}`, "ci_diagnose": `{"target":"` + fake.SampleJob + `"}`,
+	} {
+		text := c.answer(tool, arguments)
+		expect.Has(t, text, "-----END")
+		expect.Lacks(t, text, line)
+	}
+}
+
 func TestFindFilesTakesAWorkItem(t *testing.T) {
 	expect.Has(t, connect(t, helix.Options{}).answer("helix_find_files", `{`+job+`,"workItem":"Widget.Net.Tests"}`), `"scannedItems":1,`, "msbuild.binlog")
 }

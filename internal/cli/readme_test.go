@@ -72,7 +72,7 @@ func TestReadmesClientSettingsStartTheServer(t *testing.T) {
 		}
 		expect.Equal(t, json.Unmarshal([]byte(text), &settings), nil)
 		for _, servers := range settings {
-			words := regexp.MustCompile(`\w[\w,-]*|--\w+`).FindAllString(string(servers["hlx"].Command), -1)
+			words := regexp.MustCompile(`[\w-][\w,-]*`).FindAllString(string(servers["hlx"].Command), -1)
 			commands = append(commands, strings.Join(append(words, servers["hlx"].Args...), " "))
 		}
 	}
@@ -89,7 +89,7 @@ func TestReadmesClientSettingsStartTheServer(t *testing.T) {
 
 func TestLinksInTheDocsLeadSomewhere(t *testing.T) {
 	link, heading := regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`), regexp.MustCompile(`(?m)^#+ (.*)`)
-	anchorOf := strings.NewReplacer(" ", "-", "'", "", "`", "", ",", "").Replace
+	anchorOf := strings.NewReplacer(" ", "-", "'", "", "`", "", ",", "", ".", "").Replace
 	for _, page := range append(expect.Must(filepath.Glob(filepath.Join(root, "docs", "*.md"))), filepath.Join(root, "README.md")) {
 		for _, match := range link.FindAllStringSubmatch(expect.Content(page), -1) {
 			target := page
