@@ -64,16 +64,12 @@ func TestFindFilesInOneWorkItem(t *testing.T) {
 	files := []fake.File{{Name: "a.binlog"}, {Name: "a.txt"}}
 	client, _ := withItems(t, fake.Item{Name: "red", Exit: 1, Files: files}, fake.Item{Name: "green", Files: files})
 	const itemURL = "https://helix.dot.net/api/jobs/" + jobID + "/workitems/green/console"
-	for _, c := range []struct{ job, workItem, ends string }{
-		{jobID, "GREEN", `"truncated":false}`},
-		{jobID, itemURL, `"truncated":false}`},
-		{itemURL, "", `"truncated":false,"note":"Only the work item`},
-	} {
-		found := expect.JSON(expect.Must(client.FindFiles(t.Context(), c.job, &helix.FindFilesOptions{WorkItem: c.workItem, Pattern: "binlog"})))
-		expect.Has(t, found, `"scannedItems":1,"found":1,"results":[{"workItem":"green"`, c.ends)
+	for _, workItem := range []string{"GREEN", itemURL} {
+		found := expect.JSON(expect.Must(client.FindFiles(t.Context(), jobID, &helix.FindFilesOptions{WorkItem: workItem, Pattern: "binlog"})))
+		expect.Has(t, found, `"scannedItems":1,"found":1,"results":[{"workItem":"green"`, `"truncated":false}`)
 		expect.Lacks(t, found, "a.txt")
 	}
-	expect.Equal(t, expect.Must(client.FindFiles(t.Context(), jobID, &helix.FindFilesOptions{WorkItem: " "})).ScannedItems, 2)
+	expect.Equal(t, expect.Must(client.FindFiles(t.Context(), itemURL, &helix.FindFilesOptions{WorkItem: " "})).ScannedItems, 2)
 	_, err := client.FindFiles(t.Context(), jobID, &helix.FindFilesOptions{WorkItem: "gren"})
 	expect.Error(t, err, helix.ErrNotFound, `The nearest name is "green"`)
 }

@@ -20,7 +20,7 @@ const (
 
 // FindFilesOptions adjusts [Client.FindFiles].
 type FindFilesOptions struct {
-	// WorkItem limits the scan to one work item, as does a job that is given by a work item's URL.
+	// WorkItem limits the scan to one work item.
 	WorkItem string
 	// Pattern ignores letter case. Plain text matches anywhere in a name; with
 	// * or ? it must match the whole name or its base name. Default "*".
@@ -102,7 +102,6 @@ func (c *Client) FindFiles(ctx context.Context, job string, opts *FindFilesOptio
 			len(items), len(scope.items), param.InResult(ctx, "maxItems"))
 	}
 	result.Truncated = result.Note != ""
-	result.Note = cmp.Or(result.Note, scope.note)
 	return result, nil
 }
 
@@ -110,12 +109,10 @@ func (c *Client) FindFiles(ctx context.Context, job string, opts *FindFilesOptio
 type scanScope struct {
 	items []item
 	gaps  []string
-	note  string
 }
 
 func (c *Client) scopeOfScan(ctx context.Context, job, workItem string) (scanScope, error) {
-	named := names.Trim(workItem) != ""
-	if ref, _ := ParseRef(job); !named && ref.WorkItem == "" {
+	if names.Trim(workItem) == "" {
 		j, err := c.findJob(ctx, job)
 		if err != nil {
 			return scanScope{}, err
@@ -123,9 +120,5 @@ func (c *Client) scopeOfScan(ctx context.Context, job, workItem string) (scanSco
 		return scanScope{items: j.items, gaps: j.gaps}, nil
 	}
 	it, _, err := c.findItem(ctx, job, workItem)
-	scope := scanScope{items: []item{it}}
-	if !named {
-		scope.note = "Only the work item that the URL names was scanned: give the job's GUID to scan the others."
-	}
-	return scope, err
+	return scanScope{items: []item{it}}, err
 }
