@@ -65,7 +65,7 @@ func (c *Client) listAttachments(ctx context.Context, run, result int) (list []w
 	if run <= 0 || result < 0 {
 		return nil, nil, fault.Invalid("give the id of a test run, and that of a result in it")
 	}
-	p, err := c.projectOf(Ref{})
+	p, err := c.projectAt(ctx, "", Ref{})
 	if err != nil {
 		return nil, nil, err
 	}

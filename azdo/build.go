@@ -27,7 +27,7 @@ type wireBuild struct {
 		Name string
 	}
 	Project                     struct{ Name string }
-	Repository                  struct{ ID, Name, Type string }
+	Repository                  struct{ ID, Name, Type, URL string }
 	SourceBranch, SourceVersion string
 	TriggerInfo                 map[string]string
 	Parameters                  string // holds JSON

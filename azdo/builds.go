@@ -77,7 +77,7 @@ func (c *Client) Builds(ctx context.Context, opts *BuildsOptions) (*List[BuildSu
 	if err != nil {
 		return nil, err
 	}
-	p, err := c.projectOf(Ref{})
+	p, err := c.projectAt(ctx, "", Ref{})
 	if err != nil {
 		return nil, err
 	}

@@ -57,7 +57,8 @@ var (
 // anonymously, with no cache.
 type Options struct {
 	// BaseURL replaces https://dev.azure.com. Every request for a build goes
-	// there, whatever host a pasted URL names.
+	// there, whatever host a pasted URL names. Without it, a URL of any host but
+	// the public service's is invalid input.
 	BaseURL string
 	// TestsURL replaces https://vstmr.dev.azure.com. If only BaseURL is set, that serves for both.
 	TestsURL string

@@ -2,6 +2,7 @@ package azdo
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"net/url"
 	"regexp"
@@ -10,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/hlx-ci/hlx/internal/fault"
+	"github.com/hlx-ci/hlx/internal/hosts"
 	"github.com/hlx-ci/hlx/internal/httpx"
 	"github.com/hlx-ci/hlx/internal/names"
 )
@@ -100,6 +102,19 @@ func positive(text string) int {
 		return 0
 	}
 	return int(n)
+}
+
+// projectAt is projectOf for what a caller gave, which may be of a host that the client
+// does not read. text is what ref was parsed from; both are zero for the client's own project.
+func (c *Client) projectAt(ctx context.Context, text string, ref Ref) (project, error) {
+	p, err := c.projectOf(ref)
+	if err != nil {
+		return project{}, err
+	}
+	if ref.Org == "" {
+		text = c.org
+	}
+	return p, hosts.AzDO.Check(ctx, c.BaseURL(), text)
 }
 
 // projectOf prefers what a URL names to the client's own organization and project.

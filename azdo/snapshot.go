@@ -5,7 +5,10 @@ import (
 	"fmt"
 	"net/url"
 	"regexp"
+	"strings"
 	"time"
+
+	"github.com/hlx-ci/hlx/internal/hosts"
 )
 
 // Snapshot is a build as it stood at one moment. It is for a program that
@@ -17,6 +20,8 @@ type Snapshot struct {
 	ref Ref
 	// version changes when a finished build is retried.
 	version string
+	// enterpriseRepo is the URL of its repository, if that is on GitHub Enterprise.
+	enterpriseRepo string
 }
 
 var guid = regexp.MustCompile(`(?i)^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
@@ -27,7 +32,7 @@ func (c *Client) Snapshot(ctx context.Context, build string) (*Snapshot, error) 
 	if err != nil {
 		return nil, err
 	}
-	p, err := c.projectOf(ref)
+	p, err := c.projectAt(ctx, build, ref)
 	if err != nil {
 		return nil, err
 	}
@@ -44,11 +49,17 @@ func (c *Client) Snapshot(ctx context.Context, build string) (*Snapshot, error) 
 
 func (p project) snapshotOf(w wireBuild, ref Ref) *Snapshot {
 	s := &Snapshot{Build: p.describeBuild(w), project: p, ref: ref, version: "running"}
+	if strings.EqualFold(w.Repository.Type, "GitHubEnterprise") {
+		s.enterpriseRepo = shown(hosts.WithoutUser(w.Repository.URL))
+	}
 	if w.completed() {
 		s.version = fmt.Sprintf("%d-%d", w.FinishTime.UnixMilli(), w.LastChangedDate.UnixMilli())
 	}
 	return s
 }
+
+// EnterpriseRepository returns the URL of the build's repository if that is on GitHub Enterprise, or else "".
+func (s *Snapshot) EnterpriseRepository() string { return s.enterpriseRepo }
 
 // address returns a route whose answer is stored under the build's version.
 func (s *Snapshot) address(path string) func(url.Values) string {

@@ -31,7 +31,7 @@ type call struct {
 func (c *Client) newCall(opts DiagnoseOptions) *call {
 	progress := parallel.Counter(opts.Progress)
 	call := &call{client: c, opts: opts, host: &github.Host{Client: c.github}}
-	call.azure = &azure.Source{AzDO: c.azdo, Helix: c.helix, Progress: progress, DefaultOrg: dotnetPublicOrg, UsesHelix: isDotnetOrg}
+	call.azure = &azure.Source{AzDO: c.azdo, Helix: c.helix, GitHubURL: c.github.BaseURL(), Progress: progress, DefaultOrg: dotnetPublicOrg, UsesHelix: isDotnetOrg}
 	call.sources = []ci.Source{&github.Source{Client: c.github, Progress: progress}, call.azure}
 	call.known = &knownIssues{host: call.host, issues: map[string]ci.Issue{}}
 	return call

@@ -28,6 +28,7 @@ import (
 	"github.com/hlx-ci/hlx/internal/httpx"
 	"github.com/hlx-ci/hlx/internal/logtext"
 	"github.com/hlx-ci/hlx/internal/names"
+	"github.com/hlx-ci/hlx/internal/note"
 	"github.com/hlx-ci/hlx/internal/parallel"
 	"github.com/hlx-ci/hlx/internal/source/helixjob"
 	"github.com/hlx-ci/hlx/internal/source/local"
@@ -153,7 +154,11 @@ const acceptedTargets = "give a pull request as owner/name#42; the URL of one, o
 
 func (c *call) diagnose(ctx context.Context, target string) (*Diagnosis, error) {
 	ctx, allowance := httpx.WithAllowance(httpx.WithCutoff(ctx, c.opts.Cutoff), cmp.Or(c.opts.MaxRequests, defaultMaxRequests))
+	ctx, notes := note.Collect(ctx)
 	d, err := c.diagnoseTarget(ctx, names.Trim(target))
+	if err == nil {
+		d.Notes = slices.Concat(notes.All(), d.Notes)
+	}
 	if used, refused := allowance.Spent(); err == nil && refused > 0 {
 		const gap = "hlx stopped at %s to GitHub, to spare its quota, and skipped at least %d. Ask again to go on from what is cached."
 		d.Gaps = slices.Insert(d.Gaps, 0, fmt.Sprintf(gap, english.Count(used, "request"), refused))

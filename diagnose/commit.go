@@ -75,7 +75,7 @@ func (c *call) explainCommit(ctx context.Context, r *reading) *Diagnosis {
 	r.joinRuns()
 	pending, unfinished := r.tally()
 	d := c.explain(ctx, r)
-	d.Notes = append(disagreements(r.foreign, d.Causes, c.known.issues), d.Notes...)
+	d.Notes = slices.Concat(c.serverBuildNotes(r.foreign), disagreements(r.foreign, d.Causes, c.known.issues), d.Notes)
 	switch own := lists.Count(d.Causes, Cause.needsAuthor); {
 	case own == 1:
 		d.Summary += " Blocking: the first."

@@ -11,6 +11,7 @@ import (
 	"github.com/hlx-ci/hlx/internal/english"
 	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/flow"
+	"github.com/hlx-ci/hlx/internal/hosts"
 	"github.com/hlx-ci/hlx/internal/httpx"
 	"github.com/hlx-ci/hlx/internal/lists"
 	"github.com/hlx-ci/hlx/internal/names"
@@ -105,7 +106,7 @@ func (c *Client) BuildAnalysis(ctx context.Context, build string) (*BuildAnalysi
 	}
 	a.Notes = lists.First(a.Notes, 10)
 	if run.HeadCommit != "" && run.Repo != "" && len(d.Causes) > 0 {
-		if commit, err := call.host.Commit(ctx, fmt.Sprintf("https://github.com/%s/commit/%s", run.Repo, run.HeadCommit)); err != nil {
+		if commit, err := call.host.Commit(ctx, fmt.Sprintf("%s/%s/commit/%s", hosts.GitHubPages(c.github.BaseURL()), run.Repo, run.HeadCommit)); err != nil {
 			a.Gaps = append(a.Gaps, fmt.Sprintf("The Build Analysis check could not be read: %v.", err))
 		} else {
 			a.Notes = append(a.Notes, disagreements(commit.Checks, d.Causes, call.known.issues)...)

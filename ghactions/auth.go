@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"os"
 	"strings"
 	"sync"
@@ -13,6 +14,7 @@ import (
 	"github.com/hlx-ci/hlx/internal/caller"
 	"github.com/hlx-ci/hlx/internal/credential"
 	"github.com/hlx-ci/hlx/internal/fault"
+	"github.com/hlx-ci/hlx/internal/hosts"
 	"github.com/hlx-ci/hlx/internal/httpx"
 	"github.com/hlx-ci/hlx/internal/names"
 )
@@ -39,6 +41,8 @@ func (t Token) GoString() string { return t.String() }
 
 // DefaultToken returns the usual source for [Options.Token]: the variable
 // GITHUB_TOKEN, then GH_TOKEN, then the GitHub CLI's token for the client's host, then none.
+// For any host but github.com and ghe.com, GH_ENTERPRISE_TOKEN and then
+// GITHUB_ENTERPRISE_TOKEN come first.
 func DefaultToken() func(context.Context) (Token, error) {
 	var (
 		mu               sync.Mutex
@@ -46,7 +50,11 @@ func DefaultToken() func(context.Context) (Token, error) {
 		asked            time.Time
 	)
 	return func(ctx context.Context) (Token, error) {
-		for _, variable := range []string{"GITHUB_TOKEN", "GH_TOKEN"} {
+		base, err := httpx.ParseBase("GitHub", cmp.Or(credential.Service(ctx), publicBaseURL))
+		if err != nil {
+			return Token{}, err
+		}
+		for _, variable := range tokenVariables(base) {
 			if value := names.Trim(os.Getenv(variable)); value != "" {
 				return Token{Value: value, Source: variable}, nil
 			}
@@ -54,15 +62,7 @@ func DefaultToken() func(context.Context) (Token, error) {
 		if caller.IsRemote(ctx) {
 			return Token{}, nil
 		}
-		base, err := httpx.ParseBase("GitHub", cmp.Or(credential.Service(ctx), publicBaseURL))
-		if err != nil {
-			return Token{}, err
-		}
-		// Only Enterprise Server has its API on its web host, under a path.
-		host := strings.ToLower(base.Host)
-		if base.Path == "" {
-			host = strings.TrimPrefix(host, "api.")
-		}
+		host := ghHost(base)
 		mu.Lock()
 		defer mu.Unlock()
 		if host != storedBy || time.Since(asked) > ghRecheck {
@@ -74,6 +74,35 @@ func DefaultToken() func(context.Context) (Token, error) {
 		}
 		return Token{Value: stored, Source: "gh CLI"}, nil
 	}
+}
+
+func tokenVariables(base *url.URL) []string {
+	if hosts.IsEnterpriseServer(base.String()) {
+		return []string{"GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "GITHUB_TOKEN", "GH_TOKEN"}
+	}
+	return []string{"GITHUB_TOKEN", "GH_TOKEN"}
+}
+
+// ghHost returns the name under which gh keeps a base's token.
+func ghHost(base *url.URL) string {
+	if !hosts.IsEnterpriseServer(base.String()) {
+		// gh takes any other spelling, such as one with a port, for an Enterprise Server.
+		return strings.TrimPrefix(hosts.GitHubPages(base.String()), "https://")
+	}
+	host := strings.TrimSuffix(strings.ToLower(base.Host), ":443")
+	// Only Enterprise Server has its API on its web host, under a path.
+	if base.Path == "" {
+		return strings.TrimPrefix(host, "api.")
+	}
+	return host
+}
+
+// signInAt is the remedy for a refused token. On a company's host, a plain `gh auth login` would not help.
+func signInAt(base *url.URL) string {
+	if hosts.GitHubPages(base.String()) == hosts.GitHubPages(publicBaseURL) {
+		return signInRemedy
+	}
+	return fmt.Sprintf("Run `gh auth login --hostname %s`, or set %s to a current token that can read the repository's Actions", ghHost(base), tokenVariables(base)[0])
 }
 
 func (c *Client) credential(ctx context.Context) (httpx.Credential, error) {

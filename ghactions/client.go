@@ -59,6 +59,7 @@ var (
 type Options struct {
 	// BaseURL replaces https://api.github.com; for Enterprise Server it is
 	// https://HOST/api/v3. Every request goes there, whatever host a pasted URL names.
+	// Without it, a URL of any host but github.com is invalid input.
 	BaseURL string
 	// Token is asked before each request. See [DefaultToken].
 	Token func(context.Context) (Token, error)
@@ -107,7 +108,7 @@ func New(opts *Options) (*Client, error) {
 		CheckRedirect: c.checkMove,
 		Credential:    c.credential,
 		Header:        http.Header{"Accept": {"application/vnd.github+json"}, "X-Github-Api-Version": {"2022-11-28"}},
-		SignIn:        signInRemedy,
+		SignIn:        signInAt(c.base),
 		NotFound:      notFoundRemedy,
 		Explain:       explainRefusal,
 		Revalidate:    true,

@@ -1,12 +1,14 @@
 package ghactions
 
 import (
+	"context"
 	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/hlx-ci/hlx/internal/fault"
+	"github.com/hlx-ci/hlx/internal/hosts"
 	"github.com/hlx-ci/hlx/internal/httpx"
 	"github.com/hlx-ci/hlx/internal/names"
 )
@@ -66,6 +68,14 @@ func ParseRef(text string) (Ref, error) {
 	ref.Step, ref.Commit = small(group(stepAnchor, 1)), strings.ToLower(group(commitPath, 1))
 	ref.PullRequest = max(ref.PullRequest, small(group(pullPath, 1)))
 	return ref, nil
+}
+
+// checkHost spares "owner/name", whose owner would be taken for a host.
+func (c *Client) checkHost(ctx context.Context, text string) error {
+	if shortRef.MatchString(names.TrimPasted(text)) && !strings.Contains(text, "@") {
+		return nil
+	}
+	return hosts.GitHub.Check(ctx, c.BaseURL(), text)
 }
 
 // large and small are 0 for anything but a number that fits.

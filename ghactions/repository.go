@@ -50,6 +50,9 @@ func (c *Client) open(ctx context.Context, text string) (*repository, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := c.checkHost(ctx, text); err != nil {
+		return nil, err
+	}
 	if !c.allowed.allows(ref.Repo) {
 		return nil, fault.New(ErrNotAllowed, ref.Repo+" is not in the allowlist: add it to CI_CONTEXT_REPOS to read it")
 	}

@@ -165,8 +165,9 @@ func TestDefaultToken(t *testing.T) {
 	}
 	sh, dir := needs.Program(t, "/bin/sh"), t.TempDir()
 	t.Setenv("PATH", dir)
-	t.Setenv("GITHUB_TOKEN", "")
-	t.Setenv("GH_TOKEN", "")
+	for _, name := range []string{"GITHUB_TOKEN", "GH_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"} {
+		t.Setenv(name, "")
+	}
 	source := ghactions.DefaultToken()
 	found := func(base string) string { return expect.Must(source(credential.WithService(t.Context(), base))).Value }
 	expect.Equal(t, found("https://other.example"), "")
@@ -174,13 +175,34 @@ func TestDefaultToken(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(dir, "gh"), []byte("#!"+sh+"\necho \"$@\"\n"), 0o700); err != nil {
 		t.Fatal(err)
 	}
-	for base, host := range map[string]string{"": "github.com", "https://api.acme.ghe.com/": "acme.ghe.com", "https://api.example/api/v3": "api.example"} {
+	for base, host := range map[string]string{
+		"": "github.com", "https://API.github.com:443": "github.com", "https://api.acme.ghe.com/": "acme.ghe.com",
+		"https://api.example/api/v3": "api.example", "https://Git.example:443/api/v3": "git.example",
+	} {
 		expect.Equal(t, found(base), "auth token --hostname "+host)
 	}
 	t.Setenv("GH_TOKEN", "second\r\n")
 	expect.Equal(t, found(""), "second")
 	t.Setenv("GITHUB_TOKEN", "first")
 	expect.Equal(t, found(""), "first")
+
+	const server = "https://git.example/api/v3"
+	expect.Equal(t, found(server), "first")
+	t.Setenv("GITHUB_ENTERPRISE_TOKEN", "company's second")
+	expect.Equal(t, found(server), "company's second")
+	t.Setenv("GH_ENTERPRISE_TOKEN", "company's first")
+	expect.Equal(t, found(server), "company's first")
+	t.Setenv("GITHUB_TOKEN", "")
+	t.Setenv("GH_TOKEN", "")
+	for _, base := range []string{"", "https://API.GitHub.com.:443/", "https://github.com/api/v3", "https://api.acme.ghe.com"} {
+		expect.Lacks(t, found(base), "company")
+	}
+}
+
+func TestARefusalOnAnEnterpriseServerNamesItsSignIn(t *testing.T) {
+	refuse := fake.Transport(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) })
+	_, err := expect.Must(ghactions.New(&ghactions.Options{BaseURL: "https://git.example/api/v3", Transport: refuse})).Runs(t.Context(), repo, nil)
+	expect.Error(t, err, ghactions.ErrUnauthorized, "gh auth login --hostname git.example", "GH_ENTERPRISE_TOKEN")
 }
 
 func TestDisableFileSearch(t *testing.T) {

@@ -54,7 +54,8 @@ var (
 // anonymously, with no cache.
 type Options struct {
 	// BaseURL replaces https://helix.dot.net. Every request for a job goes
-	// there, whatever host a pasted URL names.
+	// there, whatever host a pasted URL names. Without it, a job's URL on any
+	// other host is invalid input.
 	BaseURL string
 	// Token is asked before each request. See [DefaultToken].
 	Token func(context.Context) (Token, error)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hlx-ci/hlx/internal/english"
 	"github.com/hlx-ci/hlx/internal/fault"
+	"github.com/hlx-ci/hlx/internal/hosts"
 	"github.com/hlx-ci/hlx/internal/httpx"
 	"github.com/hlx-ci/hlx/internal/names"
 )
@@ -68,10 +69,14 @@ func unescape(segment string) string {
 	return segment
 }
 
-// resolve is ParseRef, and also expands the start of a job id seen before.
+// resolve is ParseRef, and also checks a URL's host and expands the start of a job id seen before.
 func (c *Client) resolve(ctx context.Context, text string) (Ref, error) {
 	ref, err := ParseRef(text)
-	prefix := strings.ToLower(names.TrimPasted(text))
+	text = names.TrimPasted(text)
+	if err == nil && jobURL.MatchString(text) {
+		return ref, hosts.Helix.Check(ctx, c.BaseURL(), text)
+	}
+	prefix := strings.ToLower(text)
 	if err == nil || !jobPrefix.MatchString(prefix) {
 		return ref, err
 	}

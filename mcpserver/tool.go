@@ -19,6 +19,7 @@ import (
 	"github.com/hlx-ci/hlx/internal/caller"
 	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/logtext"
+	"github.com/hlx-ci/hlx/internal/note"
 )
 
 type registry struct {
@@ -126,6 +127,7 @@ func register[In any](r registry, t tool, output schemaFunc, run func(context.Co
 			ctx = cache.WithRefresh(ctx)
 		}
 		ctx, trace := cache.WithTrace(ctx)
+		ctx, notes := note.Collect(ctx)
 		if result, err = run(ctx, in, notifier(ctx, req, t.progress)); err != nil {
 			if r.hideUnexpected && !fault.IsExpected(err) {
 				r.logger.Error("tool failed", "tool", t.name, "error", logtext.Clean(err.Error()))
@@ -141,6 +143,7 @@ func register[In any](r registry, t tool, output schemaFunc, run func(context.Co
 		if t.datesText {
 			dateText(result, fetched, cached)
 		}
+		addNotes(result, notes.All())
 		return result, nil
 	})
 }
@@ -166,6 +169,14 @@ func logResult(text, note string) *mcp.CallToolResult {
 		return textResult(text)
 	}
 	return textResult(text, note)
+}
+
+// addNotes puts them after the answer, and in _meta for a client that reads only the structured result.
+func addNotes(result *mcp.CallToolResult, notes []string) {
+	if len(notes) > 0 {
+		result.Content = append(result.Content, textResult(notes...).Content...)
+		result.Meta["notes"] = notes
+	}
 }
 
 func errorResult(err error) *mcp.CallToolResult {

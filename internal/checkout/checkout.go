@@ -14,45 +14,40 @@ import (
 
 // Checkout is the current branch, as far as CI can know it.
 type Checkout struct {
-	// Repos are the remotes as owner/name. The one that takes a fork's pull requests comes first.
-	Repos []string
+	// Repos are the remotes. The one that takes a fork's pull requests comes first.
+	Repos []Remote
 	// Commit is the branch as it was last pushed, or else HEAD, and Repo where it was pushed to.
-	Commit, Repo string
+	Commit string
+	Repo   Remote
 	// Unpushed is true if HEAD is another commit.
 	Unpushed bool
 	// PullRequest is set if the branch was fetched from one, of Repo.
 	PullRequest int
 }
 
-var (
-	remoteURL = regexp.MustCompile(`^(?:\w+://[^/]+/|[^/:]{2,}:/?)([\w.-]+/[\w.-]+?)(?:\.git)?/?$`)
-	// An Enterprise Server or an ssh alias can have any name, so only these are ruled out.
-	otherHost = regexp.MustCompile(`(?i)^(?:\w+://)?[^/]*?(?:gitlab|bitbucket|codeberg|azure|visualstudio)[\w.-]*[:/]`)
-	pullRef   = regexp.MustCompile(`^refs/pull/(\d+)/`)
-)
+var pullRef = regexp.MustCompile(`^refs/pull/(\d+)/`)
+
+// output is "" if the program fails.
+func output(ctx context.Context, program string, args ...string) string {
+	out, _ := exec.CommandContext(ctx, program, args...).Output()
+	return strings.TrimSpace(string(out))
+}
 
 // Read never quotes a remote's URL in an error, since it may hold a token.
 func Read(ctx context.Context) (*Checkout, error) {
-	git := func(args ...string) string {
-		out, _ := exec.CommandContext(ctx, "git", args...).Output()
-		return strings.TrimSpace(string(out))
-	}
+	git := func(args ...string) string { return output(ctx, "git", args...) }
 	head := git("rev-parse", "--verify", "--quiet", "HEAD")
 	if head == "" {
 		return nil, errors.New("this folder is no git checkout with a commit")
 	}
 	branch := git("symbolic-ref", "--quiet", "--short", "HEAD")
 	setting := func(name string) string { return git("config", "--get", "branch."+branch+"."+name) }
-	repoOf := func(remote string) string {
-		url := cmp.Or(git("config", "--get", "remote."+remote+".url"), remote)
-		if m := remoteURL.FindStringSubmatch(url); m != nil && !otherHost.MatchString(url) {
-			return m[1]
-		}
-		return ""
+	repoOf := func(remote string) Remote {
+		return parseRemote(ctx, cmp.Or(git("config", "--get", "remote."+remote+".url"), remote))
 	}
 	c, remotes := &Checkout{Commit: head}, strings.Fields(git("remote"))
 	for _, remote := range slices.Concat([]string{"upstream", "origin"}, remotes) {
-		if repo := repoOf(remote); repo != "" && !slices.Contains(c.Repos, repo) {
+		if repo := repoOf(remote); repo.Name != "" && !slices.Contains(c.Repos, repo) {
 			c.Repos = append(c.Repos, repo)
 		}
 	}
@@ -66,7 +61,7 @@ func Read(ctx context.Context) (*Checkout, error) {
 	}
 	// By its own name, since the branch that it tracks may be the one that it began from.
 	for _, remote := range slices.Concat([]string{setting("pushRemote"), setting("remote"), "origin"}, remotes) {
-		if pushed := git("rev-parse", "--verify", "--quiet", "refs/remotes/"+remote+"/"+branch); pushed != "" && repoOf(remote) != "" {
+		if pushed := git("rev-parse", "--verify", "--quiet", "refs/remotes/"+remote+"/"+branch); pushed != "" && repoOf(remote).Name != "" {
 			c.Commit, c.Repo, c.Unpushed = pushed, repoOf(remote), pushed != head
 			break
 		}

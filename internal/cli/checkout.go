@@ -9,6 +9,8 @@ import (
 	"github.com/hlx-ci/hlx/ghactions"
 	"github.com/hlx-ci/hlx/internal/checkout"
 	"github.com/hlx-ci/hlx/internal/fault"
+	"github.com/hlx-ci/hlx/internal/hosts"
+	"github.com/hlx-ci/hlx/internal/note"
 )
 
 // target is argument i, or without one the current branch's open pull request, or else its commit.
@@ -20,14 +22,25 @@ func (p *program) target(c call, i int) (string, error) {
 	if err != nil {
 		return "", fault.Invalid(fmt.Sprintf("no target was given, and %v: name a pull request, a build, a run or a Helix job. See `%s --help`", err, c.Command.HelpName))
 	}
+	base := p.GitHub.BaseURL()
+	originOf := func(repo checkout.Remote) string { return cmp.Or(repo.Origin, hosts.GitHubPages(base)) }
+	origin := originOf(here.Repo)
+	// The target is a URL on the same host, so any note comes with the answer.
+	quiet, _ := note.Collect(c.ctx)
+	if err := hosts.GitHub.Check(quiet, base, origin); err != nil {
+		return "", fmt.Errorf("no target was given, so this checkout's remote was used, but %w", err)
+	}
 	if here.PullRequest > 0 {
-		return fmt.Sprintf("%s#%d", here.Repo, here.PullRequest), nil
+		return fmt.Sprintf("%s/%s/pull/%d", origin, here.Repo.Name, here.PullRequest), nil
 	}
 	if here.Unpushed {
 		c.say(fmt.Sprintf("HEAD is not what was last pushed, so this is about %.10s.\n", here.Commit))
 	}
 	for _, repo := range here.Repos {
-		listed, err := p.GitHub.PullRequests(c.ctx, repo, here.Commit)
+		if !hosts.IsSame(originOf(repo), origin) {
+			continue // a fork is on the host of its original
+		}
+		listed, err := p.GitHub.PullRequests(c.ctx, repo.Name, here.Commit)
 		if errors.Is(err, fault.ErrNotFound) {
 			continue
 		}
@@ -38,8 +51,8 @@ func (p *program) target(c call, i int) (string, error) {
 		if len(pulls) > 0 {
 			// Of a stack of pull requests, each of which holds the commit, it is the head of one.
 			pull := pulls[max(slices.IndexFunc(pulls, func(pull ghactions.PullRequest) bool { return pull.HeadSHA == here.Commit }), 0)]
-			return cmp.Or(pull.URL, fmt.Sprintf("%s#%d", repo, pull.Number)), nil
+			return fmt.Sprintf("%s/%s/pull/%d", origin, repo.Name, pull.Number), nil
 		}
 	}
-	return fmt.Sprintf("https://github.com/%s/commit/%s", here.Repo, here.Commit), nil
+	return fmt.Sprintf("%s/%s/commit/%s", origin, here.Repo.Name, here.Commit), nil
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/hlx-ci/hlx/internal/config"
 	"github.com/hlx-ci/hlx/internal/english"
 	"github.com/hlx-ci/hlx/internal/fault"
+	"github.com/hlx-ci/hlx/internal/note"
 	"github.com/hlx-ci/hlx/internal/param"
 )
 
@@ -119,8 +120,13 @@ func query[T any](p *program, s spec, run func(call) (T, error), render func(cal
 		c.ctx, trace = cache.WithTrace(c.ctx)
 		meter := p.startMeter(s.progress)
 		c.progress, c.say = meter.update, meter.say
+		var notes *note.List
+		c.ctx, notes = note.Collect(c.ctx)
 		result, err := run(c)
 		meter.stop()
+		for _, text := range notes.All() {
+			p.stderr.print(p.stderr.Hang("", text))
+		}
 		if err != nil {
 			return err
 		}
@@ -134,8 +140,8 @@ func query[T any](p *program, s spec, run func(call) (T, error), render func(cal
 			return outcome
 		}
 		p.stdout.print(text.String())
-		for _, note := range text.notes {
-			p.stderr.print(p.stderr.Hang("", note))
+		for _, line := range text.notes {
+			p.stderr.print(p.stderr.Hang("", line))
 		}
 		if fetched, cached := trace.Fetched(); cached {
 			p.stderr.print(p.stderr.Dim(fmt.Sprintf("From the cache, fetched %s ago; --no-cache fetches anew.", english.Duration(time.Since(fetched)))) + "\n")

@@ -36,7 +36,8 @@ type Config struct {
 
 // TokenVariables returns those that are set, out of the variables that hold a token.
 func TokenVariables() []string {
-	return slices.DeleteFunc([]string{"HELIX_ACCESS_TOKEN", "AZDO_TOKEN", "GITHUB_TOKEN", "GH_TOKEN", "MAESTRO_BAR_TOKEN"}, func(name string) bool { return variable(name) == "" })
+	all := []string{"HELIX_ACCESS_TOKEN", "AZDO_TOKEN", "GITHUB_TOKEN", "GH_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "MAESTRO_BAR_TOKEN"}
+	return slices.DeleteFunc(all, func(name string) bool { return variable(name) == "" })
 }
 
 // Load reads the environment. It touches neither the disk nor the network.
@@ -132,7 +133,7 @@ func (s Sample) Use() {
 	for name, value := range map[string]string{
 		"HLX_HELIX_URL": s.HelixURL, "HLX_STORAGE_ORIGINS": s.HelixStorageURL + "," + s.AkaStorageURL, "HELIX_ACCESS_TOKEN": "sample-token",
 		"HLX_AZDO_URL": s.AzDOURL, "HLX_AZDO_TESTS_URL": s.AzDOTestsURL, "AZDO_TOKEN": "sample-token", "AZDO_TOKEN_TYPE": "",
-		"GITHUB_API_URL": s.GitHubURL, "GITHUB_TOKEN": "sample-token",
+		"GITHUB_API_URL": s.GitHubURL, "GITHUB_TOKEN": "sample-token", "GH_ENTERPRISE_TOKEN": "", "GITHUB_ENTERPRISE_TOKEN": "",
 		"HLX_MAESTRO_URL": s.MaestroURL, "AZURE_AUTHORITY_HOST": s.MaestroURL, "HLX_AKA_URL": s.AkaURL, "MAESTRO_BAR_TOKEN": "sample-token",
 		"HLX_CACHE_DIR": s.CacheDir,
 	} {

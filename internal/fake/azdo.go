@@ -16,12 +16,14 @@ type Build struct {
 	ID                 int
 	Org, Project       string
 	Repository, Branch string
-	Pipeline           string
-	Commit             string // that was built
-	Result             string // the build is running without one
-	Changed            string // its lastChangedDate
-	Invalid            string // an error of its YAML
-	Private            bool
+	// EnterpriseHost is that of a repository on GitHub Enterprise.
+	EnterpriseHost string
+	Pipeline       string
+	Commit         string // that was built
+	Result         string // the build is running without one
+	Changed        string // its lastChangedDate
+	Invalid        string // an error of its YAML
+	Private        bool
 
 	Legs      []Leg // with none, the timeline answers 204
 	Runs      []Run
@@ -273,6 +275,9 @@ func (a *AzDO) buildJSON(b Build) string {
 		outcome = fmt.Sprintf(`"status":"completed","result":%q,"finishTime":"2026-03-04T10:44:27.38Z"`, b.Result)
 	}
 	repository := fmt.Sprintf(`{"id":%s,"type":"GitHub","clean":null}`, quote(b.repository()))
+	if b.EnterpriseHost != "" {
+		repository = fmt.Sprintf(`{"id":%s,"type":"GitHubEnterprise","url":%s}`, quote(b.repository()), quote("https://"+b.EnterpriseHost+"/"+b.repository()+".git"))
+	}
 	if !strings.Contains(b.repository(), "/") {
 		repository = fmt.Sprintf(`{"id":"44444444-0000-4000-8000-000000000000","type":"TfsGit","name":%s}`, quote(b.repository()))
 	}

@@ -232,7 +232,7 @@ func (c *Client) checkRedirect(next *http.Request, via []*http.Request) error {
 	case len(via) >= maxRedirects:
 		reason = fmt.Errorf("%s redirects more than %d times; check the base URL and any proxy", c.display(via[0].URL), maxRedirects)
 	case next.URL.Scheme != "https" && next.URL.Scheme != from.Scheme:
-		reason = fmt.Errorf("%s redirects to the insecure %s, which was not followed", c.display(from), c.display(next.URL))
+		reason = fmt.Errorf("%s redirects to %s, which is insecure (not https) and was not followed", c.display(from), c.display(next.URL))
 	case c.config.CheckRedirect != nil:
 		reason = c.config.CheckRedirect(next.URL)
 	}

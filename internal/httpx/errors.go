@@ -119,6 +119,9 @@ func (c *Client) transportError(ctx context.Context, u *url.URL, err error) erro
 	if errors.Is(err, errFenced) {
 		return c.fenced(u)
 	}
+	if isCertificateError(err) {
+		return c.certificateError(u, err)
+	}
 	err = withoutURL(err)
 	return fault.New(err, fmt.Sprintf("cannot read %s: %s. Check the network, any proxy and the %s base URL, then try again", c.display(u), Quotable(err.Error()), c.config.Service))
 }

@@ -156,7 +156,7 @@ func (c *Client) readAll(ctx context.Context, address string, who Credential, st
 		data, err := io.ReadAll(io.LimitReader(resp.Body, maxJSONBytes+1))
 		resp.Body.Close()
 		if len(data) > maxJSONBytes {
-			return nil, fmt.Errorf("the answer of %s is over %d MB: narrow the query", c.display(resp.Request.URL), maxJSONBytes>>20)
+			return nil, fmt.Errorf("the answer from %s is over %d MB: narrow the query", c.display(resp.Request.URL), maxJSONBytes>>20)
 		}
 		data = bytes.TrimSpace(withoutBOM(data))
 		switch {

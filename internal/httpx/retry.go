@@ -45,7 +45,7 @@ func (c Config) shouldRetry(ctx context.Context, resp *http.Response, err error)
 	if callOf(ctx).action || ctx.Err() != nil || isFinal(err) || errors.Is(err, errBadLocation) || errors.Is(err, syscall.ECONNREFUSED) {
 		return false, nil
 	}
-	if _, held := errors.AsType[*heldBack](err); held {
+	if _, held := errors.AsType[*heldBack](err); held || isCertificateError(err) {
 		return false, nil
 	}
 	if lookup, ok := errors.AsType[*net.DNSError](err); ok && lookup.IsNotFound {

@@ -175,7 +175,7 @@ func (r *resumingReader) resume(cause error) error {
 		var same bool
 		if same, cause = r.align(resp); cause == nil {
 			if !same {
-				return fmt.Errorf("%s changed while it was being read: try again", r.client.display(r.final))
+				return fmt.Errorf("the file at %s changed while it was being read: try again", r.client.display(r.final))
 			}
 			return nil
 		}

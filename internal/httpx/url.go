@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/hlx-ci/hlx/internal/fault"
+	"github.com/hlx-ci/hlx/internal/hosts"
 	"github.com/hlx-ci/hlx/internal/logtext"
 )
 
@@ -69,6 +70,6 @@ var queryInText = regexp.MustCompile(`\?[^\s"'<>]+`)
 
 // Quotable returns a short, safe form of foreign text that may hold URLs.
 func Quotable(text string) string {
-	text = queryInText.ReplaceAllString(logtext.Clean(text), "")
+	text = queryInText.ReplaceAllString(logtext.Clean(hosts.WithoutUser(text)), "")
 	return logtext.Cut(strings.Join(strings.Fields(text), " "), 200)
 }

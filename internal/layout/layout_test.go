@@ -16,9 +16,9 @@ const module = "github.com/hlx-ci/hlx/"
 
 // A package may import only from earlier layers, so backends never import each other.
 var layers = [][]string{
-	{"internal/param"},
+	{"internal/note", "internal/param"},
 	{"trx", "cache", "internal/fake", "internal/caller", "internal/logtext", "internal/darc", "internal/fault", "internal/english", "internal/lists", "internal/names", "internal/parallel", "internal/style", "internal/unpack", "internal/version"},
-	{"internal/digest", "internal/patch"},
+	{"internal/digest", "internal/hosts", "internal/patch"},
 	{"classify", "internal/httpx", "internal/checkout", "internal/credential", "internal/editor", "internal/guide", "internal/markdown", "internal/search", "internal/save"},
 	{"internal/report", "internal/ci"},
 	{"internal/verdict"},

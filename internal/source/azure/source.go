@@ -18,7 +18,9 @@ import (
 	"github.com/hlx-ci/hlx/internal/ci"
 	"github.com/hlx-ci/hlx/internal/digest"
 	"github.com/hlx-ci/hlx/internal/fault"
+	"github.com/hlx-ci/hlx/internal/hosts"
 	"github.com/hlx-ci/hlx/internal/lists"
+	"github.com/hlx-ci/hlx/internal/note"
 	"github.com/hlx-ci/hlx/internal/parallel"
 )
 
@@ -28,6 +30,7 @@ const pipelinesApp = "azure-pipelines"
 type Source struct {
 	AzDO       *azdo.Client
 	Helix      *helix.Client
+	GitHubURL  string // the base at which a build's repository is read
 	Progress   func(done, total int64)
 	DefaultOrg string                // of a check that has only a build's id
 	UsesHelix  func(org string) bool // in all its builds
@@ -61,15 +64,15 @@ func (s *Source) Find(target string) (*ci.Run, error) {
 	return &ci.Run{URL: target}, nil
 }
 
-// FindCheck takes only ids from a link, and only if it is to the service, since any app can link anywhere.
+// FindCheck takes only ids from a link. Any app can link anywhere, so it must be to the service, or from Azure Pipelines itself.
 func (s *Source) FindCheck(check ci.Check) *ci.Run {
 	link := check.URL
-	if m := pipelinesID.FindStringSubmatch(check.ExternalID); m != nil && check.App == pipelinesApp && !s.AzDO.Serves(link) {
+	if m := pipelinesID.FindStringSubmatch(check.ExternalID); m != nil && check.App == pipelinesApp && !namesBuild(link) {
 		// The id lacks the organization, but a project's GUID is in no other.
 		link = "https://dev.azure.com/" + s.DefaultOrg + "/" + m[2] + "/_build/results?buildId=" + m[1]
 	}
 	ref, err := azdo.ParseRef(link)
-	if err != nil || ref.Org == "" || !s.AzDO.Serves(link) {
+	if err != nil || ref.Org == "" || (check.App != pipelinesApp && !s.AzDO.Serves(link)) {
 		return nil
 	}
 	run := &ci.Run{ID: int64(ref.Build), Owner: strings.ToLower(ref.Org), URL: link}
@@ -80,14 +83,24 @@ func (s *Source) FindCheck(check ci.Check) *ci.Run {
 	return run
 }
 
+func namesBuild(link string) bool {
+	ref, _ := azdo.ParseRef(link)
+	return ref.Org != ""
+}
+
 func (s *Source) open(ctx context.Context, target string) (*build, error) {
 	snapshot, err := s.snapshots.Get(target, func() (*azdo.Snapshot, error) { return s.AzDO.Snapshot(ctx, target) })
 	if err != nil {
 		return nil, err
 	}
 	s.snapshots.Put(snapshot.Build.WebURL, snapshot)
+	run := describe(snapshot.Build)
+	if err := hosts.GitHub.Check(ctx, s.GitHubURL, snapshot.EnterpriseRepository()); err != nil {
+		run.Repo = "" // or a namesake on github.com would be read
+		note.Add(ctx, fmt.Sprintf("The build's repository was not read: %v", err))
+	}
 	return &build{
-		source: s, snapshot: snapshot, info: snapshot.Build, run: describe(snapshot.Build),
+		source: s, snapshot: snapshot, info: snapshot.Build, run: run,
 		timeline: indexTimeline(nil), helixByID: map[string]*helixJob{}, known: func() *classify.KnownRules { return nil },
 	}, nil
 }

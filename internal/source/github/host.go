@@ -9,6 +9,7 @@ import (
 
 	"github.com/hlx-ci/hlx/ghactions"
 	"github.com/hlx-ci/hlx/internal/ci"
+	"github.com/hlx-ci/hlx/internal/hosts"
 	"github.com/hlx-ci/hlx/internal/lists"
 	"github.com/hlx-ci/hlx/internal/logtext"
 	"github.com/hlx-ci/hlx/internal/parallel"
@@ -37,7 +38,7 @@ func (h *Host) Commit(ctx context.Context, target string) (*ci.Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	run := &ci.Run{URL: logtext.OneLine(target), Repo: read.Repo, Commit: read.SHA, Gaps: read.Gaps, Checks: checksOf(read)}
+	run := &ci.Run{URL: logtext.OneLine(hosts.WithoutUser(target)), Repo: read.Repo, Commit: read.SHA, Gaps: read.Gaps, Checks: h.checksOf(read)}
 	if pr := read.PullRequest; pr != nil {
 		h.pulls.Put(idOf(read.Repo, pr.Number), pr)
 		run.URL = cmp.Or(pr.URL, run.URL)
@@ -82,18 +83,18 @@ func (h *Host) addQueue(ctx context.Context, pull *ci.Run, own []ghactions.Run) 
 	})
 	failed := lists.Keep(tries, func(run *ci.Run) bool { return run.Commit == tries[0].Commit && run.Result == ci.Failed })
 	for _, run := range failed {
-		pull.Checks = append(pull.Checks, ci.Check{Name: run.Pipeline, URL: runPage(pull.Repo, run.ID), App: ActionsApp, Repo: pull.Repo, Result: ci.Failed})
+		pull.Checks = append(pull.Checks, ci.Check{Name: run.Pipeline, URL: runPage(h.Client, pull.Repo, run.ID), App: ActionsApp, Repo: pull.Repo, Result: ci.Failed})
 	}
 	if len(failed) > 0 {
 		pull.Notes = append(pull.Notes, "Its own checks passed, but the merge queue threw it out: "+failed[0].Name+" failed there.")
 	}
 }
 
-func runPage(repo string, id int64) string {
-	return fmt.Sprintf("https://github.com/%s/actions/runs/%d", repo, id)
+func runPage(client *ghactions.Client, repo string, id int64) string {
+	return fmt.Sprintf("%s/%s/actions/runs/%d", hosts.GitHubPages(client.BaseURL()), repo, id)
 }
 
-func checksOf(commit *ghactions.Commit) []ci.Check {
+func (h *Host) checksOf(commit *ghactions.Commit) []ci.Check {
 	checks, moot, replaced := []ci.Check{}, map[int64]bool{}, map[int64]bool{}
 	for _, run := range commit.Runs {
 		replaced[run.ID] = commit.IsReplaced(run)
@@ -105,7 +106,7 @@ func checksOf(commit *ghactions.Commit) []ci.Check {
 			return isOwn && (result == ci.Passed || ResultOf(c.Conclusion) == result)
 		})
 		if !replaced[run.ID] && !isTold {
-			checks = append(checks, ci.Check{Name: run.Workflow, URL: runPage(commit.Repo, run.ID), App: ActionsApp, Repo: commit.Repo, Result: result})
+			checks = append(checks, ci.Check{Name: run.Workflow, URL: runPage(h.Client, commit.Repo, run.ID), App: ActionsApp, Repo: commit.Repo, Result: result})
 		}
 	}
 	for _, c := range commit.Checks {

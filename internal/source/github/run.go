@@ -18,7 +18,7 @@ import (
 )
 
 // describeWhole returns a run with its jobs, their failures and its earlier attempts.
-func describeWhole(repo string, read *ghactions.Failures, known *classify.KnownRules) *ci.Run {
+func (s *Source) describeWhole(repo string, read *ghactions.Failures, known *classify.KnownRules) *ci.Run {
 	run := describe(repo, read.Run)
 	run.URL, run.Gaps = read.URL, read.Gaps
 	run.Jobs = lists.Map(read.AllJobs, describeJob)
@@ -26,7 +26,7 @@ func describeWhole(repo string, read *ghactions.Failures, known *classify.KnownR
 	for _, job := range read.ReplacedJobs {
 		if attempts[job.Attempt] == nil {
 			attempts[job.Attempt] = &ci.Run{
-				ID: run.ID, Name: "an earlier attempt", Repo: repo, IsAttempt: true, URL: fmt.Sprint(runPage(repo, run.ID), "/attempts/", job.Attempt),
+				ID: run.ID, Name: "an earlier attempt", Repo: repo, IsAttempt: true, URL: fmt.Sprint(runPage(s.Client, repo, run.ID), "/attempts/", job.Attempt),
 			}
 			run.Attempts = append(run.Attempts, attempts[job.Attempt])
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/hlx-ci/hlx/ghactions"
 	"github.com/hlx-ci/hlx/internal/ci"
 	"github.com/hlx-ci/hlx/internal/digest"
+	"github.com/hlx-ci/hlx/internal/hosts"
 	"github.com/hlx-ci/hlx/internal/lists"
 	"github.com/hlx-ci/hlx/internal/names"
 	"github.com/hlx-ci/hlx/internal/parallel"
@@ -77,6 +78,12 @@ func (s *Source) Read(ctx context.Context, run *ci.Run, want ci.Want) (*ci.Run, 
 	if run.IsAttempt && !slices.ContainsFunc(run.Jobs, hasLog) {
 		return run, nil // it came with the run's own list of jobs
 	}
+	// The known issues are asked for by name, so they would not be refused with the URL.
+	if run.ID == 0 {
+		if err := hosts.GitHub.Check(ctx, s.Client.BaseURL(), run.URL); err != nil {
+			return nil, err
+		}
+	}
 	opts := &ghactions.FailuresOptions{Only: jobsOf(want.Only), SkipIfPassed: want.Only == nil, Progress: s.Progress}
 	opts.Reports = want.Only == nil || slices.ContainsFunc(want.Only, func(l ci.Lookup) bool { return l.At.Report.Key != "" })
 	opts.Known = sync.OnceValue(func() *classify.KnownRules { return want.Rules(run) })
@@ -101,7 +108,7 @@ func (s *Source) Read(ctx context.Context, run *ci.Run, want ci.Want) (*ci.Run, 
 			failures.Gaps = append(failures.Gaps, fmt.Sprintf("The job's run could not be read: %v.", err))
 		}
 	}
-	read := describeWhole(run.Repo, failures, opts.Known())
+	read := s.describeWhole(run.Repo, failures, opts.Known())
 	if run.IsAttempt {
 		// Only the jobs that ran in it belong to it.
 		read.Name, read.IsAttempt, read.Attempts = run.Name, true, nil
