@@ -94,13 +94,8 @@ func (s *Source) open(ctx context.Context, target string) (*build, error) {
 		return nil, err
 	}
 	s.snapshots.Put(snapshot.Build.WebURL, snapshot)
-	run := describe(snapshot.Build)
-	if err := hosts.GitHub.Check(ctx, s.GitHubURL, snapshot.EnterpriseRepository()); err != nil {
-		run.Repo = "" // or a namesake on github.com would be read
-		note.Add(ctx, fmt.Sprintf("The build's repository was not read: %v", err))
-	}
 	return &build{
-		source: s, snapshot: snapshot, info: snapshot.Build, run: run,
+		source: s, snapshot: snapshot, info: snapshot.Build, run: s.describe(ctx, snapshot),
 		timeline: indexTimeline(nil), helixByID: map[string]*helixJob{}, known: func() *classify.KnownRules { return nil },
 	}, nil
 }
@@ -129,19 +124,22 @@ func (s *Source) List(ctx context.Context, q ci.Query) (runs []*ci.Run, err erro
 	for _, other := range others {
 		if isOfPipeline := other.Build.DefinitionID == b.info.DefinitionID; isOfPipeline != opts.AnyPipeline && other.Build.Repository == b.info.Repository {
 			s.snapshots.Put(other.Build.WebURL, other)
-			runs = append(runs, describe(other.Build))
+			runs = append(runs, s.describe(ctx, other))
 		}
 	}
 	return runs, err
 }
 
-func describe(b azdo.Build) *ci.Run {
+func (s *Source) describe(ctx context.Context, snapshot *azdo.Snapshot) *ci.Run {
+	b := snapshot.Build
 	run := &ci.Run{
 		ID: int64(b.ID), Name: fmt.Sprint("build ", b.ID), URL: b.WebURL, Owner: b.Org, Created: b.QueueTime,
 		PipelineID: int64(b.DefinitionID), Pipeline: b.DefinitionName, Event: b.Reason,
 		Commit: b.SourceVersion, Result: resultOf(b.Result), Unfinished: !b.Completed(),
 	}
-	if strings.Contains(b.Repository, "/") { // or else it is not on GitHub
+	if err := hosts.GitHub.Check(ctx, s.GitHubURL, snapshot.EnterpriseRepository()); err != nil {
+		note.Add(ctx, fmt.Sprintf("The build's repository was not read: %v", err))
+	} else if strings.Contains(b.Repository, "/") { // or else it is not on GitHub
 		run.Repo = b.Repository
 	}
 	if pr := b.PullRequest; pr != nil {
@@ -181,7 +179,7 @@ func (s *Source) Read(ctx context.Context, run *ci.Run, want ci.Want) (*ci.Run, 
 	b.known = sync.OnceValue(func() *classify.KnownRules { return want.Rules(b.run) })
 	ctxErr := parallel.Do(ctx, func() { err = b.gather(ctx, true) }, func() {
 		if want.Meanwhile != nil && b.info.Result == "failed" {
-			want.Meanwhile(describe(b.info))
+			want.Meanwhile(s.describe(ctx, b.snapshot))
 		}
 	})
 	if err = cmp.Or(ctxErr, err); err != nil {
