@@ -18,7 +18,9 @@ import (
 	"github.com/hlx-ci/hlx/internal/ci"
 	"github.com/hlx-ci/hlx/internal/digest"
 	"github.com/hlx-ci/hlx/internal/fault"
+	"github.com/hlx-ci/hlx/internal/hosts"
 	"github.com/hlx-ci/hlx/internal/lists"
+	"github.com/hlx-ci/hlx/internal/note"
 	"github.com/hlx-ci/hlx/internal/parallel"
 )
 
@@ -28,6 +30,7 @@ const pipelinesApp = "azure-pipelines"
 type Source struct {
 	AzDO       *azdo.Client
 	Helix      *helix.Client
+	GitHubURL  string // the base at which a build's repository is read
 	Progress   func(done, total int64)
 	DefaultOrg string                // of a check that has only a build's id
 	UsesHelix  func(org string) bool // in all its builds
@@ -61,15 +64,15 @@ func (s *Source) Find(target string) (*ci.Run, error) {
 	return &ci.Run{URL: target}, nil
 }
 
-// FindCheck takes only ids from a link, and only if it is to the service, since any app can link anywhere.
+// FindCheck takes only ids from a link. Any app can link anywhere, so it must be to the service, or from Azure Pipelines itself.
 func (s *Source) FindCheck(check ci.Check) *ci.Run {
 	link := check.URL
-	if m := pipelinesID.FindStringSubmatch(check.ExternalID); m != nil && check.App == pipelinesApp && !s.AzDO.Serves(link) {
+	if m := pipelinesID.FindStringSubmatch(check.ExternalID); m != nil && check.App == pipelinesApp && !namesBuild(link) {
 		// The id lacks the organization, but a project's GUID is in no other.
 		link = "https://dev.azure.com/" + s.DefaultOrg + "/" + m[2] + "/_build/results?buildId=" + m[1]
 	}
 	ref, err := azdo.ParseRef(link)
-	if err != nil || ref.Org == "" || !s.AzDO.Serves(link) {
+	if err != nil || ref.Org == "" || (check.App != pipelinesApp && !s.AzDO.Serves(link)) {
 		return nil
 	}
 	run := &ci.Run{ID: int64(ref.Build), Owner: strings.ToLower(ref.Org), URL: link}
@@ -80,6 +83,11 @@ func (s *Source) FindCheck(check ci.Check) *ci.Run {
 	return run
 }
 
+func namesBuild(link string) bool {
+	ref, _ := azdo.ParseRef(link)
+	return ref.Org != ""
+}
+
 func (s *Source) open(ctx context.Context, target string) (*build, error) {
 	snapshot, err := s.snapshots.Get(target, func() (*azdo.Snapshot, error) { return s.AzDO.Snapshot(ctx, target) })
 	if err != nil {
@@ -87,7 +95,7 @@ func (s *Source) open(ctx context.Context, target string) (*build, error) {
 	}
 	s.snapshots.Put(snapshot.Build.WebURL, snapshot)
 	return &build{
-		source: s, snapshot: snapshot, info: snapshot.Build, run: describe(snapshot.Build),
+		source: s, snapshot: snapshot, info: snapshot.Build, run: s.describe(ctx, snapshot),
 		timeline: indexTimeline(nil), helixByID: map[string]*helixJob{}, known: func() *classify.KnownRules { return nil },
 	}, nil
 }
@@ -116,19 +124,22 @@ func (s *Source) List(ctx context.Context, q ci.Query) (runs []*ci.Run, err erro
 	for _, other := range others {
 		if isOfPipeline := other.Build.DefinitionID == b.info.DefinitionID; isOfPipeline != opts.AnyPipeline && other.Build.Repository == b.info.Repository {
 			s.snapshots.Put(other.Build.WebURL, other)
-			runs = append(runs, describe(other.Build))
+			runs = append(runs, s.describe(ctx, other))
 		}
 	}
 	return runs, err
 }
 
-func describe(b azdo.Build) *ci.Run {
+func (s *Source) describe(ctx context.Context, snapshot *azdo.Snapshot) *ci.Run {
+	b := snapshot.Build
 	run := &ci.Run{
 		ID: int64(b.ID), Name: fmt.Sprint("build ", b.ID), URL: b.WebURL, Owner: b.Org, Created: b.QueueTime,
 		PipelineID: int64(b.DefinitionID), Pipeline: b.DefinitionName, Event: b.Reason,
 		Commit: b.SourceVersion, Result: resultOf(b.Result), Unfinished: !b.Completed(),
 	}
-	if strings.Contains(b.Repository, "/") { // or else it is not on GitHub
+	if err := hosts.GitHub.Check(ctx, s.GitHubURL, snapshot.EnterpriseRepository()); err != nil {
+		note.Add(ctx, fmt.Sprintf("The build's repository was not read: %v", err))
+	} else if strings.Contains(b.Repository, "/") { // or else it is not on GitHub
 		run.Repo = b.Repository
 	}
 	if pr := b.PullRequest; pr != nil {
@@ -168,7 +179,7 @@ func (s *Source) Read(ctx context.Context, run *ci.Run, want ci.Want) (*ci.Run, 
 	b.known = sync.OnceValue(func() *classify.KnownRules { return want.Rules(b.run) })
 	ctxErr := parallel.Do(ctx, func() { err = b.gather(ctx, true) }, func() {
 		if want.Meanwhile != nil && b.info.Result == "failed" {
-			want.Meanwhile(describe(b.info))
+			want.Meanwhile(s.describe(ctx, b.snapshot))
 		}
 	})
 	if err = cmp.Or(ctxErr, err); err != nil {
