@@ -61,14 +61,7 @@ func (c *Client) Digest(ctx context.Context, repo string, id int64, steps []int)
 	if c.searchDisabled {
 		return nil, ErrSearchDisabled
 	}
-	r, err := c.open(ctx, repo)
-	if err != nil {
-		return nil, err
-	}
-	if id, err = chosen(id, r.Job, "job"); err != nil {
-		return nil, err
-	}
-	job, err := r.fetchJob(ctx, id)
+	r, job, err := c.openJob(ctx, repo, id)
 	if err != nil {
 		return nil, err
 	}

@@ -107,19 +107,12 @@ func (c *Client) JobLog(ctx context.Context, repo string, id int64, opts *JobLog
 	if err != nil {
 		return nil, err
 	}
-	r, err := c.open(ctx, repo)
-	if err != nil {
-		return nil, err
-	}
-	if id, err = chosen(id, r.Job, "job"); err != nil {
-		return nil, err
-	}
-	job, err := r.fetchJob(ctx, id)
+	r, job, err := c.openJob(ctx, repo, id)
 	if err != nil {
 		return nil, err
 	}
 	step := names.Trim(opts.Step)
-	if step == "" && r.Step > 0 && id == r.Job {
+	if step == "" && r.Step > 0 && job.ID == r.Job {
 		step = strconv.Itoa(r.Step)
 	}
 	if step == "" {

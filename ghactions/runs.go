@@ -228,6 +228,19 @@ func (r *run) listJobs(ctx context.Context, path string, filter url.Values) ([]w
 	return list(ctx, r.repo, path+"/jobs", filter, maxJobs, r.version(), r.lifetime(), func(page wireJobs) []wireJob { return page.Jobs })
 }
 
+// openJob takes the id from repo if that is the job's URL.
+func (c *Client) openJob(ctx context.Context, repo string, id int64) (*repository, wireJob, error) {
+	r, err := c.open(ctx, repo)
+	if err == nil {
+		id, err = chosen(id, r.Job, "job")
+	}
+	if err != nil {
+		return nil, wireJob{}, err
+	}
+	job, err := r.fetchJob(ctx, id)
+	return r, job, err
+}
+
 func (r *repository) fetchJob(ctx context.Context, id int64) (wireJob, error) {
 	job, err := httpx.GetJSON(ctx, r.api, r.route(fmt.Sprint("/actions/jobs/", id), nil), func(w wireJob) time.Duration {
 		if w.completed() {

@@ -69,16 +69,19 @@ func cutoffOf(ctx context.Context) *cutoff {
 // The shares of the time left that a request may spend in silence, and in all.
 const silentShare, wholeShare = 1.0 / 4, 2.0 / 3
 
+const maxOptional = 15 * time.Second
+
 // share returns how long one wait may be, which is for ever without a cutoff.
 func share(ctx context.Context, part float64) time.Duration {
 	c := cutoffOf(ctx)
 	if c == nil {
 		return math.MaxInt64
 	}
+	limit := time.Duration(part * float64(time.Until(c.at)))
 	if ctx.Value(optionalKey{}) != nil {
-		part /= 2
+		return min(max(limit/2, c.least), maxOptional)
 	}
-	return max(time.Duration(part*float64(time.Until(c.at))), c.least)
+	return max(limit, c.least)
 }
 
 // withinShare returns a context that ends with a part of the time left, or at the cutoff.
