@@ -74,7 +74,7 @@ func (c *Client) listArtifacts(ctx context.Context, build string) ([]wireArtifac
 	if err != nil {
 		return nil, err
 	}
-	list, err := httpx.GetJSON(ctx, c.api, s.address(s.part("artifacts"))(nil), followsBuild[wireList[wireArtifact]](s))
+	list, err := getJSON(ctx, c, s.address(s.part("artifacts"))(nil), followsBuild[wireList[wireArtifact]](s))
 	return list.Value, err
 }
 

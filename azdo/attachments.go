@@ -3,6 +3,7 @@ package azdo
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -69,11 +70,17 @@ func (c *Client) listAttachments(ctx context.Context, run, result int) (list []w
 	if err != nil {
 		return nil, nil, err
 	}
-	path := fmt.Sprintf("test/runs/%d/attachments", run)
+	path := fmt.Sprintf("runs/%d/attachments", run)
 	if result > 0 {
-		path = fmt.Sprintf("test/runs/%d/results/%d/attachments", run, result)
+		path = fmt.Sprintf("runs/%d/results/%d/attachments", run, result)
 	}
 	// No build is named that could say whether more will come.
-	page, err := httpx.GetJSON(ctx, c.api, p.route(path, nil), func(wireList[wireAttachment]) time.Duration { return 2 * whileRunning })
-	return page.Value, func(id wireNumber) string { return p.route(fmt.Sprint(path, "/", id), nil) }, err
+	lifetime := func(wireList[wireAttachment]) time.Duration { return 2 * whileRunning }
+	page, err := getJSON(ctx, c, p.route("test/"+path, nil), lifetime)
+	if errors.Is(err, ErrUnauthorized) {
+		if page, secondErr := getJSON(ctx, c, p.testsRoute(path, nil), lifetime); secondErr == nil {
+			return page.Value, func(id wireNumber) string { return p.testsRoute(fmt.Sprint(path, "/", id), nil) }, nil
+		}
+	}
+	return page.Value, func(id wireNumber) string { return p.route(fmt.Sprint("test/", path, "/", id), nil) }, err
 }

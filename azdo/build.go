@@ -157,7 +157,7 @@ func timeSpan(d time.Duration) string {
 }
 
 func (p project) fetchBuild(ctx context.Context, id int) (wireBuild, error) {
-	w, err := httpx.GetJSON(ctx, p.client.api, p.route(fmt.Sprint("build/builds/", id), nil), func(w wireBuild) time.Duration {
+	w, err := getJSON(ctx, p.client, p.route(fmt.Sprint("build/builds/", id), nil), func(w wireBuild) time.Duration {
 		switch {
 		case w.ID == 0:
 			return 0

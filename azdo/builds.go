@@ -82,10 +82,11 @@ func (c *Client) Builds(ctx context.Context, opts *BuildsOptions) (*List[BuildSu
 		return nil, err
 	}
 	listed, err := pageByToken[wireBuild](ctx, c, func(query url.Values) string { return p.route("build/builds", query) }, query, top, 2*whileRunning)
+	isCut, err := acceptStart(listed, err)
 	if err != nil {
 		return nil, err
 	}
-	list := listOf(ctx, listed, top, "builds", p.summarizeBuild)
+	list := listOf(ctx, listed, top, "builds", p.summarizeBuild).noteCut(isCut)
 	var repositories []string
 	for _, b := range list.Results {
 		repositories = append(repositories, b.Repository)

@@ -35,10 +35,11 @@ func (c *Client) Changes(ctx context.Context, build string, opts *ListOptions) (
 		return nil, err
 	}
 	changes, err := pageByToken[wireChange](ctx, c, s.address(s.part("changes")), url.Values{}, top, s.lifetime())
+	isCut, err := acceptStart(changes, err)
 	if err != nil {
 		return nil, err
 	}
 	return listOf(ctx, changes, top, "changes", func(w wireChange) Change {
 		return Change{ID: shown(w.ID), Message: shown(w.Message), Author: w.Author.identity(), Timestamp: w.Timestamp.Time, URL: link(w.DisplayURI)}
-	}), nil
+	}).noteCut(isCut), nil
 }

@@ -57,7 +57,8 @@ var (
 // anonymously, with no cache.
 type Options struct {
 	// BaseURL replaces https://dev.azure.com. Every request for a build goes
-	// there, whatever host a pasted URL names.
+	// there, whatever host a pasted URL names. That of an Azure DevOps Server may end
+	// in a collection or a project, as https://host/tfs/DefaultCollection/Project does.
 	BaseURL string
 	// TestsURL replaces https://vstmr.dev.azure.com. If only BaseURL is set, that serves for both.
 	TestsURL string
@@ -74,24 +75,29 @@ type Options struct {
 
 // Client reads one Azure DevOps service. It is safe for concurrent use.
 type Client struct {
-	api            *httpx.Client
-	testsBase      *url.URL
-	tokenSource    func(context.Context) (Token, error)
-	searchDisabled bool
-	org, project   string // as given to In
+	api             *httpx.Client
+	base, testsBase *url.URL
+	versions        *versions
+	tokenSource     func(context.Context) (Token, error)
+	searchDisabled  bool
+	org, project    string // as given to In, or in the base URL
 }
 
 // New returns a client. It makes no request, and opts may be nil.
 func New(opts *Options) (*Client, error) {
 	opts = cmp.Or(opts, &Options{})
 	c := &Client{tokenSource: opts.Token, searchDisabled: opts.DisableFileSearch}
+	c.versions = &versions{inPreview: map[string]bool{}}
 	var err error
-	if c.testsBase, err = httpx.ParseBase("Azure DevOps", cmp.Or(opts.TestsURL, opts.BaseURL, publicTestsURL)); err != nil {
+	if c.base, c.org, c.project, err = splitBase(cmp.Or(opts.BaseURL, publicBaseURL)); err != nil {
+		return nil, err
+	}
+	if c.testsBase, _, _, err = splitBase(cmp.Or(opts.TestsURL, opts.BaseURL, publicTestsURL)); err != nil {
 		return nil, err
 	}
 	c.api, err = httpx.New(httpx.Config{
 		Service:    "Azure DevOps",
-		BaseURL:    cmp.Or(opts.BaseURL, publicBaseURL),
+		BaseURL:    c.base.String(),
 		Credential: c.credential,
 		IsOwn:      c.isOwn,
 		// Without this, a refusal is a redirect to a page.
@@ -102,6 +108,8 @@ func New(opts *Options) (*Client, error) {
 		NotFound:         notFoundRemedy,
 		CheckRedirect:    refuseSignInRedirect,
 		CheckAnswer:      refuseSignInAnswer,
+		Explain:          c.versions.learn,
+		RetryBare429:     true,
 		NextPage:         func(h http.Header) string { return h.Get("X-Ms-Continuationtoken") },
 		Cache:            opts.Cache,
 		Transport:        opts.Transport,
@@ -151,15 +159,15 @@ type project struct {
 	org, name string
 }
 
-func (p project) path() string { return "/" + httpx.Segment(p.org) + "/" + httpx.Segment(p.name) }
+func (p project) path() string { return p.pathUnder(p.client.base) }
 
 func (p project) route(path string, query url.Values) string {
-	return p.client.api.URL(p.path()+"/_apis/"+path+"?"+withVersion(query, "7.1"), nil)
+	return p.client.api.URL(p.path()+"/_apis/"+path+"?"+withVersion(query, apiVersion), nil)
 }
 
 // testsRoute is for the second host, which refuses the plain version.
 func (p project) testsRoute(path string, query url.Values) string {
-	return p.client.testsBase.String() + p.path() + "/_apis/testresults/" + path + "?" + withVersion(query, "7.1-preview.1")
+	return p.client.testsBase.String() + p.pathUnder(p.client.testsBase) + "/_apis/testresults/" + path + "?" + withVersion(query, apiVersion+"-preview.1")
 }
 
 func withVersion(query url.Values, version string) string {

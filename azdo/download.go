@@ -43,7 +43,7 @@ func (c *Client) download(ctx context.Context, address, name, accept string, opt
 		}
 	})
 	streamOpts.Accept = accept
-	stream, err := c.api.Open(ctx, address, streamOpts)
+	stream, err := c.open(ctx, address, streamOpts)
 	if err != nil {
 		return nil, err
 	}

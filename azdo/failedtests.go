@@ -32,29 +32,21 @@ type FailedTests struct {
 func (s *Snapshot) FailedTests(ctx context.Context) (*FailedTests, error) {
 	runs, err := s.listRuns(ctx)
 	var results []wireResult
-	failed := &FailedTests{Runs: map[int]TestRun{}}
+	failed := &FailedTests{}
 	if err == nil && len(runs) > 0 {
 		results, failed.Gaps, err = s.failuresByRun(ctx, runs)
 	}
 	if worthSecondHost(ctx, err) {
 		var secondErr error
-		if results, secondErr = s.listByBuild(ctx, failedOutcomes); secondErr != nil {
-			return nil, err
+		if failed, secondErr = s.FindFailures(ctx, func(string) bool { return true }); secondErr != nil {
+			return nil, cmp.Or(ctx.Err(), err)
 		}
-		failed.Gaps = []string{fmt.Sprintf("Failed tests were taken from the list of the whole build, which does not tell attempts apart, since the test runs could not be read: %v.", err)}
+		const gap = "Failed tests were taken from the list of the whole build, which %s and does not tell attempts apart, since the test runs could not be read: %v."
+		failed.Gaps = slices.Insert(failed.Gaps, 0, fmt.Sprintf(gap, byBuildLimit, err))
 	} else if err != nil {
 		return nil, err
-	}
-	note, err := s.addDetails(ctx, results)
-	if err != nil {
+	} else if err := s.addFailures(ctx, failed, results); err != nil {
 		return nil, err
-	}
-	if note != "" {
-		failed.Gaps = append(failed.Gaps, note)
-	}
-	for _, w := range results {
-		failed.Results = append(failed.Results, w.describe())
-		failed.Runs[w.runID()] = TestRun{ID: w.runID(), Name: cmp.Or(shown(w.TestRun.Name), failed.Runs[w.runID()].Name)}
 	}
 	for _, run := range runs {
 		failed.AllRuns = append(failed.AllRuns, run.describe())
@@ -63,6 +55,20 @@ func (s *Snapshot) FailedTests(ctx context.Context) (*FailedTests, error) {
 		}
 	}
 	return failed, nil
+}
+
+// addFailures reads what a list has left out of its results, and adds them.
+func (s *Snapshot) addFailures(ctx context.Context, failed *FailedTests, results []wireResult) error {
+	note, err := s.addDetails(ctx, results)
+	if note != "" {
+		failed.Gaps = append(failed.Gaps, note)
+	}
+	failed.Runs = map[int]TestRun{}
+	for _, w := range results {
+		failed.Results = append(failed.Results, w.describe()...)
+		failed.Runs[w.runID()] = TestRun{ID: w.runID(), Name: cmp.Or(shown(w.TestRun.Name), failed.Runs[w.runID()].Name)}
+	}
+	return err
 }
 
 // failuresByRun fails only if no run's results can be read.
@@ -97,12 +103,12 @@ func (s *Snapshot) runsWithFailures(ctx context.Context, runs []wireRun) (named 
 	if !slices.ContainsFunc(runs, func(w wireRun) bool { return w.UnanalyzedTests == 0 }) {
 		return nil, false
 	}
-	results, err := s.listByBuild(ctx, failedOutcomes)
+	results, isCut, err := s.listByBuild(ctx)
 	named = map[int]bool{}
 	for _, w := range results {
 		named[w.runID()] = true
 	}
-	return named, err == nil
+	return named, err == nil && !isCut
 }
 
 // chooseRuns picks those that may hold failures.
@@ -120,8 +126,7 @@ func (s *Snapshot) chooseRuns(ctx context.Context, runs []wireRun) (chosen []wir
 		}
 	}
 	checked := append(unaccounted, clean...)
-	if unread = max(len(chosen)-maxRunsRead, 0); !known {
-		unread += max(len(unaccounted)-maxRunsChecked, 0)
-	}
+	// The second host does not clear an unaccounted run, since it lists no timeouts or errors.
+	unread = max(len(chosen)-maxRunsRead, 0) + max(len(unaccounted)-maxRunsChecked, 0)
 	return append(chosen[:min(len(chosen), maxRunsRead)], checked[:min(len(checked), maxRunsChecked)]...), unread
 }

@@ -19,16 +19,20 @@ func (s *Snapshot) Siblings(ctx context.Context, branch string) ([]*Snapshot, er
 // Runs returns all of the build's test runs, with their failed counts as they are listed.
 func (s *Snapshot) Runs(ctx context.Context) ([]TestRun, error) {
 	listed, err := s.listRuns(ctx)
+	if err != nil {
+		return nil, err
+	}
 	runs := make([]TestRun, len(listed))
 	for i, w := range listed {
 		runs[i] = w.describe()
 	}
-	return runs, err
+	return runs, nil
 }
 
 // FindResults returns the results of a run whose test's name is wanted. No
 // route finds a test by name, so of a run of 1,000 tests or more only those that
-// did not pass are looked at, and withPassed is false.
+// did not pass are looked at, and withPassed is false. Of a theory that failed, it
+// returns every row that was published.
 func (s *Snapshot) FindResults(ctx context.Context, run TestRun, wanted func(name string) bool) (results []TestResult, withPassed bool, err error) {
 	const maxListed = 5 * maxPageSize
 	asked := slices.Concat(failedOutcomes, []string{"NotExecuted"})
@@ -42,11 +46,11 @@ func (s *Snapshot) FindResults(ctx context.Context, run TestRun, wanted func(nam
 		return nil, false, fmt.Errorf("the run %s has too many results that did not pass", run.Name)
 	}
 	// A publisher may count its passes and not list them.
-	withPassed = withPassed && (run.PassedTests == 0 || slices.ContainsFunc(listed, func(w wireResult) bool { return w.hasOutcome([]string{"Passed"}) }))
-	listed = slices.DeleteFunc(listed, func(w wireResult) bool { return !wanted(cmp.Or(w.AutomatedTestName, w.TestCaseTitle)) })
+	withPassed = withPassed && (run.PassedTests == 0 || slices.ContainsFunc(listed, wireResult.passed))
+	listed = slices.DeleteFunc(listed, func(w wireResult) bool { return !wanted(w.name()) })
 	_, err = s.addDetails(ctx, listed)
 	for _, w := range listed {
-		results = append(results, w.describe())
+		results = append(results, w.describeRows()...)
 	}
 	return results, withPassed, err
 }

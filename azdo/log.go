@@ -114,7 +114,7 @@ func asNumbered(r io.Reader) io.Reader {
 type wireLog struct{ ID, LineCount wireNumber }
 
 func (s *Snapshot) listLogs(ctx context.Context) ([]wireLog, error) {
-	list, err := httpx.GetJSON(ctx, s.client.api, s.address(s.part("logs"))(nil), followsBuild[wireList[wireLog]](s))
+	list, err := getJSON(ctx, s.client, s.address(s.part("logs"))(nil), followsBuild[wireList[wireLog]](s))
 	return list.Value, err
 }
 

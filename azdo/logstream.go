@@ -145,7 +145,7 @@ func (s *Snapshot) fetchLines(ctx context.Context, id, start int) (*httpx.Stream
 	if start > 0 {
 		query.Set("startLine", strconv.Itoa(start))
 	}
-	stream, err := s.client.api.Open(ctx, s.route(s.part("logs/"+strconv.Itoa(id)), query), httpx.StreamOptions{Accept: "text/plain"})
+	stream, err := s.client.open(ctx, s.route(s.part("logs/"+strconv.Itoa(id)), query), httpx.StreamOptions{Accept: "text/plain"})
 	if err != nil || !strings.HasPrefix(stream.ContentType, "application/json") {
 		return stream, err
 	}

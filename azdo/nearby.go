@@ -37,11 +37,14 @@ func (s *Snapshot) others(ctx context.Context, opts NearbyOptions, most int) (ot
 		query.Set("maxTime", opts.Until.UTC().Format(time.RFC3339))
 	}
 	listed, err := pageByToken[wireBuild](ctx, s.client, func(query url.Values) string { return s.route("build/builds", query) }, query, most-1, finishedBuild)
+	if err != nil {
+		return nil, err
+	}
 	for _, w := range listed {
 		isOfPipeline := opts.AnyPipeline || int(w.Definition.ID) == s.Build.DefinitionID
 		if int(w.ID) != s.Build.ID && isOfPipeline && (opts.Branch == "" || w.SourceBranch == opts.Branch) {
 			others = append(others, s.snapshotOf(w, Ref{Build: int(w.ID)}))
 		}
 	}
-	return others, err
+	return others, nil
 }

@@ -56,7 +56,8 @@ type Record struct {
 	ErrorCount   int     `json:"errorCount,omitempty"`
 	WarningCount int     `json:"warningCount,omitempty"`
 	WorkerName   string  `json:"workerName,omitempty"`
-	// Identifier, such as Build.linux_x64.__default, is the same in every attempt.
+	// Identifier is the same in every attempt. A job's is Stage.Phase.Job, such as
+	// Build.linux_x64.__default, or only Phase.Job in a pipeline without stages.
 	Identifier       string    `json:"identifier,omitempty"`
 	Attempt          int       `json:"attempt,omitempty"`
 	PreviousAttempts []Attempt `json:"previousAttempts,omitempty"`
@@ -115,7 +116,7 @@ func (s *Snapshot) AttemptRecords(ctx context.Context, timelineID string) ([]Rec
 }
 
 func (s *Snapshot) timeline(ctx context.Context, part string) (id string, records []Record, err error) {
-	w, err := httpx.GetJSON(ctx, s.client.api, s.address(s.part(part))(nil), followsBuild[wireTimeline](s))
+	w, err := getJSON(ctx, s.client, s.address(s.part(part))(nil), followsBuild[wireTimeline](s))
 	if err != nil {
 		return "", nil, err
 	}

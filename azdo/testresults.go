@@ -13,7 +13,7 @@ import (
 
 	"github.com/hlx-ci/hlx/internal/english"
 	"github.com/hlx-ci/hlx/internal/fault"
-	"github.com/hlx-ci/hlx/internal/httpx"
+	"github.com/hlx-ci/hlx/internal/lists"
 	"github.com/hlx-ci/hlx/internal/logtext"
 	"github.com/hlx-ci/hlx/internal/parallel"
 )
@@ -33,6 +33,7 @@ type wireResult struct {
 	Outcome, TestCaseTitle, AutomatedTestName      string
 	ErrorMessage, StackTrace                       string
 	Comment, AutomatedTestStorage, ResultGroupType string
+	DisplayName                                    string // of a child
 	DurationInMs                                   float64
 	SubResults                                     []wireResult
 	TestRun                                        struct {
@@ -51,35 +52,23 @@ func (w wireResult) hasOutcome(wanted []string) bool {
 	return ok
 }
 
-// failure returns the result itself or, if only a child has a message, the last failed one that has.
-func (w wireResult) failure() wireResult {
-	for _, child := range slices.Backward(w.SubResults) {
-		if failure := child.failure(); w.ErrorMessage == "" && child.hasOutcome(failedOutcomes) && failure.ErrorMessage != "" {
-			return failure
-		}
-	}
-	return w
-}
-
-func (w wireResult) lacksDetail() bool {
-	_, group := canonical(w.ResultGroupType, []string{"dataDriven", "rerun", "orderedTest", "generic"})
-	return w.hasOutcome(failedOutcomes) && (w.shallow || (group && w.failure().ErrorMessage == "") || (w.isRerun() && w.SubResults == nil))
-}
-
-func (w wireResult) isRerun() bool { return strings.EqualFold(w.ResultGroupType, "rerun") }
-
-// TestResult is the outcome of one test. A theory or a rerun test is one result.
+// TestResult is the outcome of one test. A test that was run again is one result.
+// Each failed row of a theory is one too, with the id and the duration of the whole theory.
 type TestResult struct {
-	ID                int     `json:"id"` // unique only within its run
-	RunID             int     `json:"runId"`
-	TestCaseTitle     string  `json:"testCaseTitle"`
-	AutomatedTestName string  `json:"automatedTestName,omitempty"`
-	Outcome           string  `json:"outcome"`
-	DurationInMs      float64 `json:"durationInMs"`
-	ErrorMessage      string  `json:"errorMessage,omitempty"`
-	StackTrace        string  `json:"stackTrace,omitempty"`
+	ID                int    `json:"id"` // unique only within its run
+	RunID             int    `json:"runId"`
+	TestCaseTitle     string `json:"testCaseTitle"`
+	AutomatedTestName string `json:"automatedTestName,omitempty"`
+	// Row is the test's whole name with the row's arguments, if this is a row of a theory.
+	Row          string  `json:"row,omitempty"`
+	Outcome      string  `json:"outcome"`
+	DurationInMs float64 `json:"durationInMs"`
+	ErrorMessage string  `json:"errorMessage,omitempty"`
+	StackTrace   string  `json:"stackTrace,omitempty"`
 	// PassedOnRerun is true of a failed test that passed in one of its tries.
 	PassedOnRerun bool `json:"passedOnRerun,omitempty"`
+	// Incomplete is true of a failure whose message, rows or tries were not read. It may stand for several failures.
+	Incomplete bool `json:"incomplete,omitempty"`
 	// HelixJobID and HelixWorkItem say where the test ran, if that was on Helix.
 	HelixJobID    string `json:"helixJobId,omitempty"`
 	HelixWorkItem string `json:"helixWorkItem,omitempty"`
@@ -88,22 +77,30 @@ type TestResult struct {
 // Failed is true of every kind of failure.
 func (r TestResult) Failed() bool { return slices.Contains(failedOutcomes, r.Outcome) }
 
-func (w wireResult) describe() TestResult {
+// describe leaves out the rows of a failed theory that did not fail.
+func (w wireResult) describe() []TestResult {
+	return lists.Keep(w.describeRows(), func(r TestResult) bool { return r.Failed() || !w.failed() })
+}
+
+func (w wireResult) describeRows() (results []TestResult) {
 	const maxMessageBytes, maxStackBytes = 2000, 4000
 	var helix struct{ HelixJobID, HelixWorkItemName string }
 	// Neither need be JSON. The Helix job monitor uses the second.
 	for _, text := range []string{w.AutomatedTestStorage, w.Comment} {
 		_ = json.Unmarshal([]byte(text), &helix)
 	}
-	failure := w.failure()
-	return TestResult{
-		ID: int(w.ID), RunID: w.runID(), TestCaseTitle: shown(w.TestCaseTitle), AutomatedTestName: shown(w.AutomatedTestName),
-		Outcome: spell(w.Outcome, outcomes), DurationInMs: w.DurationInMs,
-		PassedOnRerun: w.isRerun() && w.hasOutcome(failedOutcomes) && slices.ContainsFunc(w.SubResults, func(try wireResult) bool { return try.hasOutcome([]string{"Passed"}) }),
-		ErrorMessage:  logtext.Cut(logtext.Clean(failure.ErrorMessage), maxMessageBytes),
-		StackTrace:    logtext.Cut(logtext.Clean(failure.StackTrace), maxStackBytes),
-		HelixJobID:    strings.ToLower(shown(helix.HelixJobID)), HelixWorkItem: shown(helix.HelixWorkItemName),
+	for _, r := range w.namedRows() {
+		result := TestResult{
+			ID: int(w.ID), RunID: w.runID(), TestCaseTitle: shown(w.TestCaseTitle), AutomatedTestName: shown(w.AutomatedTestName),
+			Row: shown(r.name), Outcome: spell(r.outcome, outcomes), DurationInMs: w.DurationInMs, Incomplete: w.isIncomplete(),
+			ErrorMessage: logtext.Cut(logtext.Clean(r.message), maxMessageBytes),
+			StackTrace:   logtext.Cut(logtext.Clean(r.stack), maxStackBytes),
+			HelixJobID:   strings.ToLower(shown(helix.HelixJobID)), HelixWorkItem: shown(helix.HelixWorkItemName),
+		}
+		result.PassedOnRerun = r.passedOnRerun && result.Failed()
+		results = append(results, result)
 	}
+	return results
 }
 
 // TestResultsOptions adjusts [Client.TestResults].
@@ -142,25 +139,27 @@ func (c *Client) TestResults(ctx context.Context, build string, run int, opts *T
 		}
 	}
 	results, err := s.listResults(ctx, listed, wanted, top)
-	var note string
+	isCut, err := acceptStart(results, err)
 	if errors.Is(err, ErrUnauthorized) {
-		all, secondErr := s.listByBuild(ctx, wanted)
-		if secondErr != nil {
-			return nil, err
-		}
-		results, err = slices.DeleteFunc(all, func(w wireResult) bool { return w.runID() != run }), nil
-		note = "The run itself needs sign-in, so its results were taken from the list of the whole build."
+		return s.resultsFromSecondHost(ctx, run, wanted, top, err)
+	} else if err != nil {
+		return nil, err
 	}
+	list, err := s.listOfResults(ctx, results, top)
 	if err != nil {
 		return nil, err
 	}
-	lacking, err := s.addDetails(ctx, results[:min(len(results), top)])
+	return list.noteCut(isCut), nil
+}
+
+func (s *Snapshot) listOfResults(ctx context.Context, listed []wireResult, top int) (*List[TestResult], error) {
+	note, err := s.addDetails(ctx, lists.First(listed, top))
 	if err != nil {
 		return nil, err
 	}
-	list := listOf(ctx, results, top, "results", wireResult.describe)
+	results := slices.Concat(lists.Map(lists.First(listed, top+1), wireResult.describe)...)
+	list := listOf(ctx, results, top, "results", func(r TestResult) TestResult { return r })
 	list.addNote(note)
-	list.addNote(lacking)
 	return list, nil
 }
 
@@ -173,23 +172,13 @@ func (s *Snapshot) listResults(ctx context.Context, run wireRun, wanted []string
 	return slices.DeleteFunc(results, func(w wireResult) bool { return !w.hasOutcome(wanted) }), err
 }
 
-// listByBuild asks the second host, which may answer a caller whom the test routes refuse.
-func (s *Snapshot) listByBuild(ctx context.Context, wanted []string) ([]wireResult, error) {
-	query := url.Values{"buildId": {fmt.Sprint(s.ref.Build)}, "outcomes": {strings.Join(wanted, ",")}}
-	results, err := pageByToken[wireResult](ctx, s.client, s.testsAddress("resultsbybuild"), query, maxTop, s.lifetime())
-	for i := range results {
-		results[i].shallow = true
-	}
-	return slices.DeleteFunc(results, func(w wireResult) bool { return !w.hasOutcome(wanted) }), err
-}
-
-// addDetails fetches the messages that a list left out, for each test once
+// addDetails fetches the messages, rows and tries that a list left out, for each test once
 // before any test twice. The note counts the results that still lack theirs.
 func (s *Snapshot) addDetails(ctx context.Context, results []wireResult) (note string, err error) {
 	var lacking []*wireResult
 	turn, seen := map[*wireResult]int{}, map[string]int{}
 	for i := range results {
-		if w := &results[i]; w.lacksDetail() {
+		if w := &results[i]; w.isIncomplete() || w.lacksMessage() {
 			lacking, turn[w] = append(lacking, w), seen[w.AutomatedTestName]
 			seen[w.AutomatedTestName]++
 		}
@@ -199,23 +188,29 @@ func (s *Snapshot) addDetails(ctx context.Context, results []wireResult) (note s
 		path := fmt.Sprintf("runs/%d/results/%d", w.runID(), w.ID)
 		withChildren := url.Values{"detailsToInclude": {"subResults"}}
 		if !w.shallow {
-			return httpx.GetJSON(ctx, s.client.api, s.address("test/"+path)(withChildren), followsBuild[wireResult](s))
+			return getJSON(ctx, s.client, s.address("test/"+path)(withChildren), followsBuild[wireResult](s))
 		}
-		return httpx.GetJSON(ctx, s.client.api, s.testsAddress(path)(nil), followsBuild[wireResult](s))
+		return getJSON(ctx, s.client, s.testsAddress(path)(withChildren), followsBuild[wireResult](s))
 	})
-	left, why := len(lacking), fmt.Sprintf("each costs a request, and at most %d are made", maxDetailed)
+	why := "Azure DevOps did not send them"
+	if len(lacking) > maxDetailed {
+		why = fmt.Sprintf("each costs a request, and at most %d are made", maxDetailed)
+	}
+	filled := 0
 	for i, outcome := range fetched {
+		full := outcome.Value
 		if outcome.Err != nil {
 			why = outcome.Err.Error()
-		}
-		if full := outcome.Value; outcome.Err == nil && full.Outcome != "" {
+		} else if full.Outcome != "" {
 			full.ID, full.RunID = lacking[i].ID, wireNumber(lacking[i].runID())
 			*lacking[i] = full
-			left--
+			if !full.isIncomplete() {
+				filled++
+			}
 		}
 	}
-	if left > 0 {
-		note = fmt.Sprintf("The message of %s was not read: %s.", english.Count(left, "failed test"), why)
+	if left := len(lacking) - filled; left > 0 {
+		note = fmt.Sprintf("The messages or rows of %s were not read: %s.", english.Count(left, "failed test"), why)
 	}
 	return note, err
 }

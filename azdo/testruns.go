@@ -14,6 +14,10 @@ import (
 	"github.com/hlx-ci/hlx/internal/parallel"
 )
 
+const maxRunsListed = 10_000
+
+var runStates = []string{"Unspecified", "NotStarted", "InProgress", "Waiting", "Completed", "Aborted", "NeedsInvestigation"}
+
 type wireRun struct {
 	ID                                                           wireNumber
 	Name, State, PostProcessState                                string
@@ -54,7 +58,7 @@ type TestRun struct {
 	CompletedDate      time.Time          `json:"completedDate,omitzero"`
 	BuildConfiguration BuildConfiguration `json:"buildConfiguration,omitzero"`
 	// Stage, Phase and Job are the parts of the publishing job's [Record.Identifier]
-	// that are known. Runs of earlier attempts stay listed.
+	// that are known. In a pipeline without stages, Stage is "__default". Runs of earlier attempts stay listed.
 	Stage   string `json:"stage,omitempty"`
 	Phase   string `json:"phase,omitempty"`
 	Job     string `json:"job,omitempty"`
@@ -70,7 +74,7 @@ type BuildConfiguration struct {
 func (w wireRun) describe() TestRun {
 	from := w.PipelineReference
 	return TestRun{
-		ID: int(w.ID), Name: shown(w.Name), State: shown(w.State),
+		ID: int(w.ID), Name: shown(w.Name), State: spell(w.State, runStates),
 		TotalTests: int(w.TotalTests), PassedTests: int(w.PassedTests), FailedTests: int(w.UnanalyzedTests),
 		StartedDate: w.StartedDate.Time, CompletedDate: w.CompletedDate.Time,
 		BuildConfiguration: BuildConfiguration{shown(w.BuildConfiguration.Platform), shown(w.BuildConfiguration.Flavor)},
@@ -81,12 +85,13 @@ func (w wireRun) describe() TestRun {
 
 func (s *Snapshot) listRuns(ctx context.Context) ([]wireRun, error) {
 	query := url.Values{"buildUri": {fmt.Sprint("vstfs:///Build/Build/", s.ref.Build)}, "includeRunDetails": {"true"}}
-	return pageBySkip(ctx, s.client, s.address("test/runs"), query, maxTop, func(page wireList[wireRun]) time.Duration {
+	runs, err := pageBySkip(ctx, s.client, s.address("test/runs"), query, maxRunsListed, func(page wireList[wireRun]) time.Duration {
 		if slices.ContainsFunc(page.Value, func(w wireRun) bool { return !w.settled() }) {
 			return whileRunning
 		}
 		return s.lifetime()
 	})
+	return allOf(runs, maxRunsListed, err)
 }
 
 func (s *Snapshot) lifetimeOf(run wireRun) time.Duration {
@@ -94,11 +99,6 @@ func (s *Snapshot) lifetimeOf(run wireRun) time.Duration {
 		return whileRunning
 	}
 	return s.lifetime()
-}
-
-// worthSecondHost is true of a failure of the test routes that the other host may not share.
-func worthSecondHost(ctx context.Context, err error) bool {
-	return err != nil && ctx.Err() == nil && !errors.Is(err, ErrRateLimited) && !errors.Is(err, ErrInvalidInput)
 }
 
 // TestRuns lists a build's test runs, those with failures first; by default 50.
@@ -112,6 +112,7 @@ func (c *Client) TestRuns(ctx context.Context, build string, opts *ListOptions) 
 		return nil, err
 	}
 	runs, err := s.listRuns(ctx)
+	isCut, err := acceptStart(runs, err)
 	if errors.Is(err, ErrUnauthorized) {
 		return s.runsFromSecondHost(ctx, top, err)
 	} else if err != nil {
@@ -124,7 +125,7 @@ func (c *Client) TestRuns(ctx context.Context, build string, opts *ListOptions) 
 	slices.SortStableFunc(runs, func(a, b wireRun) int { return cmp.Compare(min(b.UnanalyzedTests, 1), min(a.UnanalyzedTests, 1)) })
 	list := listOf(ctx, runs, top, "test runs", wireRun.describe)
 	list.addNote(note)
-	return list, nil
+	return list.noteCut(isCut), nil
 }
 
 // recount corrects the failed counts that cannot be taken at their word.
@@ -146,22 +147,4 @@ func (s *Snapshot) recount(ctx context.Context, runs []wireRun) (note string, er
 		note = fmt.Sprintf("The failed count of %s could not be checked, and may be too low: ask for a run's results.", english.Count(unchecked, "run"))
 	}
 	return note, err
-}
-
-func (s *Snapshot) runsFromSecondHost(ctx context.Context, top int, refusal error) (*List[TestRun], error) {
-	results, err := s.listByBuild(ctx, failedOutcomes)
-	if err != nil {
-		return nil, cmp.Or(ctx.Err(), refusal)
-	}
-	var runs []TestRun
-	for _, result := range results {
-		at := slices.IndexFunc(runs, func(run TestRun) bool { return run.ID == result.runID() })
-		if at < 0 {
-			at, runs = len(runs), append(runs, TestRun{ID: result.runID()})
-		}
-		runs[at].FailedTests++
-	}
-	list := listOf(ctx, runs, top, "test runs", func(run TestRun) TestRun { return run })
-	list.addNote("Listing test runs needs sign-in, so these are only the runs with failures, and only their failed counts are known. " + signInRemedy + ".")
-	return list, nil
 }

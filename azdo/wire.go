@@ -1,13 +1,8 @@
 package azdo
 
 import (
-	"context"
-	"fmt"
-	"maps"
-	"net/url"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/hlx-ci/hlx/internal/httpx"
 	"github.com/hlx-ci/hlx/internal/logtext"
@@ -66,49 +61,4 @@ func link(address string) string {
 	}
 	u.User = nil
 	return shown(u.String())
-}
-
-// A server that never ends a list is given up on.
-const maxPages = 200
-
-// pageByToken follows the continuation header until it has more than want entries, or all.
-func pageByToken[T any](ctx context.Context, c *Client, address func(url.Values) string, query url.Values, want int, lifetime time.Duration) ([]T, error) {
-	query = maps.Clone(query)
-	query.Set("$top", strconv.Itoa(min(want+1, maxPageSize)))
-	var all []T
-	for range maxPages {
-		page, next, err := httpx.GetPage(ctx, c.api, address(query), func(wireList[T]) time.Duration { return lifetime })
-		if err != nil {
-			return nil, err
-		}
-		if all = append(all, page.Value...); next == "" || len(all) > want {
-			return all, nil
-		}
-		if next == query.Get("continuationToken") {
-			break
-		}
-		query.Set("continuationToken", next)
-	}
-	return nil, errEndless
-}
-
-const maxPageSize = 1000
-
-var errEndless = fmt.Errorf("the list from Azure DevOps repeats a page or has more than %d: narrow the query", maxPages)
-
-// pageBySkip is pageByToken for the test routes, which end a list with a short page.
-func pageBySkip[T any](ctx context.Context, c *Client, address func(url.Values) string, query url.Values, want int, lifetime func(wireList[T]) time.Duration) ([]T, error) {
-	query = maps.Clone(query)
-	var all []T
-	for size := min(want+1, maxPageSize); ; {
-		query.Set("$top", strconv.Itoa(size))
-		query.Set("$skip", strconv.Itoa(len(all)))
-		page, err := httpx.GetJSON(ctx, c.api, address(query), lifetime)
-		if err != nil {
-			return nil, err
-		}
-		if all = append(all, page.Value...); len(page.Value) < size || len(all) > want {
-			return all, nil
-		}
-	}
 }

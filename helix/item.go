@@ -52,11 +52,13 @@ func (w wireItem) stateIs(states ...string) bool {
 
 func (w wireItem) judge() verdict {
 	switch {
+	case w.ExitCode == nil && w.stateIs("passed"):
+		return passed
 	case w.ExitCode == nil && !w.stateIs("finished", "failed", "timedout"):
 		return inProgress
 	case w.ExitCode == nil || *w.ExitCode != 0:
 		return failed
-	case w.stateIs("finished"):
+	case w.stateIs("finished", "passed"):
 		return passed
 	case w.stateIs("unscheduled", "waiting", "running"):
 		return inProgress

@@ -33,6 +33,17 @@ func TestStatusSortsEveryState(t *testing.T) {
 	}
 }
 
+func TestItemInTheStatePassed(t *testing.T) {
+	server := serve(t, fake.Job{ID: jobID, Items: []fake.Item{
+		{Name: "zero", SaysPassed: true}, {Name: "bare", State: "PASSED"}, {Name: "red", SaysPassed: true, Exit: 1, Console: failedTest},
+	}})
+	client := connect(t, server, helix.Options{})
+	expect.Equal(t, fmt.Sprint(expect.Must(client.Status(t.Context(), jobID, all)).Counts), "{3 1 2 0 true}")
+	for name, want := range map[string]classify.Category{"zero": "", "bare": "", "red": classify.TestFailure} {
+		expect.Equal(t, expect.Must(client.WorkItem(t.Context(), jobID, name)).FailureCategory, want)
+	}
+}
+
 func TestStatusMakesNoRequestForAPassedItem(t *testing.T) {
 	job := fake.Job{ID: jobID}
 	for i := range 2000 {

@@ -53,7 +53,7 @@ func renderTestRuns(v *view, list *azdo.List[azdo.TestRun]) {
 
 func renderBuildResults(v *view, list *azdo.List[azdo.TestResult]) {
 	for _, r := range list.Results {
-		v.heading(outcome(v, r.Outcome, "") + "  " + v.Bold(cell(cmp.Or(r.AutomatedTestName, r.TestCaseTitle))) + v.Dim(fmt.Sprintf("  result %d", r.ID)))
+		v.heading(outcome(v, r.Outcome, "") + "  " + v.Bold(cell(cmp.Or(r.Row, r.AutomatedTestName, r.TestCaseTitle))) + v.Dim(fmt.Sprintf("  result %d", r.ID)))
 		v.quote("  ", r.ErrorMessage, 10)
 		v.quote("  ", r.StackTrace, 4)
 		if r.HelixJobID != "" {

@@ -22,6 +22,7 @@ type Build struct {
 	Changed            string // its lastChangedDate
 	Invalid            string // an error of its YAML
 	Private            bool
+	NoStages           bool // its pipeline has no "stages:"
 
 	Legs      []Leg // with none, the timeline answers 204
 	Runs      []Run
@@ -64,6 +65,9 @@ type Quirks struct {
 	RunsNeedToken  bool
 	TestsNeedToken bool   // on the second host too
 	Refusal        string // "redirect" or "203", in place of 401
+	// NewestVersion, such as "6.0", makes it an Azure DevOps Server that refuses any later one.
+	NewestVersion string
+	InPreview     string // a part of the paths that want "-preview"
 }
 
 // AzDO is the Azure DevOps API, its second host for test results, and its host of artifacts.
@@ -108,7 +112,10 @@ func NewAzDO(builds ...Build) *AzDO {
 		api.HandleFunc(root+path, a.guard("7.1", route))
 	}
 	tests.HandleFunc(root+"testresults/resultsbybuild", a.guard("7.1-preview.1", azdoRoute{a.withBuild(serveResultsByBuild), "buildId outcomes $top continuationToken"}))
-	tests.HandleFunc(root+"testresults/runs/{run}/results/{result}", a.guard("7.1-preview.1", azdoRoute{a.withRun(serveResult), ""}))
+	tests.HandleFunc(root+"testresults/runs/{run}/results/{result}", a.guard("7.1-preview.1", azdoRoute{a.withRun(serveResult), "detailsToInclude"}))
+	for _, path := range []string{"attachments", "attachments/{file}"} {
+		tests.HandleFunc(root+"testresults/runs/{run}/results/{result}/"+path, a.guard("7.1-preview.1", azdoRoute{a.withRun(serveAttachments), ""}))
+	}
 	for _, mux := range []*http.ServeMux{api, tests} {
 		mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
 			azdoError(w, http.StatusBadRequest, "RouteException", "No such route.")
@@ -157,8 +164,9 @@ func writeList[T any](w http.ResponseWriter, entries []T, text func(T) string) {
 // guard checks what all routes share: version, parameters and token.
 func (a *AzDO) guard(version string, route azdoRoute) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Query().Get("api-version") != version {
-			azdoError(w, http.StatusBadRequest, "VssInvalidPreviewVersionException", "This route has another version.")
+		_, quirks := a.current()
+		if kind, message := quirks.refuseVersion(r, version); kind != "" {
+			azdoError(w, http.StatusBadRequest, kind, message)
 			return
 		}
 		for name := range r.URL.Query() {
@@ -167,7 +175,6 @@ func (a *AzDO) guard(version string, route azdoRoute) http.HandlerFunc {
 				return
 			}
 		}
-		_, quirks := a.current()
 		needsToken := (quirks.RunsNeedToken && strings.Contains(r.URL.Path, "/_apis/test/")) || (quirks.TestsNeedToken && strings.Contains(r.URL.Path, "/_apis/test"))
 		header := r.Header.Get("Authorization")
 		refused := header == "Basic "+base64.StdEncoding.EncodeToString([]byte(":"+RefusedToken))
@@ -177,6 +184,25 @@ func (a *AzDO) guard(version string, route azdoRoute) http.HandlerFunc {
 		}
 		route.handler(w, r)
 	}
+}
+
+// refuseVersion returns nothing for the one version that a route takes. Usually that is the given one.
+func (q Quirks) refuseVersion(r *http.Request, version string) (kind, message string) {
+	asked := r.URL.Query().Get("api-version")
+	number, _, _ := strings.Cut(asked, "-")
+	if q.NewestVersion != "" && number > q.NewestVersion {
+		return "VssVersionOutOfRangeException", "The requested REST API version of " + number + " is out of range for this server. " +
+			"The latest REST API version this server supports is " + q.NewestVersion + "."
+	}
+	version = strings.Replace(version, "7.1", cmp.Or(q.NewestVersion, "7.1"), 1)
+	if q.InPreview != "" && strings.Contains(r.URL.Path, q.InPreview) && !strings.Contains(version, "-") {
+		version += "-preview"
+	}
+	if asked != version {
+		return "VssInvalidPreviewVersionException", fmt.Sprintf("The requested version %q of the resource is under preview. "+
+			"The -preview flag must be supplied in the api-version for such requests.", asked)
+	}
+	return "", ""
 }
 
 func (a *AzDO) refuse(w http.ResponseWriter, r *http.Request) {
@@ -197,7 +223,7 @@ func (a *AzDO) inProject(w http.ResponseWriter, r *http.Request) ([]Build, bool)
 	all, _ := a.current()
 	builds := slices.DeleteFunc(slices.Clone(all), func(b Build) bool {
 		project := r.PathValue("project")
-		return r.PathValue("org") != cmp.Or(b.Org, "dnceng-public") || (project != b.project() && project != ProjectID)
+		return !strings.EqualFold(r.PathValue("org"), cmp.Or(b.Org, "dnceng-public")) || (project != b.project() && project != ProjectID)
 	})
 	if r.Header.Get("Authorization") == "" && slices.ContainsFunc(builds, func(b Build) bool { return b.Private }) {
 		a.refuse(w, r)
@@ -261,6 +287,13 @@ func (b Build) commit() string {
 		return cmp.Or(b.Commit, "1111111111111111111111111111111111111111")
 	}
 	return cmp.Or(b.Commit, commitOf(int64(b.ID)))
+}
+
+func (b Build) stage() string {
+	if b.NoStages {
+		return "__default"
+	}
+	return "Build"
 }
 
 func (b Build) pipeline() string   { return cmp.Or(b.Pipeline, "widget-ci") }

@@ -27,8 +27,9 @@ type Result struct {
 	Name, Message, Stack string
 	Outcome              string // "Failed" if empty
 	Job, Item            string // where on Helix it ran
-	// Theory puts the message on a child, which only the result's own route gives.
-	Theory      bool
+	Title                string // if it is not Name
+	// Rows make it a theory. Only the result's own route gives them, and only on request.
+	Rows        []Result
 	Rerun       bool // it passed in its second try, which also only that route tells
 	Attachments []File
 }
@@ -90,8 +91,8 @@ func serveRuns(w http.ResponseWriter, r *http.Request, b Build) {
 			processing = "InProgress"
 		}
 		return fmt.Sprintf(`{"id":%d,"name":%s,"state":"Completed","postProcessState":%q,"build":{"id":"%d"},"totalTests":%d,"passedTests":%d,"unanalyzedTests":%d,"notApplicableTests":%d,`+
-			`"startedDate":"2026-03-04T10:00:00.17Z","completedDate":"0001-01-01T00:00:00","pipelineReference":{"stageReference":{"stageName":"Build","attempt":%[9]d},%[10]s"jobReference":{"jobName":"__default","attempt":%[9]d}}}`,
-			run.ID, quote(run.Name), processing, b.ID, run.Passed+len(run.Results), counts["Passed"], counts["Failed"], counts["NotExecuted"], attempt, phase)
+			`"startedDate":"2026-03-04T10:00:00.17Z","completedDate":"0001-01-01T00:00:00","pipelineReference":{"stageReference":{"stageName":%[11]q,"attempt":%[9]d},%[10]s"jobReference":{"jobName":"__default","attempt":%[9]d}}}`,
+			run.ID, quote(run.Name), processing, b.ID, run.Passed+len(run.Results), counts["Passed"], counts["Failed"], counts["NotExecuted"], attempt, phase, b.stage())
 	})
 }
 
@@ -116,27 +117,43 @@ func serveResult(w http.ResponseWriter, r *http.Request, run Run) {
 
 func resultJSON(run Run, i int, children bool) string {
 	result := run.Results[i]
-	failure, comment := fmt.Sprintf(`"errorMessage":%s,"stackTrace":%s`, quote(result.Message), quote(result.Stack)), "Not JSON."
-	if result.Theory && children {
-		failure = `"resultGroupType":"dataDriven","subResults":[{"id":1,"outcome":"Failed",` + failure + `},{"id":2,"outcome":"Passed"}]`
-	} else if result.Theory {
-		failure = `"resultGroupType":"dataDriven","errorMessage":null`
-	}
-	if result.Rerun && children {
-		failure += `,"resultGroupType":"rerun","subResults":[{"id":1,"outcome":"Failed"},{"id":2,"outcome":"Passed"}]`
-	} else if result.Rerun {
-		failure += `,"resultGroupType":"rerun"`
-	}
+	comment := "Not JSON."
 	if result.Job != "" {
 		comment = fmt.Sprintf("{\r\n  \"HelixJobId\": %q,\r\n  \"HelixWorkItemName\": %s\r\n}", result.Job, quote(result.Item))
 	}
-	return fmt.Sprintf(`{"id":%d,"outcome":%q,"testCaseTitle":%s,"automatedTestName":%[3]s,"automatedTestStorage":"tests.dll","durationInMs":12.5,%s,"comment":%s,`+
+	return fmt.Sprintf(`{"id":%d,"outcome":%q,"testCaseTitle":%s,"automatedTestName":%s,"automatedTestStorage":"tests.dll","durationInMs":12.5,%s,"comment":%s,`+
 		`"testRun":{"id":"%d","name":%s},"failingSince":{"build":{"id":900100}},"customFields":[{"fieldName":"AttemptId","value":0}]}`,
-		firstResultID+i, result.outcome(), quote(result.Name), failure, quote(comment), run.ID, quote(run.Name))
+		firstResultID+i, result.outcome(), quote(cmp.Or(result.Title, result.Name)), quote(result.Name), result.failureJSON(children), quote(comment), run.ID, quote(run.Name))
 }
 
-// serveResultsByBuild gives no message and no comment.
+func (r Result) failureJSON(children bool) string {
+	fields := fmt.Sprintf(`"errorMessage":%s,"stackTrace":%s`, quote(r.Message), quote(r.Stack))
+	switch {
+	case r.Rerun && children:
+		r.Rerun = false
+		return `"resultGroupType":"rerun","subResults":[{"id":1,"displayName":"Attempt #1","outcome":"Failed",` + r.failureJSON(true) + `},{"id":2,"outcome":"Passed"}]`
+	case r.Rerun:
+		return fields + `,"resultGroupType":"rerun"`
+	case r.Rows != nil && children:
+		id := 0
+		return fields + `,"resultGroupType":"dataDriven","subResults":` + array(r.Rows, func(row Result) string {
+			id++
+			return fmt.Sprintf(`{"id":%d,"displayName":%s,"outcome":%q,%s}`, id, quote(row.Name), row.outcome(), row.failureJSON(true))
+		})
+	case r.Rows != nil:
+		return fields + `,"resultGroupType":"dataDriven"`
+	}
+	return fields
+}
+
+// serveResultsByBuild gives no message and no comment, and knows only two outcomes.
 func serveResultsByBuild(w http.ResponseWriter, r *http.Request, b Build) {
+	for outcome := range strings.SplitSeq(r.URL.Query().Get("outcomes"), ",") {
+		if outcome != "Failed" && outcome != "Aborted" {
+			azdoError(w, http.StatusBadRequest, "InvalidPropertyException", "This outcome is not supported: "+outcome)
+			return
+		}
+	}
 	var entries []string
 	for _, run := range b.Runs {
 		for _, i := range wanted(r, run) {

@@ -47,6 +47,13 @@ func (l Leg) result() string {
 
 func (l Leg) phase() string { return strings.ReplaceAll(l.Name, " ", "_") }
 
+func (b Build) identifierOf(l Leg) string {
+	if b.NoStages {
+		return l.phase() + ".__default"
+	}
+	return b.stage() + "." + l.phase() + ".__default"
+}
+
 func outcomeJSON(result string) string {
 	switch result {
 	case "running":
@@ -97,7 +104,7 @@ func (a *AzDO) serveTimeline(w http.ResponseWriter, _ *http.Request, b Build) {
 		records = append(records,
 			fmt.Sprintf(`{"id":%q,"parentId":%q,"type":"Phase","name":%s,"order":%d,%s,"log":null}`, phase, stage, quote(leg.Name), i+1, outcomeJSON(leg.result())),
 			fmt.Sprintf(`{"id":%q,"parentId":%q,"type":"Job","name":%s,"identifier":%s,"attempt":%d,"previousAttempts":[%s],"workerName":"Pool 17",%s,%s,"log":{"id":%d}}`,
-				id, phase, quote(leg.Name), quote("Build."+leg.phase()+".__default"), attempt, strings.Join(previous, ","), leg.outcomeJSON(), issuesJSON(leg.Errors, nil), LogID(i, -1)))
+				id, phase, quote(leg.Name), quote(b.identifierOf(leg)), attempt, strings.Join(previous, ","), leg.outcomeJSON(), issuesJSON(leg.Errors, nil), LogID(i, -1)))
 		for k, s := range leg.Steps {
 			log := "null"
 			if s.hasLog() {
@@ -108,7 +115,7 @@ func (a *AzDO) serveTimeline(w http.ResponseWriter, _ *http.Request, b Build) {
 		}
 	}
 	slices.Reverse(records)
-	records = append(records, fmt.Sprintf(`{"id":%q,"parentId":null,"type":"Stage","name":"Build",%s}`, stage, outcomeJSON(worst(results))))
+	records = append(records, fmt.Sprintf(`{"id":%q,"parentId":null,"type":"Stage","name":%q,"identifier":%[2]q,%s}`, stage, b.stage(), outcomeJSON(worst(results))))
 	writeJSON(w, http.StatusOK, `{"id":"aaaaaaaa-0000-4000-8000-0000000000ff","changeId":88,"records":[`+strings.Join(records, ",")+`]}`)
 }
 

@@ -46,6 +46,7 @@ type Item struct {
 	NoPayload    bool // it was sent with a command alone
 	NoConsole    bool // its console has expired, or was never written
 	DeadLettered bool
+	SaysPassed   bool // its details give that state, with its exit code
 }
 
 // File is an upload.

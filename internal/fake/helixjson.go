@@ -58,7 +58,7 @@ func passFailJSON(j Job) string {
 	passed, failed, working := []string{controllerName}, []string{}, 0
 	for _, it := range j.Items {
 		switch {
-		case it.State == "" && it.Exit == 0:
+		case it.State == "" && it.Exit == 0, strings.EqualFold(it.State, "Passed"):
 			passed = append(passed, it.Name)
 		case slices.Contains([]string{"Unscheduled", "Waiting", "Running"}, it.State):
 			working++
@@ -105,7 +105,11 @@ func (h *Helix) itemDetailsJSON(j Job, it Item) string {
 	files := array(it.Files, func(f File) string {
 		return fmt.Sprintf(`{"FileName":%s,"Uri":%s}`, quote(f.Name), h.apiLink(j.ID, "/workitems/"+url.PathEscape(it.Name)+"/files/"+url.PathEscape(path.Base(f.Name))))
 	})
+	fields := h.itemFields(j, it, true)
+	if it.SaysPassed {
+		fields = strings.Replace(fields, `"State":"Finished"`, `"State":"Passed"`, 1)
+	}
 	return fmt.Sprintf(`{"Queued":"2026-03-04T10:00:02.473+00:00","Started":"2026-03-04T10:20:00.5+00:00","Finished":"2026-03-04T10:22:14.849+00:00",`+
 		`"Delay":"00:19:58.0270000","Duration":"00:02:14.3490000","Id":"99999999-8888-4777-8666-555555555555","MachineName":"a00XY12",`+
-		`"Errors":%s,"Warnings":[],"Logs":[],"OtherEvents":[1,"two",{}],"Files":%s,%s}`, errorsJSON(it.Errors), files, h.itemFields(j, it, true))
+		`"Errors":%s,"Warnings":[],"Logs":[],"OtherEvents":[1,"two",{}],"Files":%s,%s}`, errorsJSON(it.Errors), files, fields)
 }
