@@ -58,6 +58,9 @@ func (s artifactSearch[T]) run(ctx context.Context, r *run) (found []T, gaps []s
 		return nil, nil, err
 	}
 	chosen, gaps := s.choose(r.uploads(all))
+	if len(all) > maxArtifactsListed {
+		gaps = append(gaps, fmt.Sprintf("Only the first %d artifacts were looked at.", len(all)))
+	}
 	outcomes, err := parallel.Map(ctx, chosen, artifactsAtOnce, nil, func(artifact upload) (content[T], error) {
 		return s.readOnce(ctx, r.repo, artifact)
 	})

@@ -106,6 +106,9 @@ func (r *repository) checksOf(ctx context.Context, sha string) (checks []CommitC
 	case statusesErr != nil:
 		gaps = append(gaps, fmt.Sprintf("The commit statuses could not be read: %v.", statusesErr))
 	}
+	if max(len(checks), len(statuses)) > maxChecksRead {
+		gaps = append(gaps, fmt.Sprintf("The commit has more than %d checks or statuses, and the rest were not read.", maxChecksRead))
+	}
 	for _, s := range statuses {
 		check := Check{Name: shown(s.Context), Status: "completed", Conclusion: Nullable(shown(s.State)), URL: page(s.TargetURL)}
 		if s.State == "pending" {
@@ -134,7 +137,7 @@ func (r *repository) checkRuns(ctx context.Context, sha string) (checks []Commit
 		return checks, nil, err
 	}
 	// A fine-grained token cannot have the Checks permission.
-	runs, runsErr := list(ctx, r, "/actions/runs", url.Values{"head_sha": {sha}}, maxChecks, "", whileRunning, func(p wireRuns) []wireRun { return p.WorkflowRuns })
+	runs, runsErr := listAll(ctx, r, "/actions/runs", url.Values{"head_sha": {sha}}, maxChecks, "", whileRunning, func(p wireRuns) []wireRun { return p.WorkflowRuns })
 	if runsErr != nil {
 		return nil, nil, err
 	}

@@ -156,7 +156,7 @@ func (c *Client) Commit(ctx context.Context, target string) (*Commit, error) {
 	var runsErr, checksErr error
 	const wholeSHA = 40 // a run is found by nothing less
 	readRuns := func() {
-		runs, runsErr = list(ctx, r, "/actions/runs", url.Values{"head_sha": {commit.SHA}}, maxChecks, "", whileRunning, func(p wireRuns) []wireRun { return p.WorkflowRuns })
+		runs, runsErr = listAll(ctx, r, "/actions/runs", url.Values{"head_sha": {commit.SHA}}, maxChecks, "", whileRunning, func(p wireRuns) []wireRun { return p.WorkflowRuns })
 	}
 	readChecks := func() { commit.Checks, commit.Gaps, checksErr = r.checksOf(ctx, commit.SHA) }
 	if len(commit.SHA) >= wholeSHA {

@@ -111,7 +111,7 @@ func (c *Client) Protection(ctx context.Context, repo, branch string) (*Protecti
 	err = parallel.Do(ctx, func() {
 		w, branchErr = httpx.GetJSON(ctx, c.api, r.route("/branches/"+branch, nil), always[wireBranch](branchLifetime))
 	}, func() {
-		rules, rulesErr = list(ctx, r, "/rules/branches/"+branch, nil, maxChecks, "", branchLifetime, func(page []wireRule) []wireRule { return page })
+		rules, rulesErr = listAll(ctx, r, "/rules/branches/"+branch, nil, maxChecks, "", branchLifetime, func(page []wireRule) []wireRule { return page })
 	})
 	// An older server has no rulesets, and GitHub refuses the route for a private repository whose plan has none.
 	if code := httpx.StatusCode(rulesErr); code == http.StatusNotFound || code == http.StatusForbidden && branchErr == nil && !w.Protected {

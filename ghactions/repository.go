@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/url"
 	"path"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -111,22 +112,38 @@ func list[Page, T any](ctx context.Context, r *repository, path string, query ur
 		query = url.Values{}
 	}
 	query.Set("per_page", fmt.Sprint(min(want+1, 100)))
-	var all []T
+	var all, previous []T
 	address := r.route(path, query)
 	for range maxPages {
 		page, next, err := httpx.GetPage(ctx, r.api, address+"#"+version, always[Page](lifetime))
 		if err != nil {
 			return nil, err
 		}
-		if all = append(all, entries(page)...); next == "" || len(all) > want {
+		listed := entries(page)
+		if len(listed) > 0 && reflect.DeepEqual(listed, previous) {
+			break
+		}
+		if all = append(all, listed...); next == "" || len(all) > want {
 			return all, nil
 		}
 		if !r.api.IsOwn(next) {
 			return nil, fault.New(nil, "GitHub's link to the next page leads to another host, and was not followed: check GITHUB_API_URL")
 		}
-		address = next
+		if next == address {
+			break
+		}
+		address, previous = next, listed
 	}
-	return nil, fault.New(nil, fmt.Sprintf("GitHub's list has more than %d pages: try again later", maxPages))
+	return nil, fault.New(nil, fmt.Sprintf("GitHub's list repeats a page or has more than %d: try again later", maxPages))
+}
+
+// listAll is list for a caller that would take the start of a list for all of it.
+func listAll[Page, T any](ctx context.Context, r *repository, path string, query url.Values, most int, version string, lifetime time.Duration, entries func(Page) []T) ([]T, error) {
+	all, err := list(ctx, r, path, query, most, version, lifetime, entries)
+	if len(all) > most {
+		return nil, fault.New(nil, fmt.Sprintf("GitHub's list has more than %d entries, which is more than hlx reads", most))
+	}
+	return all, err
 }
 
 // listOf cuts what [list] gave to the most that was wanted.

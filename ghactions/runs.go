@@ -225,7 +225,7 @@ func (c *Client) openRun(ctx context.Context, repo string, id int64) (*run, erro
 }
 
 func (r *run) listJobs(ctx context.Context, path string, filter url.Values) ([]wireJob, error) {
-	return list(ctx, r.repo, path+"/jobs", filter, maxJobs, r.version(), r.lifetime(), func(page wireJobs) []wireJob { return page.Jobs })
+	return listAll(ctx, r.repo, path+"/jobs", filter, maxJobs, r.version(), r.lifetime(), func(page wireJobs) []wireJob { return page.Jobs })
 }
 
 func (r *repository) fetchJob(ctx context.Context, id int64) (wireJob, error) {

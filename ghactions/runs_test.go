@@ -2,8 +2,10 @@ package ghactions_test
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -29,6 +31,29 @@ func TestRuns(t *testing.T) {
 		expect.Has(t, expect.JSON(runs), `{"result":[{"id":41000000060,"workflow":"CI"`, `"branch":null`, `"conclusion":null,"created_at":"2026-03-02T09:40:00Z"`, `"truncated":true`)
 	}
 	expect.Has(t, expect.JSON(expect.Must(s.Runs(t.Context(), repo, &ghactions.RunsOptions{Branch: "refs/heads/main"}))), `"branch":"main"`, `"truncated":false`)
+}
+
+func TestEndlessListIsNeverTakenForAWholeOne(t *testing.T) {
+	for name, c := range map[string]struct {
+		size, requests int
+		repeats        bool
+	}{"the same page": {100, 2, true}, "empty pages": {0, 100, false}, "new pages": {100, 91, false}} {
+		t.Run(name, func(t *testing.T) {
+			s := serve(t, withJobs(job("red", fails)))
+			var requests atomic.Int32
+			s.Intercept("/jobs", func(w http.ResponseWriter, r *http.Request) {
+				page := requests.Add(1)
+				w.Header().Set("Link", fmt.Sprintf(`<http://%s%s?page=%d>; rel="next"`, r.Host, r.URL.Path, page+1))
+				if c.repeats {
+					page = 1
+				}
+				fmt.Fprintf(w, `{"jobs":[%s]}`, strings.Join(slices.Repeat([]string{fmt.Sprintf(`{"id":%d}`, page)}, c.size), ","))
+			})
+			_, err := s.Run(t.Context(), fmt.Sprintf("https://github.com/%s/runs/%d", repo, firstJob), 0)
+			expect.Error(t, err, nil, "GitHub's list")
+			expect.Equal(t, int(requests.Load()), c.requests)
+		})
+	}
 }
 
 func TestRunHasEveryPageOfJobs(t *testing.T) {

@@ -76,6 +76,9 @@ func (c *Client) Jobs(ctx context.Context, opts *JobsOptions) (*List[Job], error
 		jobs.Note = fmt.Sprintf("There are more than these %d jobs: raise %s, or narrow the filters.",
 			maxResults, param.InResult(ctx, "maxResults"))
 	}
+	if len(listed) >= wholeSource && !jobs.Truncated {
+		jobs.Truncated, jobs.Note = true, fmt.Sprintf("Only %d of the source's jobs were looked at.", len(listed))
+	}
 	for _, job := range jobs.Results {
 		if fetched {
 			c.api.Remember(ctx, jobFact+job.ID, asLongAsKept)

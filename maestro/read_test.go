@@ -2,6 +2,7 @@ package maestro_test
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -150,6 +151,20 @@ func TestPagesThatShiftOrVanish(t *testing.T) {
 	})
 	list := expect.Must(s.Builds(t.Context(), nil))
 	expect.Equal(t, each(list.Results, func(b maestro.Build) int { return b.ID })+list.Note, "3 2 1")
+}
+
+func TestEndlessHistory(t *testing.T) {
+	history := func(everyPage string) (*maestro.List[maestro.HistoryItem], error) {
+		s := serve(t, oneFlow())
+		s.Intercept("/history", func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("Link", `<https://pcs.internal.invalid/>; rel="next"`)
+			fake.Body("application/json", everyPage)(w, r)
+		})
+		return s.History(t.Context(), oneID, nil)
+	}
+	list := expect.Must(history(`[{"action":"Update"}]`))
+	expect.Equal(t, fmt.Sprint(len(list.Results), list.Truncated), "1 true")
+	expect.Error(t, failure(history(`[]`)), nil, "empty answer")
 }
 
 func TestHistoryClaimsNoFailure(t *testing.T) {

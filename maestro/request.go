@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"reflect"
 	"regexp"
 	"strconv"
 	"strings"
@@ -107,6 +108,7 @@ func emptyAnswer(path string) error {
 // links to further pages may name an internal host, so only their presence counts.
 func getPages[T any](ctx context.Context, c *Client, r read, perPage, maxPages int, enough func([]T) bool) (all []T, more bool, err error) {
 	query := r.query
+	var previous []T
 	for page := 1; page <= maxPages; page++ {
 		r.query = url.Values{"page": {strconv.Itoa(page)}, "perPage": {strconv.Itoa(min(max(perPage, minPerPage), maxPerPage))}}
 		maps.Copy(r.query, query)
@@ -115,9 +117,17 @@ func getPages[T any](ctx context.Context, c *Client, r read, perPage, maxPages i
 		if page > 1 && errors.Is(err, ErrNotFound) {
 			return all, false, nil // the list has shrunk
 		}
+		// A server that ignores the page's number may have more, but will not give it.
+		if len(entries) > 0 && reflect.DeepEqual(entries, previous) {
+			return all, true, nil
+		}
 		if all = append(all, entries...); err != nil || !more || enough(all) {
 			break
 		}
+		previous = entries
+	}
+	if err == nil && more && len(all) == 0 {
+		err = emptyAnswer(r.path)
 	}
 	return all, more, err
 }

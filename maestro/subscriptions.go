@@ -193,7 +193,7 @@ func (c *Client) History(ctx context.Context, subscription string, opts *ListOpt
 		return HistoryItem{w.Timestamp.Time, shown(w.Action), shown(w.ErrorMessage)}
 	})}
 	if list.Truncated {
-		list.Note = fmt.Sprintf("These are the newest %d items.", top)
+		list.Note = fmt.Sprintf("These are the newest %d items.", len(list.Results))
 	}
 	list.ifEmpty("The subscription has no history.").addNote("History says only what began: the subscription's outcomes say how it ended.")
 	return list, nil

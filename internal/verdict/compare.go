@@ -86,6 +86,17 @@ func (r *results) find(f classify.Finding) Observation {
 	return Observation{}
 }
 
+// failsOtherRows is true if other rows of the failure's theory have failed. A report need not list the rows that passed.
+func (r *results) failsOtherRows(f classify.Finding) bool {
+	method, _, isRow := strings.Cut(f.Test, "(")
+	if !isRow {
+		return false
+	}
+	// An argument such as an id or a time gives one row another name in each run.
+	stable, rows := logtext.Stable(f.Test), r.failed.Find(method)
+	return len(rows) > 0 && !slices.ContainsFunc(rows, func(at int) bool { return logtext.Stable(r.failures[at].Test) == stable })
+}
+
 func isSame(f, other classify.Finding) bool {
 	return f.Signature == other.Signature && (report.SameFile(f, other) || sharesFrame(f, other))
 }

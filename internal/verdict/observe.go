@@ -188,6 +188,8 @@ func (o *Observer) observeReport(r *ci.Report, f classify.Finding, at ci.Locatio
 		return Observation{Outcome: Passed, Proof: isOwn}
 	case results.skipped.Has(f.Test):
 		return Observation{Outcome: Skipped}
+	case results.failsOtherRows(f) && !r.Guessed:
+		return Observation{Outcome: Absent}
 	case isWhole && !r.ListsPasses && !r.Guessed:
 		return Observation{Outcome: InferredPass, Proof: isOwn && r.Result == ci.Passed && r.Total >= at.Report.Total}
 	}

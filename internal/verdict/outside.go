@@ -145,12 +145,23 @@ func (f *facts) doubtOfFault() string {
 		return "This change may edit a workflow, script or manifest, which can cause such an error."
 	case f.isSeenElsewhere():
 		return ""
-	case f.repeats() > 0 && (kind != remoteFault || f.passedMeanwhile() || !f.e.HasRest):
+	case f.repeatsOfFault() > 0 && (kind != remoteFault || f.passedMeanwhile() || !f.e.HasRest):
 		return "It happened in each attempt or push, and in no other run that was read."
 	case kind == machineFault && f.At.Kind == ci.Step && f.jobCount() > 2 && f.Failure.Infrastructure == "" && f.e.failsInEveryJob(f.Occurrence):
 		return "Every job that ran this step lost its machine, which a change can cause by starving it."
 	}
 	return ""
+}
+
+// repeatsOfFault leaves out the green runs that could not be read, if a job lost its machine: that would have failed them.
+func (f *facts) repeatsOfFault() int {
+	if f.fault() != machineFault || f.At.Kind != ci.Step {
+		return f.repeats()
+	}
+	isGreen := func(seen Observation) bool {
+		return seen.isLost() && seen.Run.Result == ci.Passed && !seen.Run.IsAttempt
+	}
+	return f.repeats() - lists.Count(f.sameCode, isGreen) - lists.Count(f.pushes, isGreen)
 }
 
 var permissions = regexp.MustCompile(`(?i)permissions|secrets\.|token|: (?:read|write|none)$`)

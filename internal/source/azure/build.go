@@ -35,7 +35,6 @@ type build struct {
 	steps       []*step // the deepest failed records
 	senders     []*step // other records that speak of Helix jobs
 	tests       azdo.FailedTests
-	testsUnread bool
 	failedRuns  []azdo.TestRun // that hold the failures which count
 	listed      []helix.Job    // as Helix lists them for the build
 	searched    bool           // Helix was asked for that list
@@ -85,7 +84,6 @@ func (b *build) neverStarted() bool { return len(b.timeline.records) == 0 && b.t
 // readTests also lists the test runs, whose other results are read only on request.
 func (b *build) readTests(ctx context.Context) (gaps []string) {
 	tests, err := b.snapshot.FailedTests(ctx)
-	b.testsUnread = err != nil
 	b.run.ReportsUnread = err != nil || len(tests.Gaps) > 0
 	if errors.Is(err, azdo.ErrUnauthorized) {
 		return []string{"The test results need sign-in, so a failed test shows only if a log names it. Run `az login`, or set AZDO_TOKEN."}

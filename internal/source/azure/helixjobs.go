@@ -203,23 +203,19 @@ func (b *build) findSenders() {
 // Known issues are matched against the consoles of all items with a failed test.
 func (b *build) suspects() []helix.Ref {
 	refs := lists.Map(b.mentions(), refOf)
-	explained, hasRules := map[helix.Ref]bool{}, b.known().Fingerprint() != ""
+	explained, incomplete := map[helix.Ref]bool{}, map[helix.Ref]bool{}
+	hasRules := b.known().Fingerprint() != ""
 	for _, result := range b.tests.Results {
-		ref := itemOfResult(result)
-		if _, standIn := report.ItemOfStandIn(testName(result)); standIn || result.ErrorMessage == "" || hasRules {
+		ref, isWhole := itemOfResult(result), result.ErrorMessage != "" && !result.Incomplete
+		if _, standIn := report.ItemOfStandIn(testName(result)); standIn || !isWhole || hasRules {
 			refs = append(refs, ref)
+			incomplete[ref] = incomplete[ref] || result.Incomplete
 		} else {
 			explained[ref] = true
 		}
 	}
-	return slices.DeleteFunc(refs, func(ref helix.Ref) bool { return ref.WorkItem == "" || explained[ref] })
+	return slices.DeleteFunc(refs, func(ref helix.Ref) bool { return ref.WorkItem == "" || explained[ref] && !incomplete[ref] })
 }
-
-func itemOfResult(r azdo.TestResult) helix.Ref {
-	return helix.Ref{Job: r.HelixJobID, WorkItem: r.HelixWorkItem}
-}
-
-func testName(r azdo.TestResult) string { return cmp.Or(r.AutomatedTestName, r.TestCaseTitle) }
 
 // A HelixJob is one job of a build, in the terms of diagnose.HelixJob.
 type HelixJob struct {

@@ -108,7 +108,7 @@ func (j *joiner) sortTests() {
 			continue
 		}
 		test := &publishedTest{result: result, jobs: publishers[result.RunID]}
-		test.Finding = report.Test(j.build.known(), testName(result), result.ErrorMessage, result.StackTrace)
+		test.Finding = findingOf(j.build.known(), result)
 		if result.PassedOnRerun {
 			j.retryPasses[test.Signature]++
 		}
@@ -176,7 +176,7 @@ func (j *joiner) describeItem(job *helixJob, item helix.FailedItem) *ci.Part {
 }
 
 // beyondConsole leaves out the results of which the console says more: one with
-// no message, or a theory that failed in several ways and is one result.
+// no message, one whose rows were not read, or one that stands for several failed rows.
 func beyondConsole(tests []*publishedTest, console []classify.Finding) (findings []classify.Finding) {
 	ended := slices.ContainsFunc(console, func(f classify.Finding) bool {
 		return f.Category == classify.Timeout || f.Category == classify.Crash
@@ -185,7 +185,8 @@ func beyondConsole(tests []*publishedTest, console []classify.Finding) (findings
 	for _, test := range tests {
 		logged := names.Find(test.Test)
 		isOnlyAccount := len(logged) == 0 && (!ended || test.result.Outcome == "Failed")
-		if len(logged) < 2 && (test.result.ErrorMessage != "" || isOnlyAccount) {
+		saysMore := len(logged) > 1 && test.result.Row == "" || len(logged) > 0 && test.result.Incomplete
+		if !saysMore && (test.result.ErrorMessage != "" || isOnlyAccount) {
 			findings = append(findings, test.Finding)
 		}
 	}
@@ -195,8 +196,8 @@ func beyondConsole(tests []*publishedTest, console []classify.Finding) (findings
 // reportOf names a test run that holds a failure. The job that published it may be nil.
 func (j *joiner) reportOf(id int, job *azdo.Record) ci.ReportRef {
 	run := j.build.tests.Runs[id]
-	if run.State == "" && run.TotalTests == 0 {
-		return ci.ReportRef{Key: "\n", Shared: true} // it could not be listed, and so matches none
+	if isUnlisted(run) {
+		return j.build.unlistedReport(run)
 	}
 	job = cmp.Or(job, &azdo.Record{})
 	run.Attempt = cmp.Or(run.Attempt, job.Attempt)
@@ -259,48 +260,6 @@ func (j *joiner) addPublishedTests() {
 			job.Parts = append(job.Parts, part)
 			j.explainedItems[itemOfResult(test.result)] = true
 			j.noteTests(part)
-		}
-	}
-}
-
-// addRelayed keeps a failure that a step or a stand-in only passes on, where its origin could not be read.
-func (j *joiner) addRelayed() {
-	add := func(name, url string, f ci.Failure) {
-		j.run.Add(&ci.Part{Kind: ci.Relayed, Name: name, URL: url, Failures: []ci.Failure{f}})
-	}
-	unreadItem := func(name, evidence string) ci.Failure {
-		const next = "Its console was not read, or does not say why: see the gaps, or open it."
-		return ci.Declare(classify.Unknown, "The Helix work item "+name+" failed", next, evidence)
-	}
-	isSuperseded := func(ref helix.Ref) bool { return j.build.helixByID[ref.Job].superseded(ref.WorkItem) }
-	isKnown := func(ref helix.Ref) bool { return ref.WorkItem != "" && (j.explainedItems[ref] || isSuperseded(ref)) }
-	explained := j.explained()
-	// Tests come first, since a named test explains its work item.
-	for _, tests := range []bool{true, false} {
-		for _, s := range slices.Concat(j.build.steps, j.build.senders) {
-			told := map[string]bool{}
-			for _, m := range s.Mentions {
-				failure := unreadItem(m.WorkItem, m.Line)
-				isNew := m.WorkItem != "" && !isKnown(refOf(m))
-				if m.Test != "" {
-					failure = ci.Failure{Finding: classify.Test(m.Test, "", "")}
-					failure.Evidence = []string{m.Line}
-					isNew = !told[m.Test] && !explained.Has(m.Test) && !isSuperseded(refOf(m))
-				}
-				if isRelayed := m.Failed && !succeeded(s.Record); isRelayed && isNew && (m.Test != "") == tests {
-					add(j.timeline.nameOf(s.Record), j.urlOf(s.Record), failure)
-					told[m.Test], j.explainedItems[refOf(m)], j.explainedNames[m.WorkItem] = true, true, true
-					j.blame(j.timeline.jobOf(s.Record))
-				}
-			}
-		}
-	}
-	for _, result := range j.standIns {
-		name, _ := report.ItemOfStandIn(testName(result))
-		if ref := itemOfResult(result); !isKnown(ref) && (ref.Job != "" || !j.explainedNames[name]) {
-			place := cmp.Or(j.build.tests.Runs[result.RunID].Name, "tests") + " / " + name
-			add(place, j.run.URL, unreadItem(name, "The test results mark this work item as failed."))
-			j.explainedItems[ref] = true
 		}
 	}
 }

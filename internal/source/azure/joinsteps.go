@@ -118,6 +118,10 @@ func (j *joiner) addFailures(job *azdo.Record, steps []*step, parts map[*azdo.Re
 			failure := ci.StepFailure(s.Name, f)
 			if says(f, agentTimeout) {
 				failure = j.explainTimeout(f, job, steps)
+			} else if failure.Silent && part.LogUnread {
+				// Its errors only repeat that something failed. They may name the command, but not why.
+				failure = ci.Declare(f.Category, s.Name+" failed, and its log was not read", "See the gaps, or open the step's page.", s.Errors()...)
+				failure.Known = f.Known
 			}
 			part.Failures = append(part.Failures, failure)
 		}
@@ -152,13 +156,19 @@ func (j *joiner) claimTests(s *step, job *azdo.Record) {
 		}
 		// Of several jobs' results, this job's is the one with the same error, which comes first.
 		own := same[0]
-		s.testRun = own.result.RunID
-		j.ranBy[s.testRun] = s.Record
+		run := j.build.tests.Runs[own.result.RunID]
+		j.ranBy[run.ID] = s.Record
 		for _, test := range same {
-			test.claimed = test.result.RunID == s.testRun && test.Signature == own.Signature
+			test.claimed = test.result.RunID == run.ID && test.Signature == own.Signature
 		}
-		// One result may stand for all the cases of a theory, and then the log says more.
-		if own.result.ErrorMessage != "" && (report.HasArguments(own.Test) || !report.HasArguments(f.Test)) {
+		// A run that could not be listed may be another job's, so the failure is compared by its log.
+		if isUnlisted(run) {
+			s.Findings[i].Known = slices.Concat(own.Known, f.Known)
+			continue
+		}
+		s.testRun = run.ID
+		// One result may stand for all the rows of a theory, and then the log says more.
+		if isWhole := own.result.ErrorMessage != "" && !own.result.Incomplete; isWhole && (report.HasArguments(own.Test) || !report.HasArguments(f.Test)) {
 			s.Findings[i] = own.Finding
 			s.Findings[i].Count, s.Findings[i].Known = f.Count, slices.Concat(own.Known, f.Known)
 		}
@@ -262,7 +272,7 @@ func (j *joiner) explainTimeout(timeout classify.Finding, job *azdo.Record, step
 	case waiting > 0:
 		return explain(" while its Helix work waited for a machine", "(%s never started.)", waiting,
 			"Run it again.", "No work item failed or hung; the queue was short of machines.")
-	case passed > 0 && j.build.testsUnread:
+	case passed > 0 && j.run.ReportsUnread:
 		return explain(", although its Helix work passed as far as exit codes tell", "(All exited with 0: %s.)", passed, again, "")
 	case passed > 0:
 		return explain(", although its Helix work passed", "(All passed: %s.)", passed, again, "Every work item that the job sent passed.")

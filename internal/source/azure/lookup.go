@@ -20,6 +20,8 @@ import (
 
 const maxCandidates = 3 // test runs, Helix jobs or timelines that are read for one location
 
+const anyReport = "" // the key in a lookup that does not know where its test runs
+
 func inReport(l ci.Lookup) bool { return l.Test != "" && (l.At.Report.Key != "" || l.At.Anywhere) }
 
 func (s *Source) Cost(lookups []ci.Lookup) int {
@@ -44,17 +46,19 @@ func (b *build) lookUp(ctx context.Context, lookups []ci.Lookup) *ci.Run {
 	_ = parallel.Do(ctx,
 		func() { b.run.Reports = b.lookUpReports(ctx, lists.Keep(lookups, inReport)) },
 		func() { b.listHelixJobs(ctx, onHelix && b.latest == nil) })
-	settled := map[string]bool{} // tests
+	settled := map[ci.Lookup]bool{}
 	for _, r := range b.run.Reports {
 		failed := report.IndexNames(r.Failures, func(f classify.Finding) string { return f.Test })
 		for _, l := range lookups {
-			settled[l.Test] = settled[l.Test] || r.Key == l.At.Report.Key && (!r.Guessed || failed.Has(l.Test))
+			if r.Key == l.At.Report.Key && (!r.Guessed || failed.Has(l.Test)) {
+				settled[l] = true
+			}
 		}
 	}
 	var items, steps []ci.Lookup
 	for _, l := range lookups {
 		switch {
-		case inReport(l) && (settled[l.Test] || l.At.Part == ""):
+		case inReport(l) && (settled[l] || l.At.Part == ""):
 		case l.At.Kind == ci.WorkItem:
 			items = append(items, l)
 		default:
@@ -145,9 +149,6 @@ func (b *build) lookUpItems(ctx context.Context, lookups []ci.Lookup) {
 	_ = b.readHelixJobs(ctx, opts) // this can fail only with the context, which the caller checks
 }
 
-// reportKey is the same for one job's test run in every build, unless its name varies.
-func reportKey(run azdo.TestRun) string { return run.Name + "\n" + run.Phase }
-
 func (b *build) lookUpReports(ctx context.Context, lookups []ci.Lookup) (reports []ci.Report) {
 	if len(lookups) == 0 {
 		return nil
@@ -157,9 +158,11 @@ func (b *build) lookUpReports(ctx context.Context, lookups []ci.Lookup) (reports
 	for _, l := range lookups {
 		tests[report.TestKey(l.Test)] = true
 	}
+	isWanted := func(name string) bool { return tests[report.TestKey(name)] }
 	all, err := b.snapshot.Runs(ctx)
 	if err != nil {
-		return b.lookUpFailedTests(ctx, keys, err)
+		b.gap(fmt.Sprintf("The test runs could not be listed: %v.", err))
+		return b.lookUpFailedTests(ctx, keys, isWanted)
 	}
 	type choice struct {
 		run     azdo.TestRun
@@ -173,26 +176,32 @@ func (b *build) lookUpReports(ctx context.Context, lookups []ci.Lookup) (reports
 	}
 	var read parallel.Memo[int, ci.Report] // one run may be the guess for several keys
 	outcomes, _ := parallel.Map(ctx, choices, requestsAtOnce, nil, func(c choice) (ci.Report, error) {
-		r, err := read.Get(c.run.ID, func() (ci.Report, error) { return b.readResults(ctx, c.run, tests), nil })
+		r, err := read.Get(c.run.ID, func() (ci.Report, error) { return b.readResults(ctx, c.run, isWanted), nil })
 		r.Key, r.Guessed = c.key, c.guessed
 		return r, err
 	})
 	return parallel.Values(outcomes)
 }
 
-// lookUpFailedTests does without test runs, which may need a sign-in that the list of failed tests does not.
-func (b *build) lookUpFailedTests(ctx context.Context, keys []string, why error) (reports []ci.Report) {
-	b.gap(fmt.Sprintf("The test runs could not be listed: %v.", why))
-	r := ci.Report{Guessed: true}
-	if b.latest == nil {
-		if failed, err := b.snapshot.FailedTests(ctx); err == nil {
-			addResults(&r, failed.Results)
+// lookUpFailedTests does without test runs, which may need a sign-in that the list of failed tests
+// does not. Its reports stay unread, since a test that the list lacks need not have passed.
+func (b *build) lookUpFailedTests(ctx context.Context, keys []string, wanted func(name string) bool) []ci.Report {
+	failed := &azdo.FailedTests{}
+	// The list does not tell attempts apart.
+	if b.latest == nil && slices.ContainsFunc(keys, func(key string) bool { return key == anyReport || nameInKey(key) != "" }) {
+		if found, err := b.snapshot.FindFailures(ctx, wanted); err == nil {
+			failed = found
 		}
 	}
-	for _, r.Key = range keys {
-		reports = append(reports, r)
-	}
-	return reports
+	return lists.Map(keys, func(key string) ci.Report {
+		r := ci.Report{Key: key, Result: ci.Unread, Guessed: true}
+		if key == anyReport {
+			b.addResults(&r, failed.Results)
+		} else {
+			b.addResults(&r, failuresIn(failed, nameInKey(key)))
+		}
+		return r
+	})
 }
 
 // chooseRuns returns the test runs with a key. With none, it guesses at those that are not known to be another job's.
@@ -216,10 +225,10 @@ func (b *build) chooseRuns(all []azdo.TestRun, key string) (runs []azdo.TestRun,
 	return lists.First(runs, maxCandidates), guessed
 }
 
-func (b *build) readResults(ctx context.Context, run azdo.TestRun, tests map[string]bool) ci.Report {
+func (b *build) readResults(ctx context.Context, run azdo.TestRun, wanted func(name string) bool) ci.Report {
 	results, listsPasses, err := b.snapshot.FindResults(ctx, run, func(name string) bool {
 		_, standIn := report.ItemOfStandIn(name)
-		return standIn || tests[report.TestKey(name)]
+		return standIn || wanted(name)
 	})
 	r := ci.Report{Result: ci.Passed, Total: run.TotalTests, ListsPasses: listsPasses}
 	switch {
@@ -231,22 +240,6 @@ func (b *build) readResults(ctx context.Context, run azdo.TestRun, tests map[str
 	case run.FailedTests > 0:
 		r.Result = ci.Failed
 	}
-	addResults(&r, results)
+	b.addResults(&r, results)
 	return r
-}
-
-func addResults(r *ci.Report, results []azdo.TestResult) {
-	for _, result := range results {
-		name := testName(result)
-		switch item, standIn := report.ItemOfStandIn(name); {
-		case standIn && result.Failed():
-			r.FailedParts = append(r.FailedParts, item)
-		case result.Failed():
-			r.Failures = append(r.Failures, report.Test(nil, name, result.ErrorMessage, result.StackTrace))
-		case result.Outcome == "Passed":
-			r.Passed = append(r.Passed, name)
-		default:
-			r.Skipped = append(r.Skipped, name)
-		}
-	}
 }

@@ -38,7 +38,7 @@ func indexTimeline(records []azdo.Record) *timeline {
 		}
 		keys = ci.StepKeys{}
 		t.jobs = append(t.jobs, r)
-		t.byKey[r.ID], t.byKey[strings.ToLower(r.Identifier)] = r, r
+		t.byKey[r.ID], t.byKey[strings.ToLower(t.identifierOf(r))] = r, r
 		name := strings.ToLower(r.Name)
 		if _, taken := t.byName[name]; taken || name == "" {
 			t.byName[name] = nil
@@ -51,6 +51,18 @@ func indexTimeline(records []azdo.Record) *timeline {
 	}
 	delete(t.byKey, "")
 	return t
+}
+
+// defaultStage holds the jobs of a pipeline without stages.
+const defaultStage = "__default"
+
+// identifierOf returns a job's Stage.Phase.Job. The service leaves out the default stage.
+func (t *timeline) identifierOf(job *azdo.Record) string {
+	inDefault := t.stageOf(job).Identifier == defaultStage && job.Identifier != "" && !strings.HasPrefix(job.Identifier, defaultStage+".")
+	if inDefault || strings.Count(job.Identifier, ".") == 1 {
+		return defaultStage + "." + job.Identifier
+	}
+	return job.Identifier
 }
 
 // jobOf returns the job that holds a step, or else the record itself.
@@ -96,7 +108,7 @@ func succeeded(r *azdo.Record) bool { return strings.HasPrefix(r.Result, "succee
 // senderOf returns the job that sent a Helix job, or nil, and whether it has since been run again.
 func (t *timeline) senderOf(sent helix.Job) (job *azdo.Record, retried bool) {
 	property := func(name string) string { return strings.ToLower(sent.Properties["System."+name]) }
-	id, identifier := property("JobId"), property("StageName")+"."+property("PhaseName")+"."+property("JobName")
+	id, identifier := property("JobId"), cmp.Or(property("StageName"), defaultStage)+"."+property("PhaseName")+"."+property("JobName")
 	job = cmp.Or(t.byKey[id], t.byKey[identifier], t.byName[property("JobDisplayName")])
 	if job == nil {
 		return nil, false
@@ -111,7 +123,7 @@ func (t *timeline) senderOf(sent helix.Job) (job *azdo.Record, retried bool) {
 // the last part of their identifier, so without a phase there are several, unless the run has one's name.
 func (t *timeline) publishersOf(run azdo.TestRun) []*azdo.Record {
 	jobs := slices.DeleteFunc(slices.Clone(t.jobs), func(job *azdo.Record) bool {
-		stage, rest, _ := strings.Cut(job.Identifier, ".")
+		stage, rest, _ := strings.Cut(t.identifierOf(job), ".")
 		phase, name, _ := strings.Cut(rest, ".")
 		differs := func(ofRun, ofJob string) bool { return ofRun != "" && ofJob != "" && !strings.EqualFold(ofRun, ofJob) }
 		return differs(run.Stage, stage) || differs(run.Phase, phase) || differs(run.Job, name)
