@@ -23,7 +23,7 @@ type cutoff struct {
 	isIncomplete atomic.Bool
 
 	mu   sync.Mutex
-	slow map[string]*tooSlow // by address, so that none is waited for twice
+	slow map[string]*tooSlow // by address, and by that without its query
 }
 
 type (
@@ -96,21 +96,26 @@ func withinShare(ctx context.Context, part float64) (context.Context, context.Ca
 	return context.WithDeadlineCause(ctx, c.at, errCutoff)
 }
 
-// wasTooSlow returns the error of an earlier request for the address in this task, or nil.
-func (c *cutoff) wasTooSlow(u *url.URL) *tooSlow {
+// silenceFor returns how long a request may be silent, which is little if its route has been too slow before.
+// If its very address has been, it returns that error.
+func silenceFor(ctx context.Context, u *url.URL) (time.Duration, *tooSlow) {
+	c := cutoffOf(ctx)
 	if c == nil {
-		return nil
+		return share(ctx, silentShare), nil
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.slow[u.String()]
+	if c.slow[u.Host+u.Path] != nil {
+		return c.least, c.slow[u.String()]
+	}
+	return share(ctx, silentShare), nil
 }
 
 func (c *cutoff) note(u *url.URL, cause error) {
 	if slow, ok := errors.AsType[*tooSlow](cause); ok && c != nil {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		c.slow[u.String()] = slow
+		c.slow[u.String()], c.slow[u.Host+u.Path] = slow, slow
 	}
 }
 

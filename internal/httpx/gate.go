@@ -21,7 +21,8 @@ type gate struct {
 }
 
 func (g *gate) RoundTrip(req *http.Request) (*http.Response, error) {
-	if slow := cutoffOf(req.Context()).wasTooSlow(req.URL); slow != nil {
+	silence, slow := silenceFor(req.Context(), req.URL)
+	if slow != nil {
 		return nil, slow
 	}
 	limited, endLimit := withinShare(req.Context(), wholeShare)
@@ -40,8 +41,8 @@ func (g *gate) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	ctx, cancel := context.WithCancelCause(req.Context())
 	timeout, stalled := g.stallTimeout, errStalled
-	if limit := share(ctx, silentShare); limit < timeout {
-		timeout, stalled = limit, &tooSlow{limit}
+	if silence < timeout {
+		timeout, stalled = silence, &tooSlow{silence}
 	}
 	body := &watchedBody{ctx: ctx, timeout: timeout, watchdog: time.AfterFunc(timeout, func() { cancel(stalled) })}
 	address := req.URL

@@ -9,7 +9,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/hlx-ci/hlx/azdo"
@@ -176,7 +175,7 @@ func (s *Source) Read(ctx context.Context, run *ci.Run, want ci.Want) (*ci.Run, 
 	case b.info.Result == "succeeded":
 		return b.summarizeSuccess(ctx), ctx.Err()
 	}
-	b.known = sync.OnceValue(func() *classify.KnownRules { return want.Rules(b.run) })
+	b.known = parallel.Once(func() *classify.KnownRules { return want.Rules(b.run) })
 	ctxErr := parallel.Do(ctx, func() { err = b.gather(ctx, true) }, func() {
 		if want.Meanwhile != nil && b.info.Result == "failed" {
 			want.Meanwhile(s.describe(ctx, b.snapshot))

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/hlx-ci/hlx/classify"
 	"github.com/hlx-ci/hlx/ghactions"
@@ -86,7 +85,7 @@ func (s *Source) Read(ctx context.Context, run *ci.Run, want ci.Want) (*ci.Run, 
 	}
 	opts := &ghactions.FailuresOptions{Only: jobsOf(want.Only), SkipIfPassed: want.Only == nil, Progress: s.Progress}
 	opts.Reports = want.Only == nil || slices.ContainsFunc(want.Only, func(l ci.Lookup) bool { return l.At.Report.Key != "" })
-	opts.Known = sync.OnceValue(func() *classify.KnownRules { return want.Rules(run) })
+	opts.Known = parallel.Once(func() *classify.KnownRules { return want.Rules(run) })
 	if want.Meanwhile != nil && run.ID == 0 { // for each of a commit's many runs, it could waste GitHub's quota
 		opts.Meanwhile = func(failed ghactions.Run) { want.Meanwhile(describe(run.Repo, failed)) }
 	}
