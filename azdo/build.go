@@ -27,13 +27,15 @@ type wireBuild struct {
 		Name string
 	}
 	Project                     struct{ Name string }
-	Repository                  struct{ ID, Name, Type string }
+	Repository                  wireRepository
 	SourceBranch, SourceVersion string
 	TriggerInfo                 map[string]string
 	Parameters                  string // holds JSON
 	RequestedFor                wireIdentity
 	ValidationResults           []struct{ Result, Message string }
 }
+
+type wireRepository struct{ ID, Name, Type, URL string }
 
 func (w wireBuild) completed() bool { return strings.EqualFold(w.Status, "completed") }
 
@@ -135,11 +137,12 @@ func (w wireBuild) pullRequest() *PullRequest {
 	}
 	var parameters struct {
 		TargetBranch string `json:"system.pullRequest.targetBranch"`
+		HeadCommit   string `json:"system.pullRequest.sourceCommitId"` // a build of Azure Repos has it only here
 	}
 	_ = json.Unmarshal([]byte(w.Parameters), &parameters) // optional
 	return &PullRequest{
 		Number: number, Title: shown(w.TriggerInfo["pr.title"]), Author: shown(w.TriggerInfo["pr.sender.name"]),
-		HeadCommit: shown(w.TriggerInfo["pr.sourceSha"]), TargetBranch: shown(parameters.TargetBranch),
+		HeadCommit: shown(cmp.Or(w.TriggerInfo["pr.sourceSha"], parameters.HeadCommit)), TargetBranch: shown(parameters.TargetBranch),
 	}
 }
 

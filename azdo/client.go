@@ -1,5 +1,5 @@
 // Package azdo reads Azure DevOps: builds, their timelines, logs, tests and
-// artifacts. It sends nothing but GET requests.
+// artifacts, and the pull requests of Azure Repos. It sends nothing but GET requests.
 //
 // Wherever a method takes a build, it takes whatever [ParseRef] accepts, such
 // as an id or a pasted URL. A bare id is looked up in dnceng-public/public,

@@ -13,7 +13,7 @@ import (
 type NearbyOptions struct {
 	Branch string    // "main" or a full ref; by default all, those of pull requests too
 	Until  time.Time // the latest time at which one was queued
-	// AnyPipeline takes every pipeline of the build's repository on GitHub.
+	// AnyPipeline takes every pipeline of the build's repository, on GitHub or in Azure Repos.
 	AnyPipeline bool
 }
 
@@ -26,6 +26,10 @@ func (s *Snapshot) others(ctx context.Context, opts NearbyOptions, most int) (ot
 	query := url.Values{"definitions": {strconv.Itoa(s.Build.DefinitionID)}, "queryOrder": {queryOrders[0]}}
 	if opts.AnyPipeline {
 		query = url.Values{"repositoryId": {s.Build.Repository}, "repositoryType": {"GitHub"}, "queryOrder": {queryOrders[0]}}
+	}
+	if opts.AnyPipeline && s.Repo() != nil {
+		query.Set("repositoryId", s.repository.ID)
+		query.Set("repositoryType", azureReposType)
 	}
 	if opts.Branch != "" && !strings.HasPrefix(opts.Branch, "refs/") {
 		opts.Branch = "refs/heads/" + opts.Branch

@@ -14,7 +14,8 @@ type Snapshot struct {
 	Build Build
 
 	project
-	ref Ref
+	ref        Ref
+	repository wireRepository
 	// version changes when a finished build is retried.
 	version string
 }
@@ -43,7 +44,7 @@ func (c *Client) Snapshot(ctx context.Context, build string) (*Snapshot, error) 
 }
 
 func (p project) snapshotOf(w wireBuild, ref Ref) *Snapshot {
-	s := &Snapshot{Build: p.describeBuild(w), project: p, ref: ref, version: "running"}
+	s := &Snapshot{Build: p.describeBuild(w), project: p, ref: ref, repository: w.Repository, version: "running"}
 	if w.completed() {
 		s.version = fmt.Sprintf("%d-%d", w.FinishTime.UnixMilli(), w.LastChangedDate.UnixMilli())
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/hlx-ci/hlx/internal/names"
 	"github.com/hlx-ci/hlx/internal/parallel"
 	"github.com/hlx-ci/hlx/internal/source/azure"
+	"github.com/hlx-ci/hlx/internal/source/azurerepos"
 	"github.com/hlx-ci/hlx/internal/source/github"
 )
 
@@ -30,7 +31,7 @@ type call struct {
 
 func (c *Client) newCall(opts DiagnoseOptions) *call {
 	progress := parallel.Counter(opts.Progress)
-	call := &call{client: c, opts: opts, host: &github.Host{Client: c.github}}
+	call := &call{client: c, opts: opts, host: hosts{&github.Host{Client: c.github}, &azurerepos.Host{Client: c.azdo}}}
 	call.azure = &azure.Source{AzDO: c.azdo, Helix: c.helix, Progress: progress, DefaultOrg: dotnetPublicOrg, UsesHelix: isDotnetOrg}
 	call.sources = []ci.Source{&github.Source{Client: c.github, Progress: progress}, call.azure}
 	call.known = &knownIssues{host: call.host, issues: map[string]ci.Issue{}}

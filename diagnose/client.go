@@ -92,6 +92,7 @@ func New(opts *Options) (*Client, error) {
 		return nil, err
 	}
 	c.flows.GitHub = c.github
+	c.flows.AzDO = c.azdo
 	return c, nil
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/hlx-ci/hlx/internal/httpx"
 	"github.com/hlx-ci/hlx/internal/lists"
 	"github.com/hlx-ci/hlx/internal/names"
+	"github.com/hlx-ci/hlx/internal/source/azurerepos"
 	"github.com/hlx-ci/hlx/internal/source/github"
 )
 
@@ -104,7 +105,7 @@ func (c *Client) BuildAnalysis(ctx context.Context, build string) (*BuildAnalysi
 		a.Gaps = append(a.Gaps, english.Count(more, "more unmatched failure")+" not shown.")
 	}
 	a.Notes = lists.First(a.Notes, 10)
-	if run.HeadCommit != "" && run.Repo != "" && len(d.Causes) > 0 {
+	if run.HeadCommit != "" && run.Repo != "" && !azurerepos.Has(run.Repo) && len(d.Causes) > 0 {
 		if commit, err := call.host.Commit(ctx, fmt.Sprintf("https://github.com/%s/commit/%s", run.Repo, run.HeadCommit)); err != nil {
 			a.Gaps = append(a.Gaps, fmt.Sprintf("The Build Analysis check could not be read: %v.", err))
 		} else {

@@ -10,6 +10,7 @@ import (
 	"github.com/hlx-ci/hlx/ghactions"
 	"github.com/hlx-ci/hlx/internal/expect"
 	"github.com/hlx-ci/hlx/internal/fake"
+	"github.com/hlx-ci/hlx/maestro"
 )
 
 const (
@@ -23,13 +24,14 @@ type flowServices struct {
 	*diagnose.Client
 	maestro *fake.Maestro
 	github  *fake.GitHub
+	flows   *maestro.Client
 }
 
 func serveFlows(t testing.TB, flows fake.Flows, repos ...fake.Repo) flowServices {
 	client, service := newMaestro(t, flows)
 	github := fake.NewGitHub(repos...)
 	t.Cleanup(github.Close)
-	return flowServices{newClient(t, diagnose.Options{Maestro: client, GitHub: expect.Must(ghactions.New(&ghactions.Options{BaseURL: github.URL}))}), service, github}
+	return flowServices{newClient(t, diagnose.Options{Maestro: client, GitHub: expect.Must(ghactions.New(&ghactions.Options{BaseURL: github.URL}))}), service, github, client}
 }
 
 // flow is a daily code flow that has applied build 1000. Build 1200, 20 commits on, is overdue.
@@ -133,7 +135,7 @@ func TestWhyAFlowIsStuck(t *testing.T) {
 		"policy unread":     {changes{green, batched, breaking("/repositories")}, "unknown", "merge policies of the target branch could not be read"},
 		"merge conflicts":   {changes{opened(fake.Pull{Conflicts: true})}, "failed: The flow has a conflict", "has merge conflicts"},
 		"merged, tracked":   {changes{opened(fake.Pull{Merged: true})}, "failed: Maestro tracks a pull request that is no longer open", "bookkeeping"},
-		"on Azure Repos":    {changes{openedAt(azureRepo + "/pullrequest/7")}, "unknown", "not on GitHub"},
+		"on another host":   {changes{openedAt("https://git.example/acme/vmr/pull/7")}, "unknown", "neither on GitHub nor in Azure Repos"},
 		"GitHub down":       {changes{green, breaking("/pulls/7")}, "unknown", "The pull request could not be read"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -167,15 +167,19 @@ func (s story) onAzure() pull {
 
 var runName = regexp.MustCompile(`(?:run|build) \d+`)
 
+func reasons(d *diagnose.Diagnosis) (lines []string) {
+	for _, cause := range d.Causes {
+		lines = append(lines, fmt.Sprint(cause.Attribution, ": ", runName.ReplaceAllString(cause.Because, "another run")))
+	}
+	return lines
+}
+
 // tell returns each cause's verdict and reason, which must not depend on the service.
 func (s story) tell(t testing.TB) (onActions, onAzure []string) {
-	told := func(p pull) (lines []string) {
+	told := func(p pull) []string {
 		served := p.serve(t)
 		defer served.close() // a property test tells too many stories to keep their servers
-		for _, cause := range served.diagnose(t).Causes {
-			lines = append(lines, fmt.Sprint(cause.Attribution, ": ", runName.ReplaceAllString(cause.Because, "another run")))
-		}
-		return lines
+		return reasons(served.diagnose(t))
 	}
 	return told(s.onActions()), told(s.onAzure())
 }
@@ -288,6 +292,7 @@ func TestBothServicesGiveOneVerdictAndOneReason(t *testing.T) {
 			onActions, onAzure := c.tell(t)
 			expect.Equal(t, onActions, c.want)
 			expect.Equal(t, onAzure, c.want)
+			expect.Equal(t, reasons(c.inAzureRepos().diagnose(t, azurePullURL)), c.want)
 		})
 	}
 }

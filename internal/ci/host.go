@@ -2,6 +2,7 @@ package ci
 
 import (
 	"context"
+	"regexp"
 	"time"
 
 	"github.com/hlx-ci/hlx/internal/patch"
@@ -17,6 +18,8 @@ type Host interface {
 	Patch(ctx context.Context, repo string, number int) (*patch.Patch, error)
 	// Between compares a commit with a branch or another commit. With base "", that is its first parent.
 	Between(ctx context.Context, repo, base, head string) (Range, error)
+	// Parent returns a commit's first one. Of a pull request's merge, that is the target branch's commit.
+	Parent(ctx context.Context, repo, commit string) (string, error)
 	// Commits returns the newest of a branch or of a commit's history. until may be zero.
 	Commits(ctx context.Context, repo, ref string, until time.Time) ([]Commit, error)
 	// Required returns the names of the checks that a branch requires.
@@ -49,6 +52,11 @@ type Change struct {
 	// Gap says why it is not known what the run tests. Nothing is then cleared.
 	Gap string
 }
+
+var sharedBranch = regexp.MustCompile(`(?i)^(?:(?:main|master|trunk|dev|develop|next)$|(?:release|stable|maint|lts)s?(?:$|[/\d._-])|v?\d+\.[\dx])`)
+
+// IsSharedBranch goes by its name to tell one that changes are merged into. It may have a pull request of its own, for a release.
+func IsSharedBranch(name string) bool { return sharedBranch.MatchString(name) }
 
 // A Range is what leads from one commit to another.
 type Range struct {

@@ -37,7 +37,7 @@ type Run struct {
 	Title            string // of its commit or pull request, if known
 	Pipeline, Event  string
 	PipelineFile     string // in the repository, if known
-	URL, Owner, Repo string // Owner is the organization at the CI service, and Repo is owner/name at the host
+	URL, Owner, Repo string // Owner is the organization at the CI service, and Repo is owner/name on GitHub or a URL in Azure Repos
 	Created          time.Time
 	Attempt          int // from 1; 0 if the service does not say
 
@@ -58,7 +58,7 @@ type Run struct {
 	Jobs          []*Job
 	Checks        []Check // not nil if it stands for a commit
 	Description   string  // of its pull request
-	NeverStarted  string  // why CI has not run on its pull request
+	NeverStarted  string  // why CI has not run on its pull request, or cannot count
 	Reports       []Report
 	ReportsUnread bool   // the service has test results that could not be read
 	Attempts      []*Run // the earlier ones, for [Source.Read]

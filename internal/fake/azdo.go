@@ -18,6 +18,7 @@ type Build struct {
 	Repository, Branch string
 	Pipeline           string
 	Commit             string // that was built
+	Head               string // of its pull request in Azure Repos, if it says
 	Result             string // the build is running without one
 	Changed            string // its lastChangedDate
 	Invalid            string // an error of its YAML
@@ -74,6 +75,7 @@ type AzDO struct {
 	state  sync.Mutex
 	builds []Build
 	quirks Quirks
+	repo   GitRepo
 }
 
 // ProjectID is the GUID that stands for any project.
@@ -109,6 +111,7 @@ func NewAzDO(builds ...Build) *AzDO {
 	}
 	tests.HandleFunc(root+"testresults/resultsbybuild", a.guard("7.1-preview.1", azdoRoute{a.withBuild(serveResultsByBuild), "buildId outcomes $top continuationToken"}))
 	tests.HandleFunc(root+"testresults/runs/{run}/results/{result}", a.guard("7.1-preview.1", azdoRoute{a.withRun(serveResult), ""}))
+	a.routeRepos(api)
 	for _, mux := range []*http.ServeMux{api, tests} {
 		mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
 			azdoError(w, http.StatusBadRequest, "RouteException", "No such route.")
@@ -243,7 +246,7 @@ func (a *AzDO) listBuilds(w http.ResponseWriter, r *http.Request) {
 		return r.URL.Query().Has(parameter) && !slices.Contains(strings.Split(r.URL.Query().Get(parameter), ","), value)
 	}
 	builds = slices.DeleteFunc(builds, func(b Build) bool {
-		return differs("branchName", b.branch()) || differs("repositoryId", b.repository()) || differs("resultFilter", b.Result) ||
+		return differs("branchName", b.branch()) || differs("repositoryId", b.repositoryID()) || differs("resultFilter", b.Result) ||
 			differs("definitions", strconv.Itoa(numberOf(b.Pipeline, 129)))
 	})
 	if r.URL.Query().Get("queryOrder") == "queueTimeDescending" {
@@ -273,13 +276,16 @@ func (a *AzDO) buildJSON(b Build) string {
 		outcome = fmt.Sprintf(`"status":"completed","result":%q,"finishTime":"2026-03-04T10:44:27.38Z"`, b.Result)
 	}
 	repository := fmt.Sprintf(`{"id":%s,"type":"GitHub","clean":null}`, quote(b.repository()))
-	if !strings.Contains(b.repository(), "/") {
-		repository = fmt.Sprintf(`{"id":"44444444-0000-4000-8000-000000000000","type":"TfsGit","name":%s}`, quote(b.repository()))
+	if b.isInAzureRepos() {
+		repository = fmt.Sprintf(`{"id":%q,"type":"TfsGit","name":%s}`, gitRepoID, quote(b.repository()))
 	}
 	trigger := `"reason":"individualCI","triggerInfo":{"ci.message":"Update widgets"},"parameters":null`
 	if strings.HasPrefix(b.branch(), "refs/pull/") {
 		trigger = `"reason":"pullRequest","parameters":"{\"system.pullRequest.targetBranch\":\"main\"}","triggerInfo":{"pr.number":"42","pr.id":"4000000042",` +
 			`"pr.sourceSha":"` + HeadSHA + `","pr.title":"Retry failed dials","pr.sender.name":"octo"}`
+		if b.isInAzureRepos() {
+			trigger = b.policyTrigger()
+		}
 	}
 	validation := `{"result":"warning","message":"A task is deprecated."}`
 	if b.Invalid != "" {

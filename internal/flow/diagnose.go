@@ -3,6 +3,7 @@ package flow
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -10,9 +11,9 @@ import (
 	"time"
 
 	"github.com/hlx-ci/hlx/classify"
-	"github.com/hlx-ci/hlx/ghactions"
 	"github.com/hlx-ci/hlx/internal/ci"
 	"github.com/hlx-ci/hlx/internal/english"
+	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/lists"
 	"github.com/hlx-ci/hlx/internal/logtext"
 	"github.com/hlx-ci/hlx/internal/names"
@@ -40,9 +41,9 @@ type reader struct {
 	client Client
 	row    Row
 	run    ci.Run
-	part   ci.Part                // with the failures of the flow itself
-	pull   *ghactions.PullRequest // nil if there is none, or it was not read
-	checks *Checks                // likewise
+	part   ci.Part    // with the failures of the flow itself
+	pull   *pullState // nil if there is none, or it was not read
+	checks *Checks    // likewise
 }
 
 // Read describes a subscription as a run, whose summary is always Wording.NoFailure.
@@ -66,17 +67,36 @@ func (r *reader) readPullRequest(ctx context.Context, diagnose func(url string) 
 		return
 	}
 	r.part.URL = r.row.PullRequest.URL
-	if !onGitHub(r.part.URL) {
-		r.run.Gaps = append(r.run.Gaps, "The checks of "+r.part.URL+" are not read, since it is not on GitHub. Diagnose its build.")
-		return
-	}
 	var err error
-	if r.pull, err = r.client.GitHub.PullRequest(ctx, r.part.URL, 0); err == nil && r.pull.Open {
+	if r.pull, err = r.client.pullState(ctx, r.part.URL); err == nil && r.pull.Open {
 		r.checks, err = diagnose(r.part.URL)
 	}
 	if err != nil {
 		r.run.Gaps = append(r.run.Gaps, fmt.Sprintf("The pull request could not be read: %v.", err))
 	}
+}
+
+type pullState struct{ Open, Conflicts bool }
+
+func (c Client) pullState(ctx context.Context, url string) (*pullState, error) {
+	if onGitHub(url) {
+		pr, err := c.GitHub.PullRequest(ctx, url, 0)
+		if err != nil {
+			return nil, err
+		}
+		return &pullState{Open: pr.Open, Conflicts: pr.Conflicts}, nil
+	}
+	repo, number, err := c.AzDO.Repo(url)
+	if errors.Is(err, fault.ErrUnrecognized) {
+		return nil, errors.New("it is neither on GitHub nor in Azure Repos")
+	} else if err != nil {
+		return nil, err
+	}
+	pr, err := repo.Pull(ctx, number)
+	if err != nil {
+		return nil, err
+	}
+	return &pullState{Open: pr.Status == "active", Conflicts: pr.MergeStatus == "conflicts"}, nil
 }
 
 // blame adds a failure of the flow itself.

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hlx-ci/hlx/azdo"
 	"github.com/hlx-ci/hlx/ghactions"
 	"github.com/hlx-ci/hlx/internal/ci"
 	"github.com/hlx-ci/hlx/internal/english"
@@ -23,6 +24,7 @@ const commitsShown, maxCheckNames = 10, 3
 // Client reads flows.
 type Client struct {
 	Maestro   *maestro.Client
+	AzDO      *azdo.Client
 	GitHub    *ghactions.Client
 	IsIgnored func(check string) bool // by every merge policy
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -24,7 +25,7 @@ const maxBefore, maxAfter = 20, 10
 func Prefetch(ctx context.Context, source ci.Source, host ci.Host, run *ci.Run, change ci.Change) {
 	_ = parallel.Do(ctx, func() { _, _ = listBranch(ctx, source, run, change.Branch) }, func() {
 		if run.IsMerge && change.Kind != ci.NoChange {
-			_, _ = host.Between(ctx, run.Repo, "", run.Commit)
+			_, _ = host.Parent(ctx, run.Repo, run.Commit)
 		}
 	})
 }
@@ -57,7 +58,7 @@ func (p *Pipeline) ReadPatch(ctx context.Context) {
 		return
 	case change.Kind == ci.NoChange:
 		e.Patch = patch.New(nil, false)
-		p.Unread = append(p.Unread, "The change was not read, since its repository is not on GitHub.")
+		p.Unread = append(p.Unread, "The change was not read, since its repository is neither on GitHub nor in Azure Repos.")
 		return
 	case change.Kind == ci.OwnCommit:
 		between, err = p.Host.Between(ctx, run.Repo, "", run.Commit)
@@ -72,9 +73,23 @@ func (p *Pipeline) ReadPatch(ctx context.Context) {
 	if p.unread("The changed files", err); err == nil && e.Patch.Incomplete {
 		p.Unread = append(p.Unread, fmt.Sprintf("Only the first %d changed files were read.", len(e.Patch.Files)))
 	}
-	if unread := e.Patch.Unread(); len(unread) > 0 {
-		p.Unread = append(p.Unread, "GitHub does not give the whole patch of "+english.Some(unread, 3)+".")
+	p.Unread = append(p.Unread, unreadFiles(e.Patch)...)
+}
+
+// unreadFiles has one gap for each reason that hunks are missing.
+func unreadFiles(p *patch.Patch) (gaps []string) {
+	byReason := map[string][]string{}
+	for _, f := range lists.Keep(p.Files, func(f *patch.File) bool { return f.Unread }) {
+		byReason[f.WhyUnread] = append(byReason[f.WhyUnread], f.Path)
 	}
+	for _, reason := range slices.Sorted(maps.Keys(byReason)) {
+		if files := english.Some(byReason[reason], 3); reason == "" {
+			gaps = append(gaps, "GitHub does not give the whole patch of "+files+".")
+		} else {
+			gaps = append(gaps, fmt.Sprintf("The edits of %s were not read: %s.", files, reason))
+		}
+	}
+	return english.FewGaps(gaps)
 }
 
 // targetRef names the target branch as it stands without the change.
@@ -94,8 +109,7 @@ func (p *Pipeline) baseOf(ctx context.Context, run *ci.Run) (string, error) {
 	case run.BaseCommit != "" || change.Kind == ci.NoChange || change.Branch == "":
 		return run.BaseCommit, nil
 	case run.IsMerge || change.Kind == ci.OwnCommit:
-		between, err := p.Host.Between(ctx, run.Repo, "", run.Commit)
-		return between.Base, err
+		return p.Host.Parent(ctx, run.Repo, run.Commit)
 	case isPush(run):
 		between, err := p.Host.Between(ctx, run.Repo, p.targetRef(), run.Commit)
 		return between.Base, err

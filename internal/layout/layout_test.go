@@ -24,7 +24,7 @@ var layers = [][]string{
 	{"internal/verdict"},
 	{"internal/history"},
 	{"helix", "azdo", "ghactions", "maestro"},
-	{"internal/source/github", "internal/source/helixjob", "internal/source/local"},
+	{"internal/source/azurerepos", "internal/source/github", "internal/source/helixjob", "internal/source/local"},
 	{"internal/source/azure", "internal/flow"},
 	{"diagnose", "internal/config"},
 	{"internal/flowview"},

@@ -21,6 +21,7 @@ type Diff struct {
 	Added, Removed bool
 	Hunks          string // of a unified diff
 	Changes        int    // how many lines the host says are added and removed
+	WhyUnread      string // if the host knows that it lacks the hunks
 }
 
 // A Patch is all that a change does.
@@ -118,7 +119,7 @@ func parse(d Diff) *File {
 		file.add(hunk)
 	}
 	changes := lists.Count(file.lines, func(l line) bool { return l.mark != ' ' })
-	file.Unread = changes < d.Changes || d.Hunks != "" && (err != nil || changes == 0)
+	file.Unread = d.WhyUnread != "" || changes < d.Changes || d.Hunks != "" && (err != nil || changes == 0)
 	// GitHub may give no counts either for a diff that is too large.
 	isEmptyEdit := changes == 0 && !d.Added && !d.Removed && d.OldPath == ""
 	file.Unread = file.Unread || isEmptyEdit && isSource(file.language)
@@ -147,11 +148,6 @@ func (f *File) add(hunk *diff.Hunk) {
 		l.isCode = l.text != "" && !comments.isComment(l.text)
 		f.lines = append(f.lines, l)
 	}
-}
-
-// Unread returns the paths whose hunks are missing or cut.
-func (p *Patch) Unread() []string {
-	return lists.Map(lists.Keep(p.Files, func(f *File) bool { return f.Unread }), func(f *File) string { return f.Path })
 }
 
 // Find returns the changed file that a path in a log stands for, or nil. The failure's test may be empty.

@@ -46,7 +46,7 @@ func TestAMissingOrCutPatchIsUnread(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			c.diff.Path = "src/dial.go"
 			p := New([]Diff{c.diff}, false)
-			expect.Equal(t, []bool{len(p.Unread()) > 0, p.MayEdit("src/dial.go"), p.MayChangeBehavior()}, []bool{c.unread, c.unread, true})
+			expect.Equal(t, []bool{p.Files[0].Unread, p.MayEdit("src/dial.go"), p.MayChangeBehavior()}, []bool{c.unread, c.unread, true})
 		})
 	}
 }

@@ -87,7 +87,7 @@ func (s *Source) open(ctx context.Context, target string) (*build, error) {
 	}
 	s.snapshots.Put(snapshot.Build.WebURL, snapshot)
 	return &build{
-		source: s, snapshot: snapshot, info: snapshot.Build, run: describe(snapshot.Build),
+		source: s, snapshot: snapshot, info: snapshot.Build, run: describe(snapshot),
 		timeline: indexTimeline(nil), helixByID: map[string]*helixJob{}, known: func() *classify.KnownRules { return nil },
 	}, nil
 }
@@ -116,19 +116,22 @@ func (s *Source) List(ctx context.Context, q ci.Query) (runs []*ci.Run, err erro
 	for _, other := range others {
 		if isOfPipeline := other.Build.DefinitionID == b.info.DefinitionID; isOfPipeline != opts.AnyPipeline && other.Build.Repository == b.info.Repository {
 			s.snapshots.Put(other.Build.WebURL, other)
-			runs = append(runs, describe(other.Build))
+			runs = append(runs, describe(other))
 		}
 	}
 	return runs, err
 }
 
-func describe(b azdo.Build) *ci.Run {
+func describe(snapshot *azdo.Snapshot) *ci.Run {
+	b := snapshot.Build
 	run := &ci.Run{
 		ID: int64(b.ID), Name: fmt.Sprint("build ", b.ID), URL: b.WebURL, Owner: b.Org, Created: b.QueueTime,
 		PipelineID: int64(b.DefinitionID), Pipeline: b.DefinitionName, Event: b.Reason,
 		Commit: b.SourceVersion, Result: resultOf(b.Result), Unfinished: !b.Completed(),
 	}
-	if strings.Contains(b.Repository, "/") { // or else it is not on GitHub
+	if repo := snapshot.Repo(); repo != nil {
+		run.Repo = repo.URL
+	} else if strings.Contains(b.Repository, "/") { // or else it is not on GitHub
 		run.Repo = b.Repository
 	}
 	if pr := b.PullRequest; pr != nil {
@@ -168,7 +171,7 @@ func (s *Source) Read(ctx context.Context, run *ci.Run, want ci.Want) (*ci.Run, 
 	b.known = sync.OnceValue(func() *classify.KnownRules { return want.Rules(b.run) })
 	ctxErr := parallel.Do(ctx, func() { err = b.gather(ctx, true) }, func() {
 		if want.Meanwhile != nil && b.info.Result == "failed" {
-			want.Meanwhile(describe(b.info))
+			want.Meanwhile(describe(b.snapshot))
 		}
 	})
 	if err = cmp.Or(ctxErr, err); err != nil {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -45,7 +44,7 @@ func (h *Host) findChange(ctx context.Context, run *ci.Run) (ci.Change, error) {
 	}
 	main, mainErr := "", error(nil)
 	if run.Branch != "" {
-		if main, mainErr = h.defaultBranch(ctx, run.Repo); run.Branch == main || sharedBranch.MatchString(run.Branch) {
+		if main, mainErr = h.defaultBranch(ctx, run.Repo); run.Branch == main || ci.IsSharedBranch(run.Branch) {
 			return ci.Change{Kind: ci.OwnCommit, Branch: run.Branch}, nil
 		}
 	}
@@ -116,9 +115,6 @@ func (h *Host) pullOf(ctx context.Context, run *ci.Run) (*ghactions.PullRequest,
 	return &found[max(slices.IndexFunc(found, func(pr ghactions.PullRequest) bool { return pr.HeadSHA == run.Commit }), 0)], nil
 }
 
-// sharedBranch names one that changes are merged into. It may have a pull request of its own, for a release.
-var sharedBranch = regexp.MustCompile(`(?i)^(?:(?:main|master|trunk|dev|develop|next)$|(?:release|stable|maint|lts)s?(?:$|[/\d._-])|v?\d+\.[\dx])`)
-
 func (h *Host) isProtected(ctx context.Context, run *ci.Run) bool {
 	protection, err := h.Client.Protection(ctx, run.Repo, run.Branch)
 	return err == nil && protection.Protected
@@ -148,6 +144,11 @@ func (h *Host) Between(ctx context.Context, repo, base, head string) (ci.Range, 
 		}
 		return ci.Range{Base: changes.Base, Behind: changes.Behind, Commits: lists.Map(changes.Commits, commitOf), Patch: patchOf(changes.Files)}, nil
 	})
+}
+
+func (h *Host) Parent(ctx context.Context, repo, commit string) (string, error) {
+	between, err := h.Between(ctx, repo, "", commit)
+	return between.Base, err
 }
 
 func commitOf(c ghactions.CommitSummary) ci.Commit {
