@@ -4,6 +4,7 @@ import (
 	"context"
 	"testing"
 
+	"github.com/hlx-ci/hlx/azdo"
 	"github.com/hlx-ci/hlx/classify"
 	"github.com/hlx-ci/hlx/ghactions"
 	"github.com/hlx-ci/hlx/internal/ci"
@@ -76,6 +77,7 @@ func TestAThirdSourceGetsEveryVerdict(t *testing.T) {
 	})
 	defer github.Close()
 	client := &Client{github: expect.Must(ghactions.New(&ghactions.Options{BaseURL: github.URL}))}
+	client.azdo = expect.Must(azdo.New(&azdo.Options{BaseURL: github.URL})) // only reads the target
 	for _, target := range []string{"kiln:3", "acme/widget#42"} {
 		call := client.newCall(DiagnoseOptions{})
 		call.sources = []ci.Source{source}

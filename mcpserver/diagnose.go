@@ -11,7 +11,7 @@ import (
 const cutoff = 45 * time.Second
 
 type diagnoseArgs struct {
-	Target  idOrURL `json:"target" jsonschema:"owner/name#42, or the URL of a pull request, commit, Actions run or job, Azure DevOps build, Helix job or work item; a build id; the GUID of a Helix job or Maestro subscription"`
+	Target  idOrURL `json:"target" jsonschema:"owner/name#42, or the URL of a pull request (GitHub or Azure Repos), commit, Actions run or job, Azure DevOps build, Helix job or work item; a build id; the GUID of a Helix job or Maestro subscription"`
 	Budget  int     `json:"budget,omitempty" jsonschema:"Most bytes to return (8192)"`
 	History *bool   `json:"history,omitempty" jsonschema:"Compare with other runs (true)"`
 	cacheArgs

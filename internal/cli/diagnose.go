@@ -22,7 +22,7 @@ func (p *program) diagnoseCommands() []*cli.Command {
 			name: "diagnose", args: "[TARGET]", maxArgs: 1, progress: "logs read",
 			summary: "say why CI is red, and whether your change did it",
 			help: "TARGET is by default the current branch's pull request, or else its commit.\nIt can be\n" +
-				"  a pull request     its URL, or owner/name#42\n" +
+				"  a pull request     its URL on GitHub or Azure Repos, or owner/name#42\n" +
 				"  a commit           its URL\n" +
 				"  an Actions run     its URL, or a job's\n" +
 				"  a build            its Azure DevOps URL, or its id\n" +
