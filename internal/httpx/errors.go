@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/hlx-ci/hlx/internal/fault"
+	"github.com/hlx-ci/hlx/internal/recording"
 )
 
 const maxErrorBodyBytes = 16 << 10
@@ -101,20 +102,26 @@ func (c *Client) transportError(ctx context.Context, u *url.URL, err error) erro
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
+	if replayed, ok := errors.AsType[replayedError](err); ok {
+		return replayed.error
+	}
+	if errors.Is(err, recording.ErrCut) {
+		return fault.New(nil, "the recording has only the start of "+c.display(u))
+	}
 	if held, ok := errors.AsType[*heldBack](err); ok {
 		return fault.New(fault.ErrRateLimited, fmt.Sprintf("%s is rate limiting requests: try again in %s", c.config.Service, held.wait.Round(time.Second)))
 	}
 	if errors.Is(err, errSpent) {
 		return errOverAllowance
 	}
-	if errors.Is(err, errCutoff) {
-		return fault.New(errCutoff, errCutoff.Error())
-	}
 	// After a redirect, the host that failed is not the one first asked.
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		if last, parseErr := ParseURL(failed.URL); parseErr == nil {
 			u = last
 		}
+	}
+	if errors.Is(err, errCutoff) {
+		return c.cutoffError(u, err)
 	}
 	if errors.Is(err, errFenced) {
 		return c.fenced(u)
