@@ -122,7 +122,7 @@ func getWhole[T any](ctx context.Context, r *Repo, address string, lifetime time
 	case errors.Is(err, ErrUnauthorized):
 		err = fault.New(err, err.Error()+". For Azure Repos, it must be able to read code too")
 	case err == nil && !isWhole(w):
-		err = fault.New(nil, "Azure DevOps gave an answer with nothing in it")
+		err = fault.New(httpx.ErrEmpty, "Azure DevOps sent an answer that lacks what was asked for: try again")
 	}
 	return w, err
 }
