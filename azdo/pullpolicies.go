@@ -61,7 +61,7 @@ func (p *Pull) Policies(ctx context.Context) ([]Policy, error) {
 	}
 	project := p.Repo.project
 	query := url.Values{"artifactId": {fmt.Sprintf("vstfs:///CodeReview/CodeReviewId/%s/%d", p.projectID, p.Number)}, "$top": {strconv.Itoa(maxPageSize)}}
-	address := project.client.api.URL(project.path()+"/_apis/policy/evaluations?"+withVersion(query, "7.1-preview.1"), nil)
+	address := project.client.api.URL(project.path()+"/_apis/policy/evaluations?"+withVersion(query, apiVersion+"-preview.1"), nil)
 	listed, err := getList[wireEvaluation](ctx, p.Repo, address+"#"+url.PathEscape(p.HeadCommit), whileRunning)
 	if len(listed) >= maxPageSize {
 		return nil, fault.New(nil, fmt.Sprintf("the pull request has %d policies or more", maxPageSize))

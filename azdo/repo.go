@@ -30,21 +30,14 @@ func (p project) repo(name string) *Repo {
 
 // Repo reads the web or API URL of a repository, or of one of its pull requests, whose number
 // it then returns too. It makes no request.
-func (c *Client) Repo(link string) (repo *Repo, pullRequest int, err error) {
+func (c *Client) Repo(ctx context.Context, link string) (repo *Repo, pullRequest int, err error) {
 	link = names.TrimPasted(link)
-	if !strings.Contains(link, "://") {
-		link = "https://" + link
-	}
-	base := c.api.URL("", nil)
-	ref, ok := parseRepoURL(link, base)
-	switch {
-	case !ok:
+	ref, ok := parseRepoURL(link)
+	if !ok {
 		const message = "%q is not in Azure Repos: give a URL such as https://dev.azure.com/org/project/_git/repo/pullrequest/42"
 		return nil, 0, fault.New(fault.ErrUnrecognized, fmt.Sprintf(message, httpx.Quotable(link)))
-	case base == publicBaseURL && !c.Serves(link):
-		return nil, 0, fault.Invalid(fmt.Sprintf("%q is not on dev.azure.com: set HLX_AZDO_URL to its server", httpx.Quotable(link)))
 	}
-	p, err := c.projectOf(Ref{Org: ref.org, Project: ref.project})
+	p, err := c.projectAt(ctx, link, Ref{Org: ref.org, Project: ref.project})
 	if err != nil {
 		return nil, 0, err
 	}
@@ -58,19 +51,15 @@ type repoRef struct {
 
 var repoPath = regexp.MustCompile(`(?i)^(.*?)/(?:_git|_apis/git/repositories)/([^/\\]+)(?:/pullrequests?/([^/]+))?(?:/|$)`)
 
-// parseRepoURL takes the configured base, whose own path names no organization.
-func parseRepoURL(link, base string) (ref repoRef, ok bool) {
+func parseRepoURL(link string) (ref repoRef, ok bool) {
+	if !strings.Contains(link, "://") {
+		link = "https://" + link
+	}
 	u, err := httpx.ParseURL(link)
 	if err != nil {
 		return ref, false
 	}
-	path := u.Path
-	if own, err := httpx.ParseURL(base); err == nil && httpx.Origin(own) == httpx.Origin(u) {
-		if n := len(own.Path); len(path) > n && path[n] == '/' && strings.EqualFold(path[:n], own.Path) {
-			path = path[n:]
-		}
-	}
-	m := repoPath.FindStringSubmatch(path)
+	m := repoPath.FindStringSubmatch(u.Path)
 	if m == nil {
 		return ref, false
 	}
@@ -79,7 +68,9 @@ func parseRepoURL(link, base string) (ref repoRef, ok bool) {
 		owners = append([]string{org}, slices.DeleteFunc(owners, func(s string) bool { return strings.EqualFold(s, "DefaultCollection") })...)
 	}
 	ref.name, ref.pullRequest = m[2], positive(m[3])
-	if len(owners) == 1 { // a project that is named as its repository may be left out
+	// A project that is named as its repository may be left out. On a company's server, /tfs may come before the collection.
+	isOfServer := len(owners) == 2 && strings.EqualFold(owners[0], "tfs") && !strings.EqualFold(u.Hostname(), "dev.azure.com")
+	if len(owners) == 1 || isOfServer {
 		owners = append(owners, ref.name)
 	}
 	if len(owners) == 0 || strings.Trim(ref.name, ".") == "" || m[3] != "" && ref.pullRequest == 0 {
@@ -96,7 +87,7 @@ func (s *Snapshot) Repo() *Repo {
 		return nil
 	}
 	// A pipeline may build a repository of another project.
-	ref, _ := parseRepoURL(w.URL, s.client.api.URL("", nil))
+	ref, _ := parseRepoURL(w.URL)
 	p, err := s.client.projectOf(Ref{Org: s.org, Project: cmp.Or(ref.project, s.name)})
 	if name := cmp.Or(w.Name, ref.name, w.ID); err == nil && name != "" {
 		return p.repo(name)
@@ -112,7 +103,7 @@ func (r *Repo) route(path string, query url.Values) string {
 
 // getWhole refuses, and does not store, an answer that lacks what it was asked for.
 func getWhole[T any](ctx context.Context, r *Repo, address string, lifetime time.Duration, isWhole func(T) bool) (T, error) {
-	w, err := httpx.GetJSON(ctx, r.project.client.api, address, func(w T) time.Duration {
+	w, err := getJSON(ctx, r.project.client, address, func(w T) time.Duration {
 		if !isWhole(w) {
 			return 0
 		}

@@ -41,7 +41,7 @@ var pullURLs = map[string]string{
 func TestPastedPullRequests(t *testing.T) {
 	client := expect.Must(azdo.New(&azdo.Options{BaseURL: repoBase}))
 	for link, want := range pullURLs {
-		repo, number, err := client.Repo(link)
+		repo, number, err := client.Repo(t.Context(), link)
 		if want == "" {
 			expect.Error(t, err, azdo.ErrInvalidInput)
 		} else if err != nil {
@@ -53,7 +53,7 @@ func TestPastedPullRequests(t *testing.T) {
 }
 
 func TestACompanysPullRequestIsNotLookedForOnThePublicService(t *testing.T) {
-	_, _, err := expect.Must(azdo.New(nil)).Repo("https://tfs.example/acme/tools/_git/widget/pullrequest/7") // makes no request
+	_, _, err := expect.Must(azdo.New(nil)).Repo(t.Context(), "https://tfs.example/acme/tools/_git/widget/pullrequest/7") // makes no request
 	expect.Error(t, err, azdo.ErrInvalidInput, "HLX_AZDO_URL")
 }
 
@@ -63,7 +63,7 @@ func FuzzRepoURL(f *testing.F) {
 	}
 	client := expect.Must(azdo.New(&azdo.Options{BaseURL: repoBase}))
 	f.Fuzz(func(t *testing.T, link string) {
-		repo, number, err := client.Repo(link)
+		repo, number, err := client.Repo(t.Context(), link)
 		if err != nil {
 			expect.Error(t, err, azdo.ErrInvalidInput)
 			return
@@ -86,7 +86,7 @@ func servePull(t *testing.T, repo fake.GitRepo, before map[string]string, change
 	t.Cleanup(server.Close)
 	server.PutRepo(repo)
 	opts.BaseURL = server.URL
-	r, number, err := expect.Must(azdo.New(&opts)).Repo("https://dev.azure.com/dnceng-public/public/_git/widget/pullrequest/7")
+	r, number, err := expect.Must(azdo.New(&opts)).Repo(t.Context(), "https://dev.azure.com/dnceng-public/public/_git/widget/pullrequest/7")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -134,7 +134,7 @@ func (r *Repo) content(ctx context.Context, v fileVersion) (content []byte, err 
 }
 
 func (r *Repo) download(ctx context.Context, address string) ([]byte, error) {
-	stream, err := r.project.client.api.Open(ctx, address, httpx.StreamOptions{Accept: "application/octet-stream"})
+	stream, err := r.project.client.open(ctx, address, httpx.StreamOptions{Accept: "application/octet-stream"})
 	if err != nil {
 		return nil, err
 	}

@@ -307,6 +307,14 @@ func TestOtherPullRequestsInAzureReposAreWitnessesUnlessTheyAreABots(t *testing.
 	}
 }
 
+func TestAPullRequestOnACompanysServer(t *testing.T) {
+	client, server := oldStory.inAzureRepos().serve(t)
+	server.Behave(fake.Quirks{NewestVersion: "6.0"})
+	d := expect.Must(client.Diagnose(t.Context(), strings.Replace(azurePullURL, "dev.azure.com", "devops.example", 1), nil))
+	expect.Equal(t, outcome(d), "failed preexisting")
+	expect.Has(t, d.Notes[0], "HLX_AZDO_URL", "devops.example")
+}
+
 func TestHistoryOfAPullRequestInAzureRepos(t *testing.T) {
 	client, _ := oldStory.inAzureRepos().serve(t)
 	h := expect.Must(client.TestHistory(t.Context(), "TestDial", azurePullURL, nil))

@@ -24,8 +24,8 @@ type call struct {
 
 func (c *Client) newCall(opts DiagnoseOptions) *call {
 	progress := parallel.Counter(opts.Progress)
-	call := &call{client: c, opts: opts, host: hosts{&github.Host{Client: c.github}, &azurerepos.Host{Client: c.azdo}}}
-	call.azure = &azure.Source{AzDO: c.azdo, Helix: c.helix, Progress: progress, DefaultOrg: dotnetPublicOrg, UsesHelix: isDotnetOrg}
+	call := &call{client: c, opts: opts, host: codeHosts{&github.Host{Client: c.github}, &azurerepos.Host{Client: c.azdo}}}
+	call.azure = &azure.Source{AzDO: c.azdo, Helix: c.helix, GitHubURL: c.github.BaseURL(), Progress: progress, DefaultOrg: dotnetPublicOrg, UsesHelix: isDotnetOrg}
 	call.sources = []ci.Source{&github.Source{Client: c.github, Progress: progress}, call.azure}
 	call.known = &knownIssues{host: call.host, issues: map[string]ci.Issue{}, limit: opts.Cutoff / 4}
 	return call

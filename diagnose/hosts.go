@@ -1,60 +1,21 @@
 package diagnose
 
 import (
-	"context"
-	"errors"
-	"time"
+	"fmt"
 
+	"github.com/hlx-ci/hlx/azdo"
 	"github.com/hlx-ci/hlx/internal/ci"
-	"github.com/hlx-ci/hlx/internal/patch"
-	"github.com/hlx-ci/hlx/internal/source/azurerepos"
+	"github.com/hlx-ci/hlx/internal/hosts"
+	"github.com/hlx-ci/hlx/internal/lists"
 )
 
-// hosts passes each question to the host of its repository. One diagnosis may need both, for a shared list of known issues.
-type hosts struct{ github, azure ci.Host }
-
-func (h hosts) of(repo string) ci.Host {
-	if azurerepos.Has(repo) {
-		return h.azure
+// serverBuildNotes tells of the first failed check that links to a build on a
+// server which is not configured. Such a link is not followed: any app can post one.
+func (c *call) serverBuildNotes(foreign []ci.Check) []string {
+	for _, check := range lists.Keep(foreign, isFailed) {
+		if ref, err := azdo.ParseRef(check.URL); err == nil && ref.Org != "" && !c.client.azdo.Serves(check.URL) {
+			return []string{fmt.Sprintf("The check %s links to a build on another host, which was not read. %s", check.Name, hosts.AzDO.Advice(check.URL))}
+		}
 	}
-	return h.github
-}
-
-func (h hosts) Commit(ctx context.Context, target string) (*ci.Run, error) {
-	if run, err := h.azure.Commit(ctx, target); !errors.Is(err, ci.ErrNotMine) {
-		return run, err
-	}
-	return h.github.Commit(ctx, target)
-}
-
-func (h hosts) Change(ctx context.Context, run *ci.Run) ci.Change {
-	return h.of(run.Repo).Change(ctx, run)
-}
-
-func (h hosts) Patch(ctx context.Context, repo string, number int) (*patch.Patch, error) {
-	return h.of(repo).Patch(ctx, repo, number)
-}
-
-func (h hosts) Between(ctx context.Context, repo, base, head string) (ci.Range, error) {
-	return h.of(repo).Between(ctx, repo, base, head)
-}
-
-func (h hosts) Parent(ctx context.Context, repo, commit string) (string, error) {
-	return h.of(repo).Parent(ctx, repo, commit)
-}
-
-func (h hosts) Commits(ctx context.Context, repo, ref string, until time.Time) ([]ci.Commit, error) {
-	return h.of(repo).Commits(ctx, repo, ref, until)
-}
-
-func (h hosts) Required(ctx context.Context, repo, branch string) ([]string, error) {
-	return h.of(repo).Required(ctx, repo, branch)
-}
-
-func (h hosts) Issues(ctx context.Context, repo, label string) ([]ci.Issue, error) {
-	return h.of(repo).Issues(ctx, repo, label)
-}
-
-func (h hosts) IssuesNaming(ctx context.Context, repo, phrase string) ([]ci.Issue, error) {
-	return h.of(repo).IssuesNaming(ctx, repo, phrase)
+	return nil
 }

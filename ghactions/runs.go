@@ -225,7 +225,20 @@ func (c *Client) openRun(ctx context.Context, repo string, id int64) (*run, erro
 }
 
 func (r *run) listJobs(ctx context.Context, path string, filter url.Values) ([]wireJob, error) {
-	return list(ctx, r.repo, path+"/jobs", filter, maxJobs, r.version(), r.lifetime(), func(page wireJobs) []wireJob { return page.Jobs })
+	return listAll(ctx, r.repo, path+"/jobs", filter, maxJobs, r.version(), r.lifetime(), func(page wireJobs) []wireJob { return page.Jobs })
+}
+
+// openJob takes the id from repo if that is the job's URL.
+func (c *Client) openJob(ctx context.Context, repo string, id int64) (*repository, wireJob, error) {
+	r, err := c.open(ctx, repo)
+	if err == nil {
+		id, err = chosen(id, r.Job, "job")
+	}
+	if err != nil {
+		return nil, wireJob{}, err
+	}
+	job, err := r.fetchJob(ctx, id)
+	return r, job, err
 }
 
 func (r *repository) fetchJob(ctx context.Context, id int64) (wireJob, error) {

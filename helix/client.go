@@ -54,7 +54,8 @@ var (
 // anonymously, with no cache.
 type Options struct {
 	// BaseURL replaces https://helix.dot.net. Every request for a job goes
-	// there, whatever host a pasted URL names.
+	// there, whatever host a pasted URL names. Without it, a job's URL on any
+	// other host is invalid input.
 	BaseURL string
 	// Token is asked before each request. See [DefaultToken].
 	Token func(context.Context) (Token, error)
@@ -75,12 +76,14 @@ type Client struct {
 	tokenSource    func(context.Context) (Token, error)
 	storageOrigins []string
 	searchDisabled bool
+
+	maxDownloadBytes int64 // of one file
 }
 
 // New returns a client. It makes no request, and opts may be nil.
 func New(opts *Options) (*Client, error) {
 	opts = cmp.Or(opts, &Options{})
-	c := &Client{tokenSource: opts.Token, searchDisabled: opts.DisableFileSearch}
+	c := &Client{tokenSource: opts.Token, searchDisabled: opts.DisableFileSearch, maxDownloadBytes: maxDownloadBytes}
 	var err error
 	if c.storageOrigins, err = httpx.ParseOrigins(opts.StorageOrigins); err != nil {
 		return nil, err

@@ -86,7 +86,7 @@ func (c Client) pullState(ctx context.Context, url string) (*pullState, error) {
 		}
 		return &pullState{Open: pr.Open, Conflicts: pr.Conflicts}, nil
 	}
-	repo, number, err := c.AzDO.Repo(url)
+	repo, number, err := c.AzDO.Repo(ctx, url)
 	if errors.Is(err, fault.ErrUnrecognized) {
 		return nil, errors.New("it is neither on GitHub nor in Azure Repos")
 	} else if err != nil {

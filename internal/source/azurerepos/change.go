@@ -60,7 +60,7 @@ func (h *Host) mergedBy(ctx context.Context, pull *azdo.Pull, merge string) (str
 
 func (h *Host) changeOfBranch(ctx context.Context, run *ci.Run) (ci.Change, error) {
 	own := ci.Change{Kind: ci.OwnCommit, Branch: run.Branch}
-	repo, _, err := h.Client.Repo(run.Repo)
+	repo, _, err := h.Client.Repo(ctx, run.Repo)
 	if err != nil || ci.IsSharedBranch(run.Branch) {
 		return own, err
 	}
@@ -118,7 +118,7 @@ func patchOf(diff *azdo.Diff) *patch.Patch {
 
 func (h *Host) parentsOf(ctx context.Context, repo, commit string) ([]string, error) {
 	return h.parents.Get(commit, func() ([]string, error) {
-		r, _, err := h.Client.Repo(repo)
+		r, _, err := h.Client.Repo(ctx, repo)
 		if err != nil {
 			return nil, err
 		}
@@ -136,7 +136,7 @@ func (h *Host) Parent(ctx context.Context, repo, commit string) (string, error) 
 
 func (h *Host) Between(ctx context.Context, repo, base, head string) (ci.Range, error) {
 	unknown := ci.Range{Patch: patch.Unknown()}
-	r, _, err := h.Client.Repo(repo)
+	r, _, err := h.Client.Repo(ctx, repo)
 	isOneCommit := base == ""
 	if isOneCommit && err == nil {
 		base, err = h.Parent(ctx, repo, head)
@@ -161,7 +161,7 @@ func (h *Host) Between(ctx context.Context, repo, base, head string) (ci.Range, 
 
 func (h *Host) Commits(ctx context.Context, repo, ref string, until time.Time) ([]ci.Commit, error) {
 	return h.histories.Get(fmt.Sprint(repo, " ", ref, " ", until.Unix()), func() ([]ci.Commit, error) {
-		r, _, err := h.Client.Repo(repo)
+		r, _, err := h.Client.Repo(ctx, repo)
 		if err != nil {
 			return nil, err
 		}

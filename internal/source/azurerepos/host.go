@@ -33,7 +33,7 @@ func Has(repo string) bool { return strings.Contains(repo, "/_git/") }
 func idOf(repo string, number int) string { return fmt.Sprint(strings.ToLower(repo), "#", number) }
 
 func (h *Host) Commit(ctx context.Context, target string) (*ci.Run, error) {
-	repo, number, err := h.Client.Repo(target)
+	repo, number, err := h.Client.Repo(ctx, target)
 	switch {
 	case errors.Is(err, fault.ErrUnrecognized) || err == nil && number == 0:
 		return nil, ci.ErrNotMine
@@ -58,7 +58,7 @@ func (h *Host) Commit(ctx context.Context, target string) (*ci.Run, error) {
 
 func (h *Host) pull(ctx context.Context, repo string, number int) (*azdo.Pull, error) {
 	return h.pulls.Get(idOf(repo, number), func() (*azdo.Pull, error) {
-		r, _, err := h.Client.Repo(repo)
+		r, _, err := h.Client.Repo(ctx, repo)
 		if err != nil {
 			return nil, err
 		}
