@@ -69,7 +69,7 @@ func parseRepoURL(link string) (ref repoRef, ok bool) {
 	}
 	ref.name, ref.pullRequest = m[2], positive(m[3])
 	// A project that is named as its repository may be left out. On a company's server, /tfs may come before the collection.
-	isOfServer := len(owners) == 2 && strings.EqualFold(owners[0], "tfs") && !strings.EqualFold(u.Hostname(), "dev.azure.com")
+	isOfServer := len(owners) > 1 && strings.EqualFold(owners[len(owners)-2], "tfs") && !strings.EqualFold(u.Hostname(), "dev.azure.com")
 	if len(owners) == 1 || isOfServer {
 		owners = append(owners, ref.name)
 	}

@@ -27,6 +27,7 @@ var pullURLs = map[string]string{
 	"https://dev.azure.com/acme/tools/_apis/git/repositories/widget/pullRequests/7":     "/acme/tools/_git/widget 7",
 	repoBase + "/acme/tools/_git/widget/pullrequest/7":                                  "/acme/tools/_git/widget 7",
 	repoBase + "/acme/_git/widget/pullrequest/7":                                        "/acme/widget/_git/widget 7",
+	"https://server.example/a/tfs/acme/_git/widget/pullrequest/7":                       "/acme/widget/_git/widget 7",
 	"https://dev.azure.com/acme/tools/_git/widget":                                      "/acme/tools/_git/widget 0",
 
 	"https://dev.azure.com/acme/tools/_git/widget/pullrequest/7x":          "",
@@ -69,7 +70,7 @@ func FuzzRepoURL(f *testing.F) {
 			return
 		}
 		path, isOwn := strings.CutPrefix(repo.URL, repoBase+"/")
-		if !isOwn || number < 0 || strings.Count(path, "/") != 3 || strings.ContainsAny(path, "?# \\") || strings.Contains("/"+path+"/", "/../") {
+		if !isOwn || number < 0 || strings.Count(path, "/") > 3 || strings.ContainsAny(path, "?# \\") || strings.Contains("/"+path+"/", "/../") {
 			t.Fatalf("%q gave %s and %d", link, repo.URL, number)
 		}
 	})
