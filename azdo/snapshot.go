@@ -17,7 +17,8 @@ type Snapshot struct {
 	Build Build
 
 	project
-	ref Ref
+	ref        Ref
+	repository wireRepository
 	// version changes when a finished build is retried.
 	version string
 	// enterpriseRepo is the URL of its repository, if that is on GitHub Enterprise.
@@ -48,7 +49,7 @@ func (c *Client) Snapshot(ctx context.Context, build string) (*Snapshot, error) 
 }
 
 func (p project) snapshotOf(w wireBuild, ref Ref) *Snapshot {
-	s := &Snapshot{Build: p.describeBuild(w), project: p, ref: ref, version: "running"}
+	s := &Snapshot{Build: p.describeBuild(w), project: p, ref: ref, repository: w.Repository, version: "running"}
 	if strings.EqualFold(w.Repository.Type, "GitHubEnterprise") {
 		s.enterpriseRepo = shown(hosts.WithoutUser(w.Repository.URL))
 	}

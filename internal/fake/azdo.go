@@ -20,6 +20,7 @@ type Build struct {
 	EnterpriseHost string
 	Pipeline       string
 	Commit         string // that was built
+	Head           string // of its pull request in Azure Repos, if it says
 	Result         string // the build is running without one
 	Changed        string // its lastChangedDate
 	Invalid        string // an error of its YAML
@@ -80,6 +81,7 @@ type AzDO struct {
 	state  sync.Mutex
 	builds []Build
 	quirks Quirks
+	repo   GitRepo
 }
 
 // ProjectID is the GUID that stands for any project.
@@ -118,6 +120,7 @@ func NewAzDO(builds ...Build) *AzDO {
 	for _, path := range []string{"attachments", "attachments/{file}"} {
 		tests.HandleFunc(root+"testresults/runs/{run}/results/{result}/"+path, a.guard("7.1-preview.1", azdoRoute{a.withRun(serveAttachments), ""}))
 	}
+	a.routeRepos(api)
 	for _, mux := range []*http.ServeMux{api, tests} {
 		mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
 			azdoError(w, http.StatusBadRequest, "RouteException", "No such route.")
@@ -271,7 +274,7 @@ func (a *AzDO) listBuilds(w http.ResponseWriter, r *http.Request) {
 		return r.URL.Query().Has(parameter) && !slices.Contains(strings.Split(r.URL.Query().Get(parameter), ","), value)
 	}
 	builds = slices.DeleteFunc(builds, func(b Build) bool {
-		return differs("branchName", b.branch()) || differs("repositoryId", b.repository()) || differs("resultFilter", b.Result) ||
+		return differs("branchName", b.branch()) || differs("repositoryId", b.repositoryID()) || differs("resultFilter", b.Result) ||
 			differs("definitions", strconv.Itoa(numberOf(b.Pipeline, 129)))
 	})
 	if r.URL.Query().Get("queryOrder") == "queueTimeDescending" {
@@ -311,13 +314,16 @@ func (a *AzDO) buildJSON(b Build) string {
 	if b.EnterpriseHost != "" {
 		repository = fmt.Sprintf(`{"id":%s,"type":"GitHubEnterprise","url":%s}`, quote(b.repository()), quote("https://"+b.EnterpriseHost+"/"+b.repository()+".git"))
 	}
-	if !strings.Contains(b.repository(), "/") {
-		repository = fmt.Sprintf(`{"id":"44444444-0000-4000-8000-000000000000","type":"TfsGit","name":%s}`, quote(b.repository()))
+	if b.isInAzureRepos() {
+		repository = fmt.Sprintf(`{"id":%q,"type":"TfsGit","name":%s}`, gitRepoID, quote(b.repository()))
 	}
 	trigger := `"reason":"individualCI","triggerInfo":{"ci.message":"Update widgets"},"parameters":null`
 	if strings.HasPrefix(b.branch(), "refs/pull/") {
 		trigger = `"reason":"pullRequest","parameters":"{\"system.pullRequest.targetBranch\":\"main\"}","triggerInfo":{"pr.number":"42","pr.id":"4000000042",` +
 			`"pr.sourceSha":"` + HeadSHA + `","pr.title":"Retry failed dials","pr.sender.name":"octo"}`
+		if b.isInAzureRepos() {
+			trigger = b.policyTrigger()
+		}
 	}
 	validation := `{"result":"warning","message":"A task is deprecated."}`
 	if b.Invalid != "" {

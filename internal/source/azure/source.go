@@ -136,7 +136,9 @@ func (s *Source) describe(ctx context.Context, snapshot *azdo.Snapshot) *ci.Run 
 		PipelineID: int64(b.DefinitionID), Pipeline: b.DefinitionName, Event: b.Reason,
 		Commit: b.SourceVersion, Result: resultOf(b.Result), Unfinished: !b.Completed(),
 	}
-	if err := hosts.GitHub.Check(ctx, s.GitHubURL, snapshot.EnterpriseRepository()); err != nil {
+	if repo := snapshot.Repo(); repo != nil {
+		run.Repo = repo.URL
+	} else if err := hosts.GitHub.Check(ctx, s.GitHubURL, snapshot.EnterpriseRepository()); err != nil {
 		note.Add(ctx, fmt.Sprintf("The build's repository was not read: %v", err))
 	} else if strings.Contains(b.Repository, "/") { // or else it is not on GitHub
 		run.Repo = b.Repository
