@@ -58,7 +58,7 @@ func (c *call) missingChecks(ctx context.Context, pull *ci.Run, j *judgement) []
 	missing := slices.DeleteFunc(required, func(name string) bool {
 		return slices.ContainsFunc(pull.Checks, func(check ci.Check) bool { return check.Name == name })
 	})
-	if len(missing) == 0 {
+	if c.missing = missing; len(missing) == 0 {
 		return nil
 	}
 	return []string{"a required check has not reported: " + english.Some(missing, 3)}

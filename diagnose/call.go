@@ -20,6 +20,10 @@ type call struct {
 	sources []ci.Source
 	azure   *azure.Source
 	known   *knownIssues
+
+	// For a watch: the target, if it is a pull request or a commit, and the required checks that alone block it.
+	commit  *reading
+	missing []string
 }
 
 func (c *Client) newCall(opts DiagnoseOptions) *call {

@@ -180,6 +180,7 @@ func (c *call) diagnoseTarget(ctx context.Context, target string) (*Diagnosis, e
 	}
 	switch r, err := c.read(ctx, target, false); {
 	case err == nil && r.whole.Checks != nil:
+		c.commit = r
 		d := c.explainCommit(ctx, r)
 		d.Notes = append(subscriptionNotes(r.whole.Description), d.Notes...)
 		return d, ctx.Err()
@@ -238,58 +239,4 @@ func (c *Client) diagnoseLocal(ctx context.Context, target string, opts *Diagnos
 		return nil, err
 	}
 	return fit(c.newCall(run).explain(ctx, &reading{whole: whole}), run.Budget), nil
-}
-
-// WatchOptions adjusts [Client.Watch].
-type WatchOptions struct {
-	DiagnoseOptions
-	// Interval is the pause between looks; default 20 seconds. A cache may serve one answer for 15.
-	Interval time.Duration
-	// OnCause is told of each cause once, when it first shows while the target is still running.
-	OnCause func(Cause)
-	// OnSummary is told the summary of the running target whenever that changes.
-	OnSummary func(string)
-}
-
-// Watch diagnoses a target until nothing in it is running, and returns the last
-// diagnosis. It outlasts a few failed looks in a row.
-func (c *Client) Watch(ctx context.Context, target string, opts *WatchOptions) (*Diagnosis, error) {
-	const maxFailedLooks = 3
-	opts = cmp.Or(opts, &WatchOptions{})
-	run, err := opts.resolved()
-	if err != nil {
-		return nil, err
-	}
-	if opts.Interval < 0 {
-		return nil, fault.Invalid("the interval cannot be negative: give one such as 30s")
-	}
-	told, summary := map[string]bool{}, ""
-	for looks, failed := 0, 0; ; looks++ {
-		d, err := c.newCall(run).diagnose(ctx, target)
-		switch {
-		case err == nil && !d.Running:
-			return fit(d, run.Budget), nil
-		case err == nil:
-			failed = 0
-			for _, cause := range d.Causes {
-				if !told[cause.Signature] && opts.OnCause != nil {
-					opts.OnCause(cause)
-				}
-				told[cause.Signature] = true
-			}
-			if d.Summary != summary && opts.OnSummary != nil {
-				opts.OnSummary(d.Summary)
-			}
-			summary = d.Summary
-		case looks == 0 || failed == maxFailedLooks || errors.Is(err, ErrUnauthorized):
-			return nil, err
-		default:
-			failed++
-		}
-		select {
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		case <-time.After(cmp.Or(opts.Interval, 20*time.Second)):
-		}
-	}
 }

@@ -19,6 +19,8 @@ type Checkout struct {
 	// Commit is the branch as it was last pushed, or else HEAD, and Repo where it was pushed to.
 	Commit string
 	Repo   Remote
+	// Branch is set if it was pushed.
+	Branch string
 	// Unpushed is true if HEAD is another commit.
 	Unpushed bool
 	// PullRequest is set if the branch was fetched from one, of Repo.
@@ -63,6 +65,7 @@ func Read(ctx context.Context) (*Checkout, error) {
 	for _, remote := range slices.Concat([]string{setting("pushRemote"), setting("remote"), "origin"}, remotes) {
 		if pushed := git("rev-parse", "--verify", "--quiet", "refs/remotes/"+remote+"/"+branch); pushed != "" && repoOf(remote).Name != "" {
 			c.Commit, c.Repo, c.Unpushed = pushed, repoOf(remote), pushed != head
+			c.Branch = branch
 			break
 		}
 	}

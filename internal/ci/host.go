@@ -80,6 +80,7 @@ type Check struct {
 	Repo, Commit    string
 	Result          Result
 	HasIssues       bool // though it passed
+	IsChore         bool // its run is of a kind that seldom tests the commit, such as one that adds labels
 	Text            string
 	Issues          []string // the ids of those that its text links to
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/hlx-ci/hlx/internal/fault"
-	"github.com/hlx-ci/hlx/internal/names"
 )
 
 // arrange rewrites args as "command flags -- arguments", because urfave/cli
@@ -34,7 +33,7 @@ func arrange(app *cli.App, args []string) ([]string, error) {
 		default:
 			next := command.Command(strings.ToLower(word))
 			if next == nil {
-				return nil, unknownCommand(word, append([]string{app.Name}, path...), command.Subcommands)
+				return nil, unknownCommand(app, word, strings.Join(append([]string{app.Name}, path...), " "), command.Subcommands)
 			}
 			path, command = append(path, next.Name), next
 		}
@@ -82,24 +81,3 @@ func separate(known []cli.Flag, args []string) (flags, arguments []string, probl
 
 func isFlag(word string) bool { return len(word) > 1 && word[0] == '-' }
 func isHelp(word string) bool { return word == "--help" || word == "-h" || word == "-help" }
-
-func unknownCommand(word string, path []string, commands []*cli.Command) error {
-	var known []string
-	for _, command := range commands {
-		known = append(known, command.Name)
-	}
-	prefix := strings.Join(path, " ")
-	// An id, a URL or a path is no slip of a command's name.
-	if len(path) == 1 && slices.Contains(known, "diagnose") && strings.ContainsAny(word, "0123456789./\\") {
-		return fault.Invalid(fmt.Sprintf("a command is missing: try `%[1]s diagnose` with that argument, or see `%[1]s --help`", prefix))
-	}
-	return fault.Invalid(fmt.Sprintf("there is no command %q: did you mean `%s %s`? See `%[2]s --help`", word, prefix, names.Nearest(word, known)))
-}
-
-func unknownFlag(name string, flags []cli.Flag) string {
-	known := []string{"help"}
-	for _, flag := range flags {
-		known = append(known, flag.Names()[0])
-	}
-	return fmt.Sprintf("there is no flag --%s: did you mean --%s? Put -- before an argument that starts with a dash", name, names.Nearest(name, known))
-}

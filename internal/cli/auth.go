@@ -17,20 +17,19 @@ import (
 )
 
 func (p *program) authCommands() []*cli.Command {
-	const category = "Sign-in"
 	return []*cli.Command{
 		p.action(spec{
-			name: "login", category: category,
+			name: "login", category: helixCategory,
 			summary: "check a Helix token and store it with git's credential helper",
 			help: "Only private jobs need a token. It is read from a masked prompt, or from\n" +
 				"standard input when that is not a terminal.",
 			flags: []cli.Flag{toggle("no-browser", "do not open the page that issues tokens")},
 		}, p.login),
 
-		p.action(spec{name: "logout", category: category, summary: "erase the stored Helix token"}, p.logout),
+		p.action(spec{name: "logout", category: helixCategory, summary: "erase the stored Helix token"}, p.logout),
 
 		query(p, spec{
-			name: "auth-status", category: category,
+			name: "auth-status", category: helixCategory,
 			summary: "say which Helix token is in use, and whether Helix accepts it",
 			help:    "Exits with 1 unless there is a token and Helix accepts it.",
 		}, func(c call) (*helix.AuthStatus, error) {

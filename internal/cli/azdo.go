@@ -15,7 +15,7 @@ import (
 	"github.com/hlx-ci/hlx/internal/names"
 )
 
-const servicesCategory = "Other services"
+const servicesCategory = "One service in detail"
 
 // azdoQuery is query for a command that reads one project.
 func azdoQuery[T any](p *program, s spec, run func(call, *azdo.Client) (T, error), render func(*view, T)) *cli.Command {

@@ -5,18 +5,20 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/hlx-ci/hlx/ghactions"
 	"github.com/hlx-ci/hlx/internal/checkout"
 	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/hosts"
+	"github.com/hlx-ci/hlx/internal/lists"
 	"github.com/hlx-ci/hlx/internal/note"
 )
 
 // target is argument i, or without one the current branch's open pull request, or else its commit.
 func (p *program) target(c call, i int) (string, error) {
 	if c.NArg() > i {
-		return c.arg(i), nil
+		return p.namedTarget(c, c.arg(i))
 	}
 	// A recording may be anyone's, so it never names a file to read.
 	if replay := p.tape.replay; replay != nil && replay.Target != "" && !isLocal(replay.Target) && replay.Target != "-" {
@@ -54,14 +56,10 @@ func (p *program) targetOfCheckout(c call) (string, error) {
 		if !hosts.IsSame(originOf(repo), origin) {
 			continue // a fork is on the host of its original
 		}
-		listed, err := p.GitHub.PullRequests(c.ctx, repo.Name, here.Commit)
-		if errors.Is(err, fault.ErrNotFound) {
-			continue
-		}
+		pulls, err := p.openPulls(c, repo.Name, here)
 		if err != nil {
 			return "", err
 		}
-		pulls := slices.DeleteFunc(listed.Results, func(pull ghactions.PullRequest) bool { return !pull.Open })
 		if len(pulls) > 0 {
 			// Of a stack of pull requests, each of which holds the commit, it is the head of one.
 			pull := pulls[max(slices.IndexFunc(pulls, func(pull ghactions.PullRequest) bool { return pull.HeadSHA == here.Commit }), 0)]
@@ -69,4 +67,28 @@ func (p *program) targetOfCheckout(c call) (string, error) {
 		}
 	}
 	return fmt.Sprintf("%s/%s/commit/%s", origin, here.Repo.Name, here.Commit), nil
+}
+
+// openPulls returns a repository's pull requests that hold the checkout's commit, or else its branch's.
+// GitHub finds none by the commit if they are from a fork, or if the push was a moment ago.
+func (p *program) openPulls(c call, repo string, here *checkout.Checkout) (pulls []ghactions.PullRequest, err error) {
+	listed, err := p.GitHub.PullRequests(c.ctx, repo, here.Commit)
+	if err == nil {
+		pulls = lists.Keep(listed.Results, func(pull ghactions.PullRequest) bool { return pull.Open })
+	} else if !errors.Is(err, fault.ErrNotFound) {
+		return nil, err
+	}
+	if len(pulls) > 0 || here.Branch == "" {
+		return pulls, nil
+	}
+	owner, _, _ := strings.Cut(here.Repo.Name, "/")
+	if listed, err = p.GitHub.FindPullRequests(c.ctx, repo, owner, here.Branch); errors.Is(err, fault.ErrNotFound) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	// Only a watch waits for the head to move.
+	return lists.Keep(listed.Results, func(pull ghactions.PullRequest) bool {
+		return pull.Open && (pull.HeadSHA == here.Commit || c.Bool("watch"))
+	}), nil
 }

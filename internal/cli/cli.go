@@ -94,8 +94,10 @@ func (p *program) run(ctx context.Context, args []string) error {
 		Name: p.name, HelpName: p.name, Version: version.String(),
 		Usage:     "why is CI red?",
 		UsageText: p.name + " COMMAND [ARGUMENTS] [FLAGS]",
-		Description: "Start with `" + p.name + " diagnose`. A JOB is a Helix job's GUID or any of its URLs;\n" +
-			"leave out ITEM when the URL names the work item.\n\n" +
+		Description: "Start with `" + p.name + " diagnose` in a checkout, or give it the URL of a pull request,\n" +
+			"a run or a build. After a push, add --watch.\n\n" +
+			"In Helix's commands, a JOB is a job's GUID or any of its URLs; leave out ITEM\n" +
+			"when the URL names the work item.\n\n" +
 			exitCodesHelp,
 		Commands: slices.Concat(p.diagnoseCommands(), p.helixCommands(), p.azdoCommands(), p.githubCommands(), p.maestroGroup(), p.authCommands(), p.cacheCommands(), p.openCommands(), p.serverCommands(), p.referenceCommands(), []*cli.Command{p.doctorCommand(), p.completionCommand()}),
 		Reader:   p.stdin, Writer: &help, ErrWriter: p.stderr.Writer,

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log/slog"
 	"strings"
@@ -106,6 +107,9 @@ func usageError(command, args, problem string) error {
 	return fault.Invalid(fmt.Sprintf("%s\nUsage: %s\nSee `%s --help`.", problem, strings.TrimSpace(command+" "+args), command))
 }
 
+// afterResult is an error that ends a query once its result has been shown.
+type afterResult struct{ error }
+
 // query builds a command that makes one SDK call and shows its result: as
 // JSON, the same as the matching tool's, or through render. render's error,
 // if any, sets the exit code in both cases.
@@ -141,12 +145,13 @@ func query[T any](p *program, s spec, run func(call) (T, error), render func(cal
 		for _, text := range notes.All() {
 			p.stderr.print(p.stderr.Hang("", text))
 		}
-		if err != nil {
+		late, hasResult := errors.AsType[afterResult](err)
+		if err != nil && !hasResult {
 			return err
 		}
 
 		text := &view{Style: p.stdout.Style}
-		outcome := render(c, text, result)
+		outcome := cmp.Or(late.error, render(c, text, result))
 		if c.Bool("json") {
 			if err := printJSON(p.stdout, result); err != nil {
 				return err

@@ -1,13 +1,10 @@
 package cli
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -20,11 +17,12 @@ import (
 
 func (p *program) diagnoseCommands() []*cli.Command {
 	return []*cli.Command{
-		query(p, spec{
+		p.suggestingStdin(query(p, spec{
 			name: "diagnose", args: "[TARGET]", maxArgs: 1, progress: "logs read", deadline: givesGaps,
 			summary: "say why CI is red, and whether your change did it",
 			help: "TARGET is by default the current branch's pull request, or else its commit.\nIt can be\n" +
 				"  a pull request     its URL on GitHub or Azure Repos, or owner/name#42\n" +
+				"                     or, in its GitHub checkout, '#42' with the quotes\n" +
 				"  a commit           its URL\n" +
 				"  an Actions run     its URL, or a job's\n" +
 				"  a build            its Azure DevOps URL, or its id\n" +
@@ -35,31 +33,31 @@ func (p *program) diagnoseCommands() []*cli.Command {
 				&cli.StringFlag{Name: "format", Usage: "`FORM` of the output: text, markdown or json", DefaultText: "text"},
 				number("budget", "most `BYTES` of output", "8192"),
 				toggle("no-history", "do not compare with other runs"),
-				toggle("watch", "wait until nothing is running, and tell of failures as they appear"),
+				toggle("watch", "wait for CI to start and end, and tell of failures as they appear"),
 				&cli.DurationFlag{Name: "interval", Usage: "`TIME` between the looks of --watch, such as 1m", DefaultText: "20s"},
 				toggle("exit-status", "exit with 1 if failed or unknown, and 8 if still running"),
 				toggle("gate", "exit with 0 only if nothing blocks the change, and 8 if only running work does"),
 				number("max-requests", "most `REQUESTS` to GitHub", "150"),
 			}, projectFlags()...),
-		}, p.diagnose, renderDiagnosis),
+		}, suggestingPull(0, p.diagnose), renderDiagnosis)),
 
 		p.historyCommand(),
 
-		query(p, spec{
+		p.suggestingStdin(query(p, spec{
 			name: "classify", args: "FILE", minArgs: 1, maxArgs: 1, offline: true,
 			summary: "pick the lines of a log that show why it failed",
 			help:    "FILE may be gzipped, or - for standard input.",
 			flags:   []cli.Flag{number("budget", "most `BYTES` of lines", "4096")},
-		}, p.classify, plain(renderClassification)),
+		}, p.classify, plain(renderClassification))),
 
-		query(p, spec{
+		p.suggestingStdin(query(p, spec{
 			name: "parse", args: "FILE", minArgs: 1, maxArgs: 1, offline: true,
 			summary: "read a test report or a coverage file",
 			help: "FILE is TRX, xUnit, JUnit, NUnit, TestNG, CTRF, the JSON of go test, Jest or\n" +
 				"Playwright, Cobertura or lcov, told by its content. It may be gzipped, or - for\n" +
 				"standard input.",
 			flags: reportFlags(),
-		}, p.parse, plain(renderParsed)),
+		}, p.parse, plain(renderParsed))),
 	}
 }
 
@@ -81,48 +79,24 @@ func (p *program) diagnose(c call) (*diagnose.Diagnosis, error) {
 	if err != nil {
 		return nil, err
 	}
+	client = client.In(c.String("org"), c.String("project"))
+	opts := &diagnose.DiagnoseOptions{Budget: c.Int("budget"), NoHistory: c.Bool("no-history"), MaxRequests: c.Int("max-requests"), Cutoff: c.timeout(), Progress: c.progress}
+	if c.Bool("watch") {
+		return p.watch(c, client, *opts)
+	}
 	target, err := p.target(c, 0)
 	if err != nil {
 		return nil, err
 	}
-	client = client.In(c.String("org"), c.String("project"))
-	opts := &diagnose.DiagnoseOptions{Budget: c.Int("budget"), NoHistory: c.Bool("no-history"), MaxRequests: c.Int("max-requests"), Cutoff: c.timeout(), Progress: c.progress}
-	switch {
-	case c.Bool("watch") && (target == "-" || isLocal(target)):
-		return nil, fault.Invalid("--watch follows a pull request, a run, a build or a job, and not a local file: leave it out")
-	case target == "-" || isLocal(target):
+	if target == "-" || isLocal(target) {
 		return inTime(c, onlyIfAsked, func(c call) (*diagnose.Diagnosis, error) {
 			if target == "-" {
 				return client.DiagnoseReader(c.ctx, stdinName, interruptible(c.ctx, p.stdin), opts)
 			}
 			return client.DiagnosePath(c.ctx, localPath(target), opts)
 		})
-	case c.Bool("watch"):
-		return p.watch(c, client, target, *opts)
 	}
 	return client.Diagnose(c.ctx, target, opts)
-}
-
-// watch tells its news on stderr, which leaves stdout to the last diagnosis.
-func (p *program) watch(c call, client *diagnose.Client, target string, opts diagnose.DiagnoseOptions) (*diagnose.Diagnosis, error) {
-	opts.Progress = nil // each look would count the same logs again
-	tell := func(text string) { c.say(p.stderr.Hang(p.stderr.Dim(time.Now().Format(time.TimeOnly))+"  ", text)) }
-	watching := &diagnose.WatchOptions{
-		DiagnoseOptions: opts, Interval: c.Duration("interval"),
-		OnSummary: func(summary string) { tell(cell(summary)) },
-		OnCause: func(cause diagnose.Cause) {
-			tell(fmt.Sprintf("%s (%s)", p.stderr.Red(cell(cause.Title)), cause.Attribution))
-			for _, line := range cause.Evidence[:min(len(cause.Evidence), 3)] {
-				c.say(p.stderr.Quote("          ", cell(line)))
-			}
-		},
-	}
-	d, err := inTime(c, onlyIfAsked, func(c call) (*diagnose.Diagnosis, error) { return client.Watch(c.ctx, target, watching) })
-	if errors.Is(err, context.DeadlineExceeded) {
-		opts.Cutoff = min(opts.Cutoff, time.Minute) // for a last look, most of which is cached
-		return client.Diagnose(c.ctx, target, &opts)
-	}
-	return d, err
 }
 
 func (p *program) diagnoseClient() (*diagnose.Client, error) {

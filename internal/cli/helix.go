@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	helixCategory = "Helix"
+	// Help lists the categories in the order of their names, and this one belongs last.
+	helixCategory = "With Helix only (the test service of .NET)"
 	allLines      = -1
 )
 

@@ -15,10 +15,10 @@ func (p *program) historyCommand() *cli.Command {
 	return query(p, spec{
 		name: "history", args: "TEST [TARGET]", minArgs: 1, maxArgs: 2, progress: "logs read", deadline: givesGaps,
 		summary: "show how a test has fared in recent runs of the target branch",
-		help: "TEST is the test's whole name, or the end of it. TARGET is a pull request, a\n" +
-			"commit, a build or an Actions run; by default the current branch's.",
+		help: "TEST is the test's whole name, or the end of it. TARGET is a pull request\n" +
+			"(such as '#42'), a commit, a build or an Actions run; by default the current\nbranch's.",
 		flags: append(projectFlags(), number("max-runs", "look at `N` runs, at most 25", "10")),
-	}, func(c call) (*diagnose.TestHistory, error) {
+	}, suggestingPull(1, func(c call) (*diagnose.TestHistory, error) {
 		client, err := p.diagnoseClient()
 		if err != nil {
 			return nil, err
@@ -28,7 +28,7 @@ func (p *program) historyCommand() *cli.Command {
 			return nil, err
 		}
 		return client.In(c.String("org"), c.String("project")).TestHistory(c.ctx, c.arg(0), target, &diagnose.TestHistoryOptions{MaxRuns: c.Int("max-runs"), Cutoff: c.timeout(), Progress: c.progress})
-	}, plain(renderHistory))
+	}), plain(renderHistory))
 }
 
 func renderHistory(v *view, h *diagnose.TestHistory) {

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strconv"
 	"sync"
+	"time"
 
 	"github.com/hlx-ci/hlx/internal/fault"
 )
@@ -15,6 +16,7 @@ import (
 type Allowance struct {
 	mu                   sync.Mutex
 	limit, used, refused int
+	isLowered            bool // to spare the quota
 }
 
 type allowanceKey struct{}
@@ -22,6 +24,7 @@ type allowanceKey struct{}
 var (
 	errSpent         = errors.New("the allowance of requests is spent")
 	errOverAllowance = fault.New(fault.ErrRateLimited, errSpent.Error())
+	errLowQuota      = fault.New(fault.ErrRateLimited, "the quota of requests is running out")
 )
 
 // WithAllowance starts an allowance of so many requests.
@@ -42,11 +45,14 @@ func (a *Allowance) Spent() (used, refused int) {
 	return a.used, a.refused
 }
 
-func (a *Allowance) take() bool {
+func (a *Allowance) take(ctx context.Context) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.used >= a.limit {
 		a.refused++
+		if a.isLowered {
+			_ = setBack(ctx, errLowQuota, time.Time{})
+		}
 		return false
 	}
 	a.used++
@@ -62,8 +68,8 @@ func (a *Allowance) note(resp *http.Response) {
 		a.used--
 	}
 	left, err := strconv.Atoi(resp.Header.Get("X-RateLimit-Remaining"))
-	if quota := resp.Header.Get("X-RateLimit-Resource"); err == nil && left > 0 && (quota == "" || quota == "core") {
-		a.limit = min(a.limit, a.used+max(left/2, min(left, firstAnswer)))
+	if limit := a.used + max(left/2, min(left, firstAnswer)); err == nil && left > 0 && isOfCoreQuota(resp) && limit < a.limit {
+		a.limit, a.isLowered = limit, true
 	}
 }
 
@@ -78,12 +84,13 @@ func (m meter) RoundTrip(req *http.Request) (*http.Response, error) {
 	if a == nil || !m.client.config.HasQuota || !m.client.isOwn(req.URL) {
 		return m.next.RoundTrip(req)
 	}
-	if !a.take() {
+	if !a.take(req.Context()) {
 		return nil, errSpent
 	}
 	resp, err := m.next.RoundTrip(req)
 	if err == nil {
 		a.note(resp)
+		noteQuota(req, resp)
 	}
 	return resp, err
 }

@@ -209,7 +209,7 @@ func (c *Client) send(req *http.Request, call call) (*http.Response, error) {
 	}
 	if unchanged := resp.StatusCode == http.StatusNotModified && req.Header.Get("If-None-Match") != ""; resp.StatusCode/100 != 2 && !unchanged {
 		defer resp.Body.Close()
-		return nil, c.statusError(resp, call.who)
+		return nil, noteRefusal(ctx, resp, c.statusError(resp, call.who))
 	}
 	if c.config.CheckAnswer != nil {
 		if err := c.config.CheckAnswer(resp); err != nil {

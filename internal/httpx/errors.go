@@ -109,7 +109,8 @@ func (c *Client) transportError(ctx context.Context, u *url.URL, err error) erro
 		return fault.New(nil, "the recording has only the start of "+c.display(u))
 	}
 	if held, ok := errors.AsType[*heldBack](err); ok {
-		return fault.New(fault.ErrRateLimited, fmt.Sprintf("%s is rate limiting requests: try again in %s", c.config.Service, held.wait.Round(time.Second)))
+		err = fault.New(fault.ErrRateLimited, fmt.Sprintf("%s is rate limiting requests: try again in %s", c.config.Service, held.wait.Round(time.Second)))
+		return setBack(ctx, err, time.Now().Add(held.wait))
 	}
 	if errors.Is(err, errSpent) {
 		return errOverAllowance
@@ -121,7 +122,7 @@ func (c *Client) transportError(ctx context.Context, u *url.URL, err error) erro
 		}
 	}
 	if errors.Is(err, errCutoff) {
-		return c.cutoffError(u, err)
+		return setBack(ctx, c.cutoffError(u, err), time.Time{})
 	}
 	if errors.Is(err, errFenced) {
 		return c.fenced(u)
@@ -130,7 +131,8 @@ func (c *Client) transportError(ctx context.Context, u *url.URL, err error) erro
 		return c.certificateError(u, err)
 	}
 	err = withoutURL(err)
-	return fault.New(err, fmt.Sprintf("cannot read %s: %s. Check the network, any proxy and the %s base URL, then try again", c.display(u), Quotable(err.Error()), c.config.Service))
+	err = fault.New(err, fmt.Sprintf("cannot read %s: %s. Check the network, any proxy and the %s base URL, then try again", c.display(u), Quotable(err.Error()), c.config.Service))
+	return setBack(ctx, err, time.Time{})
 }
 
 // withoutURL strips the *url.Error layers, which quote the whole URL.

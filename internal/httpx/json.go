@@ -40,8 +40,8 @@ func GetPage[T any](ctx context.Context, c *Client, address string, lifetime fun
 	if lifetime != nil {
 		scope = c.scopeOf(who)
 	}
-	if stored, ok := storedAnswer(ctx, scope, address); ok {
-		if value, err := decode[T](stored.body()); err == nil {
+	if stored, at := storedAnswer(ctx, scope, address); stored != nil {
+		if value, err := decode[T](stored.body()); err == nil && !isOutdated(ctx, at, lifetime(value)) {
 			return value, stored.next(), nil
 		}
 	}
@@ -74,12 +74,12 @@ const (
 	keptToRevalidate = 7 * 24 * time.Hour
 )
 
-func storedAnswer(ctx context.Context, scope *cache.Scope, key string) (answer, bool) {
+func storedAnswer(ctx context.Context, scope *cache.Scope, key string) (answer, time.Time) {
 	if scope == nil {
-		return nil, false
+		return nil, time.Time{}
 	}
-	entry, ok := scope.Get(ctx, key)
-	return entry.Value, ok
+	entry, _ := scope.Get(ctx, key)
+	return entry.Value, entry.Stored
 }
 
 // answer is the stored form: a line that asks for the next page, a line with the ETag, then the JSON.

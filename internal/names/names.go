@@ -87,6 +87,30 @@ func Nearest(typed string, candidates []string) string {
 	return best
 }
 
+// Close is [Nearest] among the candidates that what was typed may be a slip for, or a part of. It is "" if there are none.
+func Close(typed string, candidates []string) string {
+	typed = strings.ToLower(typed)
+	return Nearest(typed, slices.DeleteFunc(slices.Clone(candidates), func(candidate string) bool {
+		shorter, longer := typed, strings.ToLower(candidate)
+		if len(shorter) > len(longer) {
+			shorter, longer = longer, shorter
+		}
+		isPart := len(shorter) >= 3 && strings.HasPrefix(longer, shorter) || strings.HasSuffix(candidate, "-"+typed)
+		return !isPart && !isSlip(shorter, longer)
+	}))
+}
+
+// isSlip allows one wrong letter in four, up to three, or two letters that changed places.
+func isSlip(shorter, longer string) bool {
+	const mostWrong = 3
+	if len(longer)-len(shorter) > mostWrong {
+		return false
+	}
+	wrong := levenshtein.ComputeDistance(shorter, longer)
+	letters := func(text string) []rune { return slices.Sorted(slices.Values([]rune(text))) }
+	return wrong <= min(max(len(longer)/4, 1), mostWrong) || wrong == 2 && slices.Equal(letters(shorter), letters(longer))
+}
+
 // Distinct returns the texts in their order, without repeats and empty ones.
 func Distinct(texts []string) []string {
 	seen := map[string]bool{"": true}

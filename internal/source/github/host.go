@@ -97,7 +97,9 @@ func runPage(client *ghactions.Client, repo string, id int64) string {
 
 func (h *Host) checksOf(commit *ghactions.Commit) []ci.Check {
 	checks, moot, replaced := []ci.Check{}, map[int64]bool{}, map[int64]bool{}
+	chores := map[int64]bool{}
 	for _, run := range commit.Runs {
+		chores[run.ID] = run.Event == "pull_request_target"
 		replaced[run.ID] = commit.IsReplaced(run)
 		moot[run.ID] = replaced[run.ID] || run.Conclusion == "success" // the check of a job that may fail is red in a green run
 		// A run stands as a check of its own where no other tells its result, as when it could not start.
@@ -107,14 +109,14 @@ func (h *Host) checksOf(commit *ghactions.Commit) []ci.Check {
 			return isOwn && (result == ci.Passed || ResultOf(c.Conclusion) == result)
 		})
 		if !replaced[run.ID] && !isTold {
-			checks = append(checks, ci.Check{Name: run.Workflow, URL: runPage(h.Client, commit.Repo, run.ID), App: ActionsApp, Repo: commit.Repo, Result: result})
+			checks = append(checks, ci.Check{Name: run.Workflow, URL: runPage(h.Client, commit.Repo, run.ID), App: ActionsApp, Repo: commit.Repo, Result: result, IsChore: chores[run.ID]})
 		}
 	}
 	for _, c := range commit.Checks {
 		check := ci.Check{
 			ID: c.ID, Name: c.Name, URL: cmp.Or(c.DetailsURL, c.URL), App: c.App, ExternalID: c.ExternalID,
 			Repo: commit.Repo, Commit: commit.SHA, Result: ResultOf(c.Conclusion), HasIssues: c.Conclusion == "neutral",
-			Text: c.Title + "\n" + c.Summary, Issues: c.Issues,
+			Text: c.Title + "\n" + c.Summary, Issues: c.Issues, IsChore: chores[c.RunID()],
 		}
 		if c.App == ActionsApp && moot[c.RunID()] && check.Result != ci.Skipped {
 			check.Result = ci.Passed
