@@ -87,7 +87,7 @@ func Nearest(typed string, candidates []string) string {
 	return best
 }
 
-// Close is [Nearest] among the candidates that what was typed may be a slip for, or a part of. It is "" if there are none.
+// Close is [Nearest] among the candidates that what was typed may be a slip for, or the start of. It is "" if there are none.
 func Close(typed string, candidates []string) string {
 	typed = strings.ToLower(typed)
 	return Nearest(typed, slices.DeleteFunc(slices.Clone(candidates), func(candidate string) bool {
@@ -95,7 +95,7 @@ func Close(typed string, candidates []string) string {
 		if len(shorter) > len(longer) {
 			shorter, longer = longer, shorter
 		}
-		isPart := len(shorter) >= 3 && strings.HasPrefix(longer, shorter) || strings.HasSuffix(candidate, "-"+typed)
+		isPart := len(shorter) >= 3 && strings.HasPrefix(longer, shorter) || candidate == "no-"+typed
 		return !isPart && !isSlip(shorter, longer)
 	}))
 }
