@@ -85,7 +85,7 @@ func (p *Pull) changesOf(ctx context.Context, iteration wireIteration) (changes 
 	skip, top := 0, changesPerPage
 	for range maxChangePages {
 		address := p.route("/iterations/"+strconv.Itoa(int(iteration.ID))+"/changes", url.Values{"$top": {strconv.Itoa(top)}, "$skip": {strconv.Itoa(skip)}})
-		page, err := getWhole(ctx, p.Repo, address, onceFinished, func(w wirePage) bool { return w.ChangeEntries != nil })
+		page, err := getWhole(ctx, p.Repo, address, onceFinished, func(w wirePage) bool { return len(w.ChangeEntries) > 0 || skip > 0 && w.ChangeEntries != nil })
 		if changes = append(changes, page.ChangeEntries...); err != nil || page.NextSkip == 0 {
 			return changes, false, err
 		} else if page.NextSkip <= skip || len(changes) > maxChangedFiles {

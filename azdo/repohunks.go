@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/sha1"
 	"errors"
 	"fmt"
 	"io"
@@ -130,7 +131,16 @@ func (r *Repo) content(ctx context.Context, v fileVersion) (content []byte, err 
 	if errors.Is(err, ErrNotFound) {
 		err = errors.New("a version of the file was not found")
 	}
+	// The id alone cannot decide, since a server may change a file's line ends.
+	if err == nil && httpx.MayBeProxys(content) && !strings.EqualFold(blobID(content), v.blob) {
+		err = errNoContent
+	}
 	return content, err
+}
+
+// blobID is Git's.
+func blobID(content []byte) string {
+	return fmt.Sprintf("%x", sha1.Sum(fmt.Appendf(nil, "blob %d\x00%s", len(content), content)))
 }
 
 func (r *Repo) download(ctx context.Context, address string) ([]byte, error) {

@@ -2,6 +2,7 @@ package classify
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -110,9 +111,15 @@ func hasMatch(matches []KnownMatch, id string) bool {
 
 func shownLine(line string) string { return logtext.Cut(strings.TrimSpace(logtext.Clean(line)), 300) }
 
+// distinctHits keeps one hit of each key, since many rules may share a key that a line has many times. It reorders hits.
+func distinctHits(hits []hit) []hit {
+	slices.SortFunc(hits, func(a, b hit) int { return cmp.Compare(a.state, b.state) })
+	return slices.CompactFunc(hits, func(a, b hit) bool { return a.state == b.state })
+}
+
 func (k *KnownRules) candidates(hits []hit) []int {
 	found := slices.Clone(k.keyless)
-	for _, h := range hits {
+	for _, h := range distinctHits(hits) {
 		for _, form := range k.filter.formsAt(h) {
 			found = append(found, k.forms[form].rule)
 		}
@@ -186,14 +193,15 @@ func (s *knownScan) scan(block []byte) {
 // dueAt returns the rules whose next element may match a line, each once.
 func (s *knownScan) dueAt(hits []hit) []int {
 	s.due = append(s.due[:0], s.keyless...)
-	for _, h := range hits {
+	for _, h := range distinctHits(hits) {
 		for _, form := range s.filter.formsAt(h) {
-			if at := s.forms[form]; s.next[at.rule] == at.element && !slices.Contains(s.due, at.rule) {
+			if at := s.forms[form]; s.next[at.rule] == at.element {
 				s.due = append(s.due, at.rule)
 			}
 		}
 	}
-	return s.due
+	slices.Sort(s.due)
+	return slices.Compact(s.due)
 }
 
 // isApart is true if a line is far from a failure that has a stack or a message of its own.

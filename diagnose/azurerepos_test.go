@@ -230,6 +230,7 @@ func TestEachRouteOfAzureReposCostsOnlyAGap(t *testing.T) {
 	answers := map[string]http.HandlerFunc{
 		"400": fake.Status(http.StatusBadRequest), "401": fake.Status(http.StatusUnauthorized), "404": fake.Status(http.StatusNotFound),
 		"empty": fake.Body("application/json", ""), "null": fake.Body("application/json", "null"), "{}": fake.Body("application/json", "{}"),
+		"page": fake.Body("text/plain", "<html>Denied</html>"), "no files": fake.Body("text/plain", `{"changeEntries":[]}`),
 	}
 	for _, s := range []story{greenStory, oldStory, brokenStory} {
 		client, server := s.inAzureRepos().serve(t)
@@ -239,6 +240,9 @@ func TestEachRouteOfAzureReposCostsOnlyAGap(t *testing.T) {
 				continue
 			}
 			for name, answer := range answers {
+				if name == "no files" && !strings.HasSuffix(request.Path, "/changes") {
+					continue
+				}
 				undo := server.Intercept(request.Path, answer)
 				d, err := client.Diagnose(t.Context(), azurePullURL, nil)
 				undo()

@@ -51,6 +51,11 @@ func (c *Client) Diff(ctx context.Context, repo string, pr int) (*List[FileDiff]
 		return nil, err
 	}
 	files, err := list(ctx, r, fmt.Sprintf("/pulls/%d/files", pr), nil, 2999, "", whileRunning, func(page []wireDiff) []wireDiff { return page })
+	if err == nil && len(files) == 0 {
+		if pull, _ := r.fetchPull(ctx, pr); pull.ChangedFiles > 0 {
+			err = fault.New(httpx.ErrEmpty, "GitHub lists no changed file, though it counts some: try again in a minute")
+		}
+	}
 	// A list of all that GitHub gives is taken to be cut.
 	return listOf(lists.Map(files, wireDiff.describe), 2999, err)
 }

@@ -22,6 +22,7 @@ type wirePull struct {
 	Title, State, Body string
 	Merged             bool
 	Mergeable          *bool
+	ChangedFiles       int    `json:"changed_files"`
 	HTMLURL            string `json:"html_url"`
 	User               wireUser
 	Head, Base         struct {

@@ -169,6 +169,10 @@ func TestRealLogsAreSplitIntoSteps(t *testing.T) {
 			s := serve(t, withJobs(jobs...))
 			for i := range steps {
 				got := s.log(t, ghactions.JobLogOptions{Step: fmt.Sprint(2*i + 1), TailLines: 5})
+				if strings.Trim(parts[i], "\uFEFF\r\n") == "" { // which as a whole log is refused
+					expect.Has(t, expect.JSON(got), `"result":[]`)
+					continue
+				}
 				want := expect.Must(s.JobLog(t.Context(), repo, fake.JobID(runID, i+1), &ghactions.JobLogOptions{TailLines: 5}))
 				if expect.JSON(got) != expect.JSON(want) { // the note counts the lines
 					t.Errorf("%s, step %d, composite %t: got %s, want %s", filepath.Base(file), i, composite, expect.JSON(got), expect.JSON(want))

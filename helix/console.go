@@ -74,6 +74,8 @@ func (c *Client) openConsole(ctx context.Context, it item, onRead func(int)) (*h
 	return stream, err
 }
 
+const emptyConsoleNote = "Helix sent an empty console log. Either the item printed nothing, or a proxy dropped it."
+
 // ConsoleOptions adjusts [Client.Console].
 type ConsoleOptions struct {
 	TailLines int // default 500; negative for all
@@ -97,7 +99,7 @@ func (c *Client) Console(ctx context.Context, job, workItem string, opts *Consol
 	}
 	stream, err := httpx.Searchable(c.openConsole(ctx, it, nil))
 	if errors.Is(err, httpx.ErrEmpty) { // which Helix does send for some failed items
-		return &Console{WorkItem: shown(it.Name), Note: "Helix sent an empty console log. Either the item printed nothing, or a proxy dropped it."}, nil
+		return &Console{WorkItem: shown(it.Name), Note: emptyConsoleNote}, nil
 	} else if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 	"regexp"
 	"slices"
@@ -137,7 +138,18 @@ func (c *Client) DownloadConsole(ctx context.Context, job, workItem string, opts
 	if opts.LinksOnly {
 		return &Download{Path: c.link(it.path() + "/console"), Note: linksNote}, nil
 	}
-	return c.saveOne(opts.Dir, it.Name+".console.log", func() (*httpx.Stream, error) { return c.openConsole(ctx, it, opts.onRead()) })
+	note := ""
+	saved, err := c.saveOne(opts.Dir, it.Name+".console.log", func() (*httpx.Stream, error) {
+		stream, err := c.openConsole(ctx, it, opts.onRead())
+		if errors.Is(err, httpx.ErrEmpty) {
+			note, stream, err = emptyConsoleNote, &httpx.Stream{ReadCloser: http.NoBody}, nil
+		}
+		return stream, err
+	})
+	if err == nil {
+		saved.Note = note
+	}
+	return saved, err
 }
 
 // DownloadURL saves one file. A Helix API URL of a file or a console only

@@ -236,6 +236,14 @@ func TestDownloadURL(t *testing.T) {
 	}
 }
 
+func TestAnEmptyConsoleComesWithANote(t *testing.T) {
+	client, _ := withItems(t, fake.Item{Name: "item", Exit: 1})
+	expect.Has(t, expect.Must(client.Console(t.Context(), jobID, "item", nil)).Note, "empty console")
+	saved := expect.Must(client.DownloadConsole(t.Context(), jobID, "item", &helix.DownloadOptions{Dir: t.TempDir()}))
+	expect.Equal(t, expect.Content(saved.Path), "")
+	expect.Has(t, saved.Note, "empty console")
+}
+
 func TestConsole(t *testing.T) {
 	client, server := withItems(t, uploader, fake.Item{Name: "early", State: "Waiting", NoConsole: true})
 	tail := expect.Must(client.Console(t.Context(), jobID, "item", &helix.ConsoleOptions{TailLines: 2}))

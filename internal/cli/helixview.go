@@ -178,7 +178,10 @@ func renderDownloads(_ call, v *view, d *helix.Downloads) error {
 	return nil
 }
 
-func renderDownload(v *view, d *helix.Download) { v.line(d.Path) }
+func renderDownload(v *view, d *helix.Download) {
+	v.line(d.Path)
+	v.note(d.Note)
+}
 
 func renderLog(v *view, log consoleLog) {
 	if log.Download != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/hlx-ci/hlx/internal/config"
 	"github.com/hlx-ci/hlx/internal/english"
 	"github.com/hlx-ci/hlx/internal/fault"
+	"github.com/hlx-ci/hlx/internal/hosts"
 	"github.com/hlx-ci/hlx/internal/httpx"
 	"github.com/hlx-ci/hlx/internal/lists"
 	"github.com/hlx-ci/hlx/internal/logtext"
@@ -69,7 +70,7 @@ func commandLine(c *cli.Context) string {
 			words = append(words, fmt.Sprintf("--%s=%v", name, c.Value(name)))
 		}
 	}
-	return strings.Join(words, " ")
+	return hosts.WithoutUser(strings.Join(words, " "))
 }
 
 func (t tape) overrides() config.Overrides {

@@ -110,9 +110,9 @@ func pullJSON(repo Repo, p Pull) string {
 		mergeable = "false"
 	}
 	return fmt.Sprintf(`{"number":%d,"title":%s,"html_url":"https://github.com/%s/pull/%[1]d",%[4]s,"mergeable":%s,"base":{"ref":%q,"sha":"`+BaseSHA+`"},`+
-		`"merge_commit_sha":"9a8b7c6d5e4f30219a8b7c6d5e4f30219a8b7c6d","user":{"login":%q},"head":{"ref":%q,"sha":%q,"repo":{"full_name":%q}},"body":%s}`,
+		`"merge_commit_sha":"9a8b7c6d5e4f30219a8b7c6d5e4f30219a8b7c6d","user":{"login":%q},"head":{"ref":%q,"sha":%q,"repo":{"full_name":%q}},"body":%s,"changed_files":%d}`,
 		p.Number, quote(cmp.Or(p.Title, "Retry failed dials")), repo.Name, state, mergeable, cmp.Or(p.Base, "main"),
-		cmp.Or(p.Author, "octo"), p.head(), cmp.Or(p.Commit, HeadSHA), cmp.Or(p.HeadRepo, repo.Name), quoteOrNull(p.Body))
+		cmp.Or(p.Author, "octo"), p.head(), cmp.Or(p.Commit, HeadSHA), cmp.Or(p.HeadRepo, repo.Name), quoteOrNull(p.Body), len(p.Files)+len(p.Patches))
 }
 
 func (p Pull) head() string { return cmp.Or(p.Head, "fix") }

@@ -2,6 +2,7 @@ package history
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/hlx-ci/hlx/internal/ci"
@@ -68,14 +69,14 @@ func (p *Pipeline) readChanges(ctx context.Context, pulls []*verdict.Other) {
 }
 
 // searchIssues asks whether the first few tests that nothing has cleared are known to be flaky.
-func (p *Pipeline) searchIssues(ctx context.Context) {
+func (p *Pipeline) searchIssues(ctx context.Context) (gaps []string) {
 	const maxSearches = 2
 	e := p.Evidence
 	var tests []string
 	for _, o := range p.open {
 		if verdict.IsTest(o.Failure.Finding) && !o.Verdict.Attribution.Clears() && e.Change.Kind != ci.NoChange {
 			if tests = appendNew(tests, o.Failure.Test); len(tests) > maxSearches {
-				return // so many do not flake at once
+				return nil // so many do not flake at once
 			}
 		}
 	}
@@ -84,7 +85,10 @@ func (p *Pipeline) searchIssues(ctx context.Context) {
 	})
 	e.Mentions = map[string]ci.Issue{}
 	for i, test := range tests {
-		// A search finds other forms of a word too. One that fails costs only a hint.
+		if err := found[i].Err; err != nil {
+			gaps = []string{fmt.Sprintf("The issues could not be searched for a failed test's name: %v.", err)}
+		}
+		// A search finds other forms of a word too.
 		names := func(issue ci.Issue) bool {
 			return patch.NewTest(test, "", 0).IsNamedIn(issue.Title + "\n" + issue.Body)
 		}
@@ -92,4 +96,5 @@ func (p *Pipeline) searchIssues(ctx context.Context) {
 			e.Mentions[test] = found[i].Value[at]
 		}
 	}
+	return gaps
 }

@@ -57,7 +57,9 @@ func (p *Pipeline) judge() bool {
 func (p *Pipeline) Judge(ctx context.Context, withHistory bool) {
 	p.open, p.Evidence.Logs = slices.Clone(p.Failures), map[verdict.Output][]*digest.Digest{}
 	lookFurther := func(ctx context.Context) {
-		_ = parallel.Do(ctx, func() { p.probe(ctx) }, func() { p.searchIssues(ctx) })
+		var gaps []string
+		_ = parallel.Do(ctx, func() { p.probe(ctx) }, func() { gaps = p.searchIssues(ctx) })
+		p.Gaps = append(p.Gaps, gaps...)
 	}
 	for _, read := range []func(context.Context){p.readBase, p.readPasses, lookFurther, p.readPasses, p.followUp} {
 		if !p.judge() || !withHistory {

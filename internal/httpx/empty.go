@@ -41,7 +41,27 @@ func decode[T any](body []byte) (value T, err error) {
 
 const headBytes = 512
 
-var webPage = regexp.MustCompile(`(?is)^(?:<\?xml[^>]*>|<!--.*?-->|\s)*<(?:!doctype\s+html|html|head|body|title|h1)[\s>]`)
+var webPage = regexp.MustCompile(`(?is)^(?:<\?xml[^>]*>|<!--.*?-->|\s)*<(?:!doctype\s+html|html|head|body|title|h1|meta|script)[\s>]`)
+
+func isNothing(body []byte) bool {
+	return slices.Contains([]string{"", "null", "{}", "[]"}, string(body))
+}
+
+// isMessage is true of a JSON object with no list in it, such as a proxy's {"message":"…"}.
+func isMessage(body []byte) bool {
+	return bytes.HasPrefix(body, []byte("{")) && !bytes.Contains(body, []byte("[")) && json.Valid(body)
+}
+
+// MayBeProxys is true of a body such as a proxy sends in place of a file, though a real file may look the same.
+func MayBeProxys(body []byte) bool {
+	body = bytes.TrimSpace(withoutBOM(body))
+	return isNothing(body) || len(body) < headBytes && isMessage(body) || webPage.Match(body[:min(len(body), headBytes)])
+}
+
+// startsAsMarkup takes any tag at the start of a log, but in another file only one of HTML's.
+func startsAsMarkup(head []byte, isLog bool) bool {
+	return isLog && bytes.HasPrefix(head, []byte("<")) || http.DetectContentType(head) == "text/html; charset=utf-8"
+}
 
 // vet looks at the start of a download, since a proxy may give its page any type, and storage repeats
 // whatever type an uploader gave. It leaves the stream whole.
@@ -60,9 +80,9 @@ func (c *Client) vet(stream *Stream, resp *http.Response, opts StreamOptions) er
 	}{body, stream.ReadCloser}
 	head = bytes.TrimSpace(withoutBOM(head))
 	switch {
-	case opts.NotEmpty && err == io.EOF && slices.Contains([]string{"", "null", "{}", "[]"}, string(head)):
+	case opts.NotEmpty && err == io.EOF && (isNothing(head) || !opts.AllowHTML && isMessage(head)):
 		return c.emptyAnswer(ErrEmpty, resp.Request.URL)
-	case mayBePage && (webPage.Match(head) || isHTML(resp) && http.DetectContentType(head) == "text/html; charset=utf-8"):
+	case mayBePage && (webPage.Match(head) || isHTML(resp) && startsAsMarkup(head, opts.NotEmpty)):
 		return c.signInPage(resp)
 	}
 	return nil

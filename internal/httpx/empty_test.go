@@ -31,7 +31,7 @@ func TestOnlyAListThatIsThereCanBeEmpty(t *testing.T) {
 
 func TestALogIsNeitherEmptyNorAPage(t *testing.T) {
 	for body, kind := range map[string]error{
-		"": ErrEmpty, "\uFEFF\r\n": ErrEmpty, "null": ErrEmpty,
+		"": ErrEmpty, "\uFEFF\r\n": ErrEmpty, "null": ErrEmpty, `{"count":0}`: ErrEmpty, `{"value":["a line"]}`: nil, `<meta http-equiv="refresh">`: fault.ErrUnauthorized,
 		"<HTML>": fault.ErrUnauthorized, "\uFEFF<?xml version=\"1.0\"?>\n<!-- proxy -->\n<!doctype html>": fault.ErrUnauthorized,
 		"null is no name": nil, "got <html>": nil, "<?xml version=\"1.0\"?><testsuite/>": nil, "<header> is missing": nil,
 	} {

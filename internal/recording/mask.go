@@ -24,11 +24,14 @@ func newMasker(tokens []string, folder string) *masker {
 	return &masker{strings.NewReplacer(pairs...), folder}
 }
 
+const secretNames = `[\w-]*(?:token|password|secret|authorization|cookie)`
+
 var (
-	signedParameter = regexp.MustCompile(`(?i)^[?&;](?:[\w-]*(?:token|signature|secret)|sig|jwt|key)$`)
-	parameter       = regexp.MustCompile(`[?&;][\w-]+=[^\s&"'<>\\]+`)
-	secretField     = regexp.MustCompile(`(?i)"([\w-]*(?:token|password|secret|authorization|cookie))"(\s*:\s*)"(?:[^"\\]|\\.)+"`)
-	jsonString      = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+	cookieOrSignature = regexp.MustCompile(`(?i)(\bcookie: *)[^\s=;]+=[^\r\n]*|((?:%26|%3F)sig%3D)[^\s&"'<>\\]+`)
+	signedParameter   = regexp.MustCompile(`(?i)^[?&;](?:[\w-]*(?:token|signature|secret)|sig|jwt|key)$`)
+	parameter         = regexp.MustCompile(`[?&;][\w-]+=[^\s&"'<>\\]+`)
+	secretField       = regexp.MustCompile(`(?i)"(` + secretNames + `)"(\s*:\s*)"(?:[^"\\]|\\.)+"`)
+	jsonString        = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
 )
 
 // isForPaging is true of the one kind of token that is no secret, and that a replay needs.
@@ -43,6 +46,9 @@ func Mask(text string) string {
 			}
 			return pair
 		})
+	}
+	if lower := strings.ToLower(text); strings.Contains(lower, "cookie:") || strings.Contains(lower, "sig%3d") {
+		text = cookieOrSignature.ReplaceAllString(text, "${1}${2}"+stars)
 	}
 	return logtext.Mask(text)
 }

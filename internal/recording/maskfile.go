@@ -19,8 +19,8 @@ import (
 
 // These are the limits up to which hlx reads such files itself. What lies beyond them is left out.
 const (
-	maxDepth     = 4
-	maxJSONBytes = 256 << 20
+	maxDepth         = 4
+	maxDocumentBytes = 512 << 20
 )
 
 const blockBytes = 1 << 20
@@ -44,8 +44,12 @@ func (m *masker) file(w io.Writer, r io.Reader, depth int) error {
 		return cmp.Or(m.file(out, transform.NewReader(in, utf16.NewDecoder()), depth+1), out.Close())
 	case bytes.IndexByte(head, 0) >= 0:
 		return inBlocks(w, in, m.binary)
+	case bytes.HasPrefix(trimmed, []byte("<")):
+		document, _ := io.ReadAll(io.LimitReader(in, maxDocumentBytes))
+		_, err := io.WriteString(w, m.xml(string(document)))
+		return err
 	case bytes.HasPrefix(trimmed, []byte("{")) || bytes.HasPrefix(trimmed, []byte("[")):
-		start, _ := io.ReadAll(io.LimitReader(in, maxJSONBytes))
+		start, _ := io.ReadAll(io.LimitReader(in, maxDocumentBytes))
 		if json.Valid(bytes.TrimPrefix(start, []byte("\uFEFF"))) {
 			_, err := io.WriteString(w, m.json(string(start)))
 			return err

@@ -56,14 +56,16 @@ func zipOf(files ...string) string {
 
 func TestTextIsMaskedAndOtherwiseKept(t *testing.T) {
 	for body, want := range map[string]string{
-		"\uFEFFa\r\n\x1b[31mb\x1b[0m\rc\xff":                       "\uFEFFa\r\n\x1b[31mb\x1b[0m\rc\xff",
-		"[INFO] using " + token + "\n[INFO] Password=hunter2;\n":   "[INFO] using ***\n[INFO] Password=***;\n",
-		"Password=\x1b[1mhunter2\n":                                "Password=***\n",
-		"get https://h/f?a=1&urlSignature=abc&continuationToken=7": "get https://h/f?a=1&urlSignature=***&continuationToken=7",
-		`{"a":"Password=x\"y","b":"Password=","c":1}`:              `{"a":"Password=***\"y","b":"Password=","c":1}`,
-		`{"Link":"https://h/f?sv=1\u0026sig=abc"}`:                 `{"Link":"https://h/f?sv=1\u0026sig=***"}`,
-		`{"temp_clone_token": "ABC", "continuationToken": "next"}`: `{"temp_clone_token": "***", "continuationToken": "next"}`,
-		`{"Output":"Password=x\"\n"}` + "\n" + `{"Output":"ok\n"}`: `{"Output":"Password=***\"\n"}` + "\n" + `{"Output":"ok\n"}`,
+		"\uFEFFa\r\n\x1b[31mb\x1b[0m\rc\xff":                                                          "\uFEFFa\r\n\x1b[31mb\x1b[0m\rc\xff",
+		"[INFO] using " + token + "\n[INFO] Password=hunter2;\n":                                      "[INFO] using ***\n[INFO] Password=***;\n",
+		`<a b="Password=" c="x" token='t'>Password=&quot;y&quot; &lt;<![CDATA[Password=z]]>&amp;</a>`: `<a b="Password=" c="x" token='***'>Password=*** &lt;<![CDATA[Password=***]]>&amp;</a>`,
+		"> Set-Cookie: id=1; Path=/\nto=https%3A%2F%2Fh%3Fsig%3Dabc%26x\n":                            "> Set-Cookie: ***\nto=https%3A%2F%2Fh%3Fsig%3D***\n",
+		"Password=\x1b[1mhunter2\n":                                                                   "Password=***\n",
+		"get https://h/f?a=1&urlSignature=abc&continuationToken=7":                                    "get https://h/f?a=1&urlSignature=***&continuationToken=7",
+		`{"a":"Password=x\"y","b":"Password=","c":1}`:                                                 `{"a":"Password=***\"y","b":"Password=","c":1}`,
+		`{"Link":"https://h/f?sv=1\u0026sig=abc"}`:                                                    `{"Link":"https://h/f?sv=1\u0026sig=***"}`,
+		`{"temp_clone_token": "ABC", "continuationToken": "next"}`:                                    `{"temp_clone_token": "***", "continuationToken": "next"}`,
+		`{"Output":"Password=x\"\n"}` + "\n" + `{"Output":"ok\n"}`:                                    `{"Output":"Password=***\"\n"}` + "\n" + `{"Output":"ok\n"}`,
 	} {
 		expect.Equal(t, replayed(t, record(t, body)), want)
 	}
