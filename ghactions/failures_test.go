@@ -152,6 +152,7 @@ func TestDiffHasEachFilesPatch(t *testing.T) {
 	expect.Equal(t, expect.Must(s.ChangedFiles(t.Context(), repo, 42)).Results, []string{"dial.go"})
 	expect.Equal(t, expect.Must(s.PullRequest(t.Context(), repo, 42)).BaseSHA, fake.BaseSHA)
 
+	s.wait(time.Minute)
 	s.Intercept("/files", fake.Body("application/json", "[]"))
 	_, err := s.Diff(t.Context(), repo, 42)
 	expect.Error(t, err, nil, "lists no changed file, though it counts some")
