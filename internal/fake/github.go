@@ -24,6 +24,7 @@ type Repo struct {
 	Commits    []Commit // oldest first
 	// The checks that every branch requires, by its protection and by a ruleset.
 	Required, RequiredByRule []string
+	Comments                 []Comment // on its pull requests, oldest first
 }
 
 // GitHubQuirks are the ways in which the service may behave, where that is not known.
@@ -90,6 +91,7 @@ func NewGitHub(repos ...Repo) *GitHub {
 			api.HandleFunc("GET /api/v3"+root+path, g.guard(route.handler, route.parameters))
 		}
 	}
+	g.routeWrites(api)
 	api.HandleFunc("GET /api/v3/search/issues", g.searchIssues)
 	api.HandleFunc("GET /api/v3/rate_limit", func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Authorization") == "Bearer "+RefusedToken {
@@ -159,7 +161,8 @@ func (g *GitHub) guard(next githubHandler, parameters string) http.HandlerFunc {
 		if r.PathValue("index") != "" {
 			at = number(r, "index")
 		}
-		switch token := r.Header.Get("Authorization"); {
+		// gh says "token" for "Bearer", and GitHub takes both.
+		switch token := strings.Replace(r.Header.Get("Authorization"), "token ", "Bearer ", 1); {
 		case r.Header.Get("X-GitHub-Api-Version") != "2022-11-28" || r.Header.Get("Accept") != "application/vnd.github+json":
 			githubError(w, http.StatusBadRequest, "The version or the media type is wrong.")
 		case token != "" && (!strings.HasPrefix(token, "Bearer ") || token == "Bearer "+RefusedToken):
