@@ -117,6 +117,7 @@ func (c *Client) Failures(ctx context.Context, repo string, id int64, opts *Fail
 	if err != nil {
 		return nil, err
 	}
+	run.leaveOutOwnJob(ctx, &failures.Run)
 	var failed, cancelled []wireJob
 	failures.PassedSteps = map[string]map[string]bool{}
 	counts := func(job wireJob) bool { return len(opts.Only) == 0 || slices.Contains(opts.Only, shown(job.Name)) }

@@ -59,6 +59,7 @@ type wireJob struct {
 	RunAttempt  int    `json:"run_attempt"`
 	HTMLURL     string `json:"html_url"`
 	CheckRunURL string `json:"check_run_url"`
+	RunnerName  string `json:"runner_name"`
 	Steps       []wireStep
 }
 

@@ -24,7 +24,7 @@ func (p *program) target(c call, i int) (string, error) {
 	} else if replay != nil {
 		return "", fault.Invalid(fmt.Sprintf("no target was given: name the one of the recorded command, `%s`", cell(replay.Command)))
 	}
-	target, err := inTime(c, failsLate, p.targetOfCheckout)
+	target, err := inTime(c, failsLate, p.targetOfJobOrCheckout)
 	if p.tape.recorder != nil {
 		p.tape.recorder.Target = target
 	}

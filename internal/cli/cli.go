@@ -53,6 +53,7 @@ func Main(name string, args []string) int {
 // Run is Main on the given streams.
 func Run(ctx context.Context, name string, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	p := &program{name: name, stdin: stdin, stdout: newOutput(stdout), stderr: newOutput(stderr)}
+	p.filterForRunner(args)
 	err := p.run(ctx, args)
 	if code, ok := errors.AsType[exitCode](err); ok {
 		return int(code)

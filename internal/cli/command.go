@@ -154,6 +154,7 @@ func query[T any](p *program, s spec, run func(call) (T, error), render func(cal
 			return outcome
 		}
 		p.stdout.print(text.String())
+		p.stdout.command(text.commands)
 		for _, line := range text.notes {
 			p.stderr.print(p.stderr.Hang("", line))
 		}

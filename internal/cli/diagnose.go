@@ -23,7 +23,7 @@ func (p *program) diagnoseCommands() []*cli.Command {
 		query(p, spec{
 			name: "diagnose", args: "[TARGET]", maxArgs: 1, progress: "logs read", deadline: givesGaps,
 			summary: "say why CI is red, and whether your change did it",
-			help: "TARGET is by default the current branch's pull request, or else its commit.\nIt can be\n" +
+			help: "TARGET is by default the current branch's pull request, or else its commit.\nInside a CI job, it is the run or build that the job is in.\nIt can be\n" +
 				"  a pull request     its URL on GitHub or Azure Repos, or owner/name#42\n" +
 				"  a commit           its URL\n" +
 				"  an Actions run     its URL, or a job's\n" +
@@ -32,7 +32,7 @@ func (p *program) diagnoseCommands() []*cli.Command {
 				"  a subscription     its GUID, to learn why that dependency flow is stuck\n" +
 				"  local files        a log, test report, folder, .zip, .gz or .tar, or - for stdin",
 			flags: append([]cli.Flag{
-				&cli.StringFlag{Name: "format", Usage: "`FORM` of the output: text, markdown or json", DefaultText: "text"},
+				&cli.StringFlag{Name: "format", Usage: "`FORM` of the output: text, markdown, json, github or azure", DefaultText: "text"},
 				number("budget", "most `BYTES` of output", "8192"),
 				toggle("no-history", "do not compare with other runs"),
 				toggle("watch", "wait until nothing is running, and tell of failures as they appear"),
@@ -65,8 +65,8 @@ func (p *program) diagnoseCommands() []*cli.Command {
 
 func (p *program) diagnose(c call) (*diagnose.Diagnosis, error) {
 	switch format := outputFormat(c); {
-	case !slices.Contains([]string{"", "text", "markdown", "json"}, format):
-		return nil, fault.Invalid(fmt.Sprintf("the format %q is unknown: use text, markdown or json", format))
+	case !slices.Contains([]string{"", "text", "markdown", "json", githubFormat, azureFormat}, format):
+		return nil, fault.Invalid(fmt.Sprintf("the format %q is unknown: use text, markdown, json, github or azure", format))
 	case format == "json":
 		if err := c.Set("json", "true"); err != nil {
 			return nil, err
@@ -83,6 +83,9 @@ func (p *program) diagnose(c call) (*diagnose.Diagnosis, error) {
 	}
 	target, err := p.target(c, 0)
 	if err != nil {
+		return nil, err
+	}
+	if c.ctx, err = p.withOwnJob(c.ctx); err != nil {
 		return nil, err
 	}
 	client = client.In(c.String("org"), c.String("project"))
@@ -152,6 +155,7 @@ func renderDiagnosis(c call, v *view, d *diagnose.Diagnosis) error {
 	} else {
 		v.WriteString(d.Text(&diagnose.TextOptions{Color: v.Color, Width: v.Width}))
 	}
+	reportToRunner(outputFormat(c), v, d)
 	switch {
 	case c.Bool("gate") && d.Waiting:
 		return exitCode(exitPending)

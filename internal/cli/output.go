@@ -10,6 +10,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/hlx-ci/hlx/internal/logtext"
+	"github.com/hlx-ci/hlx/internal/runner"
 	"github.com/hlx-ci/hlx/internal/style"
 )
 
@@ -18,8 +19,9 @@ type output struct {
 	io.Writer
 	style.Style
 	terminal bool
-	escapes  bool  // the terminal obeys cursor and colour codes
-	err      error // the first failed write
+	escapes  bool           // the terminal obeys cursor and colour codes
+	err      error          // the first failed write
+	filter   *runner.Filter // which is also the Writer, if a CI runner reads the stream
 }
 
 func newOutput(w io.Writer) *output {
@@ -34,6 +36,10 @@ func newOutput(w io.Writer) *output {
 }
 
 func (o *output) print(text string) {
+	if o.filter != nil {
+		o.err = cmp.Or(o.err, o.filter.Print(text))
+		return
+	}
 	_, err := io.WriteString(o.Writer, text)
 	o.err = cmp.Or(o.err, err)
 }
@@ -48,7 +54,8 @@ type view struct {
 	strings.Builder
 	style.Style
 	// notes go to stderr, so that a list of paths or lines stays fit for a pipe.
-	notes []string
+	notes    []string
+	commands []runner.Command // for a CI runner, after the text
 }
 
 func (v *view) line(text string) { v.WriteString(text + "\n") }

@@ -32,11 +32,13 @@ type Config struct {
 	EditorTerminal           string
 	Toolsets, StorageOrigins []string
 	APIKey                   string
+
+	inJob bool
 }
 
 // TokenVariables returns those that are set, out of the variables that hold a token.
 func TokenVariables() []string {
-	all := []string{"HELIX_ACCESS_TOKEN", "AZDO_TOKEN", "GITHUB_TOKEN", "GH_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "MAESTRO_BAR_TOKEN"}
+	all := []string{"HELIX_ACCESS_TOKEN", "AZDO_TOKEN", jobTokenVariable, "GITHUB_TOKEN", "GH_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "MAESTRO_BAR_TOKEN"}
 	return slices.DeleteFunc(all, func(name string) bool { return variable(name) == "" })
 }
 
@@ -61,7 +63,7 @@ func Load(logger *slog.Logger, server bool, o Overrides) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	helixToken, azdoToken, githubToken, maestroToken := helix.DefaultToken(), azdo.DefaultToken(), ghactions.DefaultToken(), maestro.DefaultToken()
+	helixToken, azdoToken, githubToken, maestroToken := helix.DefaultToken(), withJobToken(azdo.DefaultToken()), ghactions.DefaultToken(), maestro.DefaultToken()
 	helixToken = tokenOf(o, "Helix", helixToken, helix.Token{Value: standInToken, Source: standInSource})
 	azdoToken = tokenOf(o, "Azure DevOps", azdoToken, azdo.Token{Value: standInToken, Source: standInSource})
 	githubToken = tokenOf(o, "GitHub", githubToken, ghactions.Token{Value: standInToken, Source: standInSource})
@@ -116,7 +118,7 @@ func Load(logger *slog.Logger, server bool, o Overrides) (*Config, error) {
 	return &Config{
 		Helix: helixClient, AzDO: azdoClient, GitHub: githubClient, Maestro: maestroClient,
 		Cache: store, DisableFileSearch: disableSearch, AllowDestructiveActions: destructive, EditorTerminal: variable("HLX_EDITOR_TERMINAL"),
-		Toolsets: list("HLX_TOOLSETS"), StorageOrigins: storageOrigins, APIKey: variable("HLX_API_KEY"),
+		Toolsets: list("HLX_TOOLSETS"), StorageOrigins: storageOrigins, APIKey: variable("HLX_API_KEY"), inJob: InJob(),
 		Services: []Service{
 			service("GitHub", githubClient, githubToken, func(t ghactions.Token) (string, string) { return t.Value, t.Source },
 				"Logs and artifacts need one: run `gh auth login`, or set GITHUB_TOKEN"),

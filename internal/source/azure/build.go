@@ -30,6 +30,8 @@ type build struct {
 	known    func() *classify.KnownRules
 	latest   *build // if this stands for an earlier attempt of that one
 
+	withoutOwnJob []azdo.Record // its records, if hlx runs in it
+
 	timeline    *timeline
 	timelineErr error
 	steps       []*step // the deepest failed records
@@ -57,7 +59,7 @@ func (b *build) gather(ctx context.Context, failures bool) error {
 		func() { testGaps = b.readTests(ctx) },
 		func() { b.known() },
 		func() {
-			records, err := b.snapshot.Records(ctx)
+			records, err := b.currentRecords(ctx)
 			b.takeTimeline(ctx, records, err)
 			// A step with an error of its own does not wait for Helix.
 			waits := func(s *step) bool { return !failures || s.onlyRelays() }

@@ -174,7 +174,8 @@ func (s *Source) Read(ctx context.Context, run *ci.Run, want ci.Want) (*ci.Run, 
 		read := b.lookUp(ctx, want.Only)
 		b.addAttempts()
 		return read, ctx.Err()
-	case b.info.Result == "succeeded":
+	}
+	if b.leaveOutOwnJob(ctx); b.info.Result == "succeeded" {
 		return b.summarizeSuccess(ctx), ctx.Err()
 	}
 	b.known = parallel.Once(func() *classify.KnownRules { return want.Rules(b.run) })
