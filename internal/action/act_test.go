@@ -109,17 +109,27 @@ func (r *runner) run(j job) (o outcome) {
 		"ACT_DISABLE_VERSION_CHECK=1", "DOCKER_HOST=tcp://127.0.0.1:9", "GH_NO_UPDATE_NOTIFIER=1", "GH_TELEMETRY=false",
 	}
 	log, err := act.CombinedOutput()
-	r.t.Logf("%s", log)
 	_, o.failed = errors.AsType[*exec.ExitError](err)
-	o.blocked = expect.Content(filepath.Join(home, "blocked"))
+	blocked, err := os.ReadFile(filepath.Join(home, "blocked"))
+	if err != nil {
+		r.t.Fatalf("the job did not reach its last step: %s", log)
+	}
+	o.blocked = string(blocked)
 	for line := range strings.Lines(string(log)) {
-		var entry struct{ Command, Content, Raw string }
-		switch json.Unmarshal([]byte(line), &entry); entry.Command {
+		var entry struct {
+			Command, Content, Raw, Msg string
+			Printed                    bool `json:"raw_output"`
+		}
+		if json.Unmarshal([]byte(line), &entry) != nil || entry.Printed {
+			r.t.Log(strings.TrimSpace(cmp.Or(entry.Msg, line)))
+		}
+		switch entry.Command {
 		case "summary":
-			o.summary += entry.Content
+			o.summary = entry.Content // act gives it twice
 		case "", "set-output":
 		default:
 			o.commands += entry.Raw
+			r.t.Log(entry.Msg)
 		}
 	}
 	for _, request := range r.github.Requests() {

@@ -149,9 +149,9 @@ func TestAnOldCommitGetsNoCommentOrRerun(t *testing.T) {
 
 func TestALongCommentIsCut(t *testing.T) {
 	var jobs []fake.ActionsJob
-	for i := range 30 {
+	for i := range 80 {
 		name := strings.Repeat(string(rune('a'+i%26)), 1+i/26)
-		jobs = append(jobs, failing(name, failedTest("Test"+name, strings.Repeat(name+" is"+strings.Repeat(" wrong", 60)+"\n        ", 20))))
+		jobs = append(jobs, failing(name, failedTest("Test"+name, strings.Repeat(name+" is"+strings.Repeat(" wrong", 60)+"\n        ", 2))))
 	}
 	r := newRunner(t, repoWith("failure", jobs...))
 	o := r.run(afterRun("comment: true, budget: 500000"))

@@ -44,17 +44,22 @@ build() {
 
 diagnose() {
 	[ -x "$hlx" ] || build
-	if "$hlx" diagnose --format github --gate --budget "$budget" >"$work/answer"; then
+	if "$hlx" diagnose --format github --gate --budget "$budget" >"$work/answer" 2>"$work/notes"; then
 		echo blocked=false >>"$GITHUB_OUTPUT"
 	fi
 	# An error has the same exit code as a blocked change, but prints no answer.
-	[ -s "$work/answer" ]
+	[ -s "$work/answer" ] || fail "$(cat "$work/notes")"
 	cat "$work/answer"
+	[ ! -s "$work/notes" ] || say notice "$(cat "$work/notes")"
 }
 
 prepare_writes() {
 	command -v gh >/dev/null || fail "gh is not on the PATH. Install it in an earlier step."
 	command -v jq >/dev/null || fail "jq is not on the PATH. Install it in an earlier step."
+	if [ "$wants_comment" = true ]; then
+		# A comment holds 65,536 characters.
+		"$hlx" diagnose --format markdown --budget $((budget < 60000 ? budget : 60000)) >"$work/diagnosis.md"
+	fi
 	"$hlx" diagnose --json --budget "$budget" >"$work/diagnosis.json"
 }
 
@@ -74,15 +79,13 @@ current_pulls() {
 }
 
 comment() {
-	local pulls pull marker report
+	local pulls pull marker
 	is_for_pull || return 0
 	pulls=$(current_pulls)
 	[ -n "$pulls" ] || { say notice "No comment: no open pull request is still at this run's commit."; return; }
 	# Each workflow has its own comment, or a green one would overwrite a red one's.
 	marker="<!-- hlx $(event '(.workflow.name // .workflow_run.name // env.GITHUB_WORKFLOW | @uri)') -->"
-	# GitHub takes 65,536 characters.
-	report=$("$hlx" diagnose --format markdown --budget $((budget < 60000 ? budget : 60000)))
-	printf '%s\n%s\n\nFrom hlx, for commit %s.' "$marker" "$report" "$(commit)" >"$work/body"
+	printf '%s\n%s\n\nFrom hlx, for commit %s.' "$marker" "$(cat "$work/diagnosis.md")" "$(commit)" >"$work/body"
 	for pull in $pulls; do
 		comment_on "$pull" "$marker"
 	done
