@@ -162,7 +162,7 @@ func (c *Client) AuthStatus(ctx context.Context) (*AuthStatus, error) {
 	}
 	status := &AuthStatus{
 		IsAuthenticated: true, Source: cmp.Or(token.Source, "caller"), Type: token.Type,
-		Path:      cmp.Or(map[string]string{tokenVariable: "environment variable", "az CLI": "az CLI"}[token.Source], "caller"),
+		Path:      cmp.Or(map[string]string{tokenVariable: "environment variable", "SYSTEM_ACCESSTOKEN": "environment variable", "az CLI": "az CLI"}[token.Source], "caller"),
 		ExpiresOn: credential.ClaimsOf(token.Value).Expiry(), Warnings: []string{},
 	}
 	if status.LooksExpired = !status.ExpiresOn.IsZero() && time.Now().After(status.ExpiresOn); status.LooksExpired {

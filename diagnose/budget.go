@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"github.com/hlx-ci/hlx/internal/english"
 	"github.com/hlx-ci/hlx/internal/lists"
 	"github.com/hlx-ci/hlx/internal/logtext"
+	"github.com/hlx-ci/hlx/internal/runner"
 )
 
 // detail is how much of a cause is shown.
@@ -19,11 +21,11 @@ var details = []detail{{40, 400, 10, 10}, {12, 300, 5, 5}, {8, 240, 3, 3}, {5, 2
 
 // fit returns the fullest form of d within the budget. It gives up, in this
 // order: context, the names of tests, evidence and places, causes, gaps, and the wording of the summary.
-func fit(d *Diagnosis, budget int) *Diagnosis {
+func fit(ctx context.Context, d *Diagnosis, budget int) *Diagnosis {
 	const minCauseBytes = 150 // which bounds how many causes are worth trying
 	candidates := min(len(d.Causes), budget/minCauseBytes)
 	form := form{full: d, gaps: 10, gapBytes: 400, textBytes: 600}
-	fits := func() bool { return form.build().size() <= budget }
+	fits := func() bool { return form.build().size(runner.Reads(ctx)) <= budget }
 	for level := range details {
 		form.levels = slices.Repeat([]int{level}, candidates)
 		if candidates < len(d.Causes) || !fits() {
@@ -128,7 +130,10 @@ func cutLines(lines []string, most, lineBytes int) []string {
 }
 
 // size is that of the largest rendering, each with its final newline.
-func (d *Diagnosis) size() int {
+func (d *Diagnosis) size(inert bool) int {
 	compact, _ := json.Marshal(d) // strings and numbers cannot fail
+	if inert {
+		return max(len(runner.InertJSON(string(compact)))+1, len(runner.Inert(d.Text(nil))), len(runner.Inert(d.Markdown())))
+	}
 	return max(len(compact)+1, len(d.Text(nil)), len(d.Markdown()))
 }

@@ -148,7 +148,7 @@ func (c *Client) Diagnose(ctx context.Context, target string, opts *DiagnoseOpti
 	if err != nil {
 		return nil, err
 	}
-	return fit(d, run.Budget), nil
+	return fit(ctx, d, run.Budget), nil
 }
 
 const acceptedTargets = "give a pull request as owner/name#42; the URL of one, or of a commit, run, job or build; " +
@@ -231,13 +231,13 @@ func (c *Client) diagnoseLocal(ctx context.Context, target string, opts *Diagnos
 	}
 	if c.searchDisabled {
 		gaps := []string{"No log or file was read, since HLX_DISABLE_FILE_SEARCH is set."}
-		return fit(&Diagnosis{Target: logtext.OneLine(target), Status: Unknown, Blocked: true, Summary: "Nothing was read.", Gaps: gaps}, run.Budget), nil
+		return fit(ctx, &Diagnosis{Target: logtext.OneLine(target), Status: Unknown, Blocked: true, Summary: "Nothing was read.", Gaps: gaps}, run.Budget), nil
 	}
 	whole, err := local.Read(ctx, target, walk, parallel.Counter(run.Progress))
 	if err != nil {
 		return nil, err
 	}
-	return fit(c.newCall(run).explain(ctx, &reading{whole: whole}), run.Budget), nil
+	return fit(ctx, c.newCall(run).explain(ctx, &reading{whole: whole}), run.Budget), nil
 }
 
 // WatchOptions adjusts [Client.Watch].
@@ -268,7 +268,7 @@ func (c *Client) Watch(ctx context.Context, target string, opts *WatchOptions) (
 		d, err := c.newCall(run).diagnose(ctx, target)
 		switch {
 		case err == nil && !d.Running:
-			return fit(d, run.Budget), nil
+			return fit(ctx, d, run.Budget), nil
 		case err == nil:
 			failed = 0
 			for _, cause := range d.Causes {

@@ -72,6 +72,7 @@ func (r *reading) file(service int, source ci.Source, check ci.Check) bool {
 
 // explainCommit gives each check that failed a cause, unless a run that was read explains it.
 func (c *call) explainCommit(ctx context.Context, r *reading) *Diagnosis {
+	r.endOwnChecks()
 	r.joinRuns()
 	pending, unfinished := r.tally()
 	d := c.explain(ctx, r)

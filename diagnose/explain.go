@@ -46,7 +46,7 @@ func (c *call) explain(ctx context.Context, r *reading) *Diagnosis {
 	case w.NoFailure == "" || (d.Status == Unknown && r.whole.Result == ci.Passed && len(d.Gaps) > 0):
 		d.Summary = "No failure was seen" + strings.TrimSuffix(" in "+w.Subject, " in ") + ", but the picture is incomplete."
 	default:
-		d.Summary = w.NoFailure
+		d.Summary = w.NoFailure + withoutOwnJob(r)
 	}
 	d.Summary += w.Closing
 	// With no cause, a single run's own words have said what became of it.

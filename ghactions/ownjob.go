@@ -30,6 +30,7 @@ func (r *run) leaveOutOwnJob(ctx context.Context, described *Run) {
 			job.Steps = lists.Keep(job.Steps, wireStep.completed)
 			job.Conclusion = "failure" // its status stays, since its log is not final
 			jobs = append(jobs, job)
+			note.Add(ctx, "hlx runs in a job that has failed, and GitHub gives out a job's log only once the job has ended. To have it read, run hlx in a later job.")
 		}
 	}
 	r.jobs = jobs

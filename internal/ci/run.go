@@ -55,7 +55,7 @@ type Run struct {
 
 	Result        Result
 	Unfinished    bool // true even if something in it has failed
-	HoldsHlx      bool // hlx runs in one of its jobs, which is left out
+	HoldsHlx      bool // hlx runs in one of its jobs
 	Jobs          []*Job
 	Checks        []Check // not nil if it stands for a commit
 	Description   string  // of its pull request

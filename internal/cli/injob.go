@@ -42,12 +42,17 @@ func (o *output) command(commands []runner.Command) {
 	}
 }
 
-// withOwnJob tells a diagnosis of the job that it runs in.
+// withOwnJob tells a diagnosis of the job that it runs in, or that its recording was made in.
 func (p *program) withOwnJob(ctx context.Context) (context.Context, error) {
-	if p.stdout.filter == nil {
-		return ctx, nil
-	}
 	job, err := config.OwnJob()
+	if p.tape.replay != nil {
+		job, err = p.tape.replay.Job, nil
+	} else if p.tape.recorder != nil {
+		p.tape.recorder.Job = job
+	}
+	if p.stdout.filter == nil && job == (runner.Job{}) {
+		return ctx, err
+	}
 	return runner.With(ctx, job), err
 }
 

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -74,8 +75,24 @@ func annotationOf(c diagnose.Cause) runner.Annotation {
 	return a
 }
 
+// isFromRoot doubts a file with no folder, since some tools print no more than the name.
+// A checkout settles that. Without one, only the JVM's stacks are known never to have a folder.
 func isFromRoot(file string) bool {
-	return fs.ValidPath(file) && !strings.ContainsAny(file, `:\`)
+	if !fs.ValidPath(file) || file == "." || strings.ContainsAny(file, `:\`) {
+		return false
+	}
+	if strings.Contains(file, "/") {
+		return true
+	}
+	root := cmp.Or(os.Getenv("GITHUB_WORKSPACE"), os.Getenv("BUILD_SOURCESDIRECTORY"))
+	has := func(name string) bool {
+		_, err := os.Stat(filepath.Join(root, name))
+		return err == nil
+	}
+	if root != "" && has(".git") {
+		return has(file)
+	}
+	return !slices.Contains([]string{".java", ".kt", ".scala", ".groovy", ".clj"}, filepath.Ext(file))
 }
 
 func appendSummary(path string, d *diagnose.Diagnosis) error {

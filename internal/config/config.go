@@ -63,7 +63,8 @@ func Load(logger *slog.Logger, server bool, o Overrides) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	helixToken, azdoToken, githubToken, maestroToken := helix.DefaultToken(), withJobToken(azdo.DefaultToken()), ghactions.DefaultToken(), maestro.DefaultToken()
+	helixToken, azdoToken, githubToken, maestroToken := helix.DefaultToken(), azdo.DefaultToken(), ghactions.DefaultToken(), maestro.DefaultToken()
+	azdoToken = withJobToken(azdoToken, variable("HLX_AZDO_URL"), variable("SYSTEM_COLLECTIONURI"))
 	helixToken = tokenOf(o, "Helix", helixToken, helix.Token{Value: standInToken, Source: standInSource})
 	azdoToken = tokenOf(o, "Azure DevOps", azdoToken, azdo.Token{Value: standInToken, Source: standInSource})
 	githubToken = tokenOf(o, "GitHub", githubToken, ghactions.Token{Value: standInToken, Source: standInSource})

@@ -115,9 +115,9 @@ func id(name string) int64 {
 
 // withJobToken puts the pipeline's own token after AZDO_TOKEN, and before the Azure CLI.
 // One that a company's server gave out is not sent to the public service.
-func withJobToken(usual func(context.Context) (azdo.Token, error)) func(context.Context) (azdo.Token, error) {
+func withJobToken(usual func(context.Context) (azdo.Token, error), base, collection string) func(context.Context) (azdo.Token, error) {
 	quiet, _ := note.Collect(context.Background())
-	isForeign := hosts.AzDO.Check(quiet, cmp.Or(variable("HLX_AZDO_URL"), "https://dev.azure.com"), variable("SYSTEM_COLLECTIONURI")) != nil
+	isForeign := hosts.AzDO.Check(quiet, cmp.Or(base, "https://dev.azure.com"), collection) != nil
 	token := variable(jobTokenVariable)
 	if token == "" || isForeign || variable("AZDO_TOKEN") != "" {
 		return usual

@@ -29,6 +29,7 @@ type WorkflowRun struct {
 type ActionsJob struct {
 	Name        string
 	Conclusion  string // "running" for none; by default "failure" if a step failed
+	Runner      string // the name of its machine
 	Attempt     int
 	Start       time.Duration // after the run's
 	Steps       []ActionsStep
@@ -42,7 +43,7 @@ type ActionsStep struct {
 	Name       string
 	Output     string
 	Exit       int
-	Conclusion string // by default "failure" if Exit is not 0
+	Conclusion string // "running" for none; by default "failure" if Exit is not 0
 	Start, End time.Time
 }
 
@@ -68,6 +69,9 @@ func JobID(run int64, place int) int64 { return 118_000_000_000 + run%1000*10_00
 var runStart = time.Date(2026, 3, 2, 10, 0, 0, 0, time.UTC)
 
 func (s ActionsStep) conclusion() string {
+	if s.Conclusion == "running" {
+		return ""
+	}
 	if s.Exit != 0 {
 		return cmp.Or(s.Conclusion, "failure")
 	}
@@ -260,8 +264,8 @@ func jobJSON(repo Repo, run WorkflowRun, place int) string {
 		end = time.Time{}
 	}
 	return fmt.Sprintf(`{"id":%d,"run_id":%d,"run_attempt":%d,"name":%s,%s,"started_at":%s,"completed_at":%s,"html_url":"https://github.com/%s/actions/runs/%[2]d/job/%[1]d",`+
-		`"check_run_url":"https://api.github.com/repos/%[8]s/check-runs/%[1]d","head_sha":%[9]q,"steps":%s}`,
-		id, run.ID, max(job.Attempt, 1), quote(job.Name), stateJSON(job.conclusion()), timeJSON(start), timeJSON(end), repo.Name, run.commit(),
+		`"check_run_url":"https://api.github.com/repos/%[8]s/check-runs/%[1]d","head_sha":%[9]q,"runner_name":%s,"steps":%s}`,
+		id, run.ID, max(job.Attempt, 1), quote(job.Name), stateJSON(job.conclusion()), timeJSON(start), timeJSON(end), repo.Name, run.commit(), quoteOrNull(job.Runner),
 		array(steps, func(s ActionsStep) string {
 			number += 2 // they have gaps
 			return fmt.Sprintf(`{"number":%d,"name":%s,%s,"started_at":%s,"completed_at":%s}`, number, quote(s.Name), stateJSON(s.conclusion()), timeJSON(s.Start), timeJSON(s.End))

@@ -18,7 +18,8 @@ const module = "github.com/hlx-ci/hlx/"
 var layers = [][]string{
 	{"internal/note", "internal/param"},
 	{"trx", "cache", "internal/fake", "internal/caller", "internal/logtext", "internal/darc", "internal/fault", "internal/english", "internal/lists", "internal/names", "internal/parallel", "internal/style", "internal/unpack", "internal/version"},
-	{"internal/digest", "internal/hosts", "internal/patch", "internal/recording", "internal/runner"},
+	{"internal/runner"},
+	{"internal/digest", "internal/hosts", "internal/patch", "internal/recording"},
 	{"classify", "internal/httpx", "internal/checkout", "internal/credential", "internal/editor", "internal/guide", "internal/markdown", "internal/search", "internal/save"},
 	{"internal/report", "internal/ci"},
 	{"internal/verdict"},

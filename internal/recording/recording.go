@@ -4,6 +4,8 @@ package recording
 import (
 	"net/http"
 	"time"
+
+	"github.com/hlx-ci/hlx/internal/runner"
 )
 
 // The zip holds the index, and each answer's body as a file of its own.
@@ -23,8 +25,10 @@ type Settings struct {
 	Version string    `json:"version"` // of hlx
 	Time    time.Time `json:"time"`
 	Command string    `json:"command"`
-	// Target is the one that the checkout gave, if the command named none.
+	// Target is the one that the CI job or the checkout gave, if the command named none.
 	Target string `json:"target,omitempty"`
+	// Job is the CI job in which the command ran, which a diagnosis leaves out.
+	Job runner.Job `json:"job,omitzero"`
 	// Addresses are the variables that say where the services are.
 	Addresses map[string]string `json:"addresses,omitempty"`
 	// SignedIn names the services that were sent a token.

@@ -9,16 +9,17 @@ import (
 
 // Job is the job in which hlx runs. It is zero outside one.
 type Job struct {
-	Actions ActionsJob
-	Azure   AzureJob
+	Actions ActionsJob `json:"actions,omitzero"`
+	Azure   AzureJob   `json:"azure,omitzero"`
 }
 
 // ActionsJob is a job of GitHub Actions.
 type ActionsJob struct {
-	Repo    string
-	Run, ID int64 // ID is 0 unless the workflow passed it on
-	// Key is its name in the workflow's file, and Runner the name of its machine.
-	Key, Runner string
+	Repo   string `json:"repo"`
+	Run    int64  `json:"run"`
+	ID     int64  `json:"id"`     // 0 unless the workflow passed it on
+	Key    string `json:"key"`    // in the workflow's file
+	Runner string `json:"runner"` // the name of its machine
 }
 
 // IsIn reports whether the job belongs to a run.
@@ -28,10 +29,10 @@ func (j ActionsJob) IsIn(repo string, run int64) bool {
 
 // AzureJob is a job of Azure Pipelines.
 type AzureJob struct {
-	Org   string
-	Build int
-	// ID is that of its record in the timeline, and Agent the name of its machine.
-	ID, Agent string
+	Org   string `json:"org"`
+	Build int    `json:"build"`
+	ID    string `json:"id"`    // of its record in the timeline
+	Agent string `json:"agent"` // the name of its machine
 }
 
 // IsIn reports whether the job belongs to a build.

@@ -16,6 +16,7 @@ import (
 	"github.com/hlx-ci/hlx/internal/lists"
 	"github.com/hlx-ci/hlx/internal/names"
 	"github.com/hlx-ci/hlx/internal/parallel"
+	"github.com/hlx-ci/hlx/internal/runner"
 )
 
 // ActionsApp posts the checks of workflows.
@@ -108,6 +109,7 @@ func (s *Source) Read(ctx context.Context, run *ci.Run, want ci.Want) (*ci.Run, 
 		}
 	}
 	read := s.describeWhole(run.Repo, failures, opts.Known())
+	read.HoldsHlx = runner.Of(ctx).Actions.IsIn(run.Repo, read.ID) && failures.Job == nil
 	if run.IsAttempt {
 		// Only the jobs that ran in it belong to it.
 		read.Name, read.IsAttempt, read.Attempts = run.Name, true, nil
