@@ -60,7 +60,7 @@ func (c *Client) Watch(ctx context.Context, target string, opts *WatchOptions) (
 		gap := fmt.Sprintf("This is as of %s ago, since the last look failed: %v.", english.Duration(time.Since(w.lastAt)), w.failure)
 		w.last.Gaps = slices.Insert(w.last.Gaps, 0, gap)
 	}
-	return fit(w.last, run.Budget), err
+	return fit(ctx, w.last, run.Budget), err
 }
 
 // A watch is what is kept from one look to the next.
