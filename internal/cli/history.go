@@ -16,7 +16,7 @@ func (p *program) historyCommand() *cli.Command {
 		name: "history", args: "TEST [TARGET]", minArgs: 1, maxArgs: 2, progress: "logs read", deadline: givesGaps,
 		summary: "show how a test has fared in recent runs of the target branch",
 		help: "TEST is the test's whole name, or the end of it. TARGET is a pull request, a\n" +
-			"commit, a build or an Actions run; by default the current branch's.",
+			"commit, a build or an Actions run; by default the current branch's,\nor the run that a CI job is in.",
 		flags: append(projectFlags(), number("max-runs", "look at `N` runs, at most 25", "10")),
 	}, func(c call) (*diagnose.TestHistory, error) {
 		client, err := p.diagnoseClient()
