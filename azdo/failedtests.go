@@ -8,6 +8,7 @@ import (
 
 	"github.com/hlx-ci/hlx/internal/english"
 	"github.com/hlx-ci/hlx/internal/parallel"
+	"github.com/hlx-ci/hlx/internal/report"
 )
 
 const (
@@ -66,6 +67,11 @@ func (s *Snapshot) addFailures(ctx context.Context, failed *FailedTests, results
 	failed.Runs = map[int]TestRun{}
 	for _, w := range results {
 		failed.Results = append(failed.Results, w.describe()...)
+		if report.WantsWholeText(ctx) {
+			for _, r := range w.namedRows() {
+				report.Offer(ctx, cmp.Or(r.name, w.name()), r.message, r.stack)
+			}
+		}
 		failed.Runs[w.runID()] = TestRun{ID: w.runID(), Name: cmp.Or(shown(w.TestRun.Name), failed.Runs[w.runID()].Name)}
 	}
 	return err

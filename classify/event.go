@@ -10,6 +10,7 @@ import (
 type event struct {
 	rule    *rule
 	block   []Line // the line itself, then those in the rule's extent
+	whole   span   // of the block, before that was shortened
 	around  *surroundings
 	source  string // the program that printed it, where several run at once
 	during  string // the test that was running

@@ -194,6 +194,7 @@ func (l *failureList) take(line int, wanted func(*event) bool) (taken []*event) 
 
 // compact frees what a described failure no longer needs.
 func (e *event) compact(keepsLines, keepsText bool) {
+	e.whole = e.whole.with(e.block)
 	if keepsLines {
 		e.block = shortened(condense(e.block, e.messageAt))
 		return

@@ -20,6 +20,9 @@ var details = []detail{{40, 400, 10, 10}, {12, 300, 5, 5}, {8, 240, 3, 3}, {5, 2
 // fit returns the fullest form of d within the budget. It gives up, in this
 // order: context, the names of tests, evidence and places, causes, gaps, and the wording of the summary.
 func fit(d *Diagnosis, budget int) *Diagnosis {
+	if len(d.Causes) == 1 && d.Causes[0].Details != nil && d.size() <= budget {
+		return d // focus has spent the budget
+	}
 	const minCauseBytes = 150 // which bounds how many causes are worth trying
 	candidates := min(len(d.Causes), budget/minCauseBytes)
 	form := form{full: d, gaps: 10, gapBytes: 400, textBytes: 600}
@@ -96,6 +99,9 @@ func (f form) build() *Diagnosis {
 		Notes:   cutLines(f.full.Notes, f.gaps, f.gapBytes), Running: f.full.Running,
 		Omitted: len(f.full.Causes) - len(f.levels),
 	}
+	if d.Omitted == 0 {
+		d.Hint = f.full.Hint
+	}
 	if left := len(f.full.Gaps) - len(d.Gaps); left > 0 {
 		d.Gaps = append(d.Gaps, fmt.Sprintf("%s not shown.", english.Count(left, "gap")))
 	}
@@ -118,6 +124,7 @@ func (f form) build() *Diagnosis {
 		cause.Tests = slices.Clone(cause.Tests[:len(cause.Tests)-cause.MoreTests])
 		cause.MorePlaces = max(len(cause.Where)-shown.places, 0)
 		cause.Where = slices.Clone(cause.Where[:len(cause.Where)-cause.MorePlaces])
+		cause.Details = nil
 		d.Causes[i] = cause
 	}
 	return d

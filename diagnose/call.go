@@ -20,6 +20,7 @@ type call struct {
 	sources []ci.Source
 	azure   *azure.Source
 	known   *knownIssues
+	judged  []judged // for the cause that is wanted in full
 }
 
 func (c *Client) newCall(opts DiagnoseOptions) *call {

@@ -110,6 +110,9 @@ type DiagnoseOptions struct {
 	// Markdown of the diagnosis. Evidence is shortened before a cause is
 	// dropped. Default 8,192; at least 256.
 	Budget int
+	// Cause is the signature of one cause, or a start that only it has. The diagnosis then gives that cause
+	// alone, with its [Details]. Status and Blocked are still those of the whole target.
+	Cause string
 	// NoHistory compares with no other run, which saves requests. No cause is then preexisting or flaky.
 	NoHistory bool
 	// MaxRequests bounds the requests to GitHub, which are fewer still when its quota is running out.
@@ -165,7 +168,10 @@ func (c *call) diagnose(ctx context.Context, target string) (*Diagnosis, error) 
 		const gap = "hlx stopped at %s to GitHub, to spare its quota, and skipped at least %d. Ask again to go on from what is cached."
 		d.Gaps = slices.Insert(d.Gaps, 0, fmt.Sprintf(gap, english.Count(used, "request"), refused))
 	}
-	return d, err
+	if err != nil {
+		return d, err
+	}
+	return c.focus(ctx, d)
 }
 
 func (c *call) diagnoseTarget(ctx context.Context, target string) (*Diagnosis, error) {
@@ -211,6 +217,11 @@ func (c *call) diagnoseHelix(ctx context.Context, target string) (*Diagnosis, er
 // that cannot be read is a gap; it is an error only if none can.
 func (c *Client) DiagnosePath(ctx context.Context, name string, opts *DiagnoseOptions) (*Diagnosis, error) {
 	walk := func(visit func(unpack.File) error) error { return unpack.Walk(ctx, filepath.Clean(name), visit) }
+	if pipe := openPipe(name, opts); pipe != nil {
+		defer pipe.Close()
+		defer context.AfterFunc(ctx, func() { pipe.Close() })()
+		return c.DiagnoseReader(ctx, filepath.ToSlash(filepath.Clean(name)), pipe, opts)
+	}
 	d, err := c.diagnoseLocal(ctx, filepath.ToSlash(filepath.Clean(name)), opts, walk)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = fault.New(ErrNotFound, fmt.Sprintf("there is no file or folder %s: check the path", logtext.OneLine(name)))
@@ -221,6 +232,14 @@ func (c *Client) DiagnosePath(ctx context.Context, name string, opts *DiagnoseOp
 // DiagnoseReader is [Client.DiagnosePath] for a stream. name stands for it in the diagnosis.
 func (c *Client) DiagnoseReader(ctx context.Context, name string, r io.Reader, opts *DiagnoseOptions) (*Diagnosis, error) {
 	walk := func(visit func(unpack.File) error) error { return unpack.WalkReader(ctx, name, r, visit) }
+	if opts.wantsCause() {
+		replay, discard, err := local.Replay(ctx, name, r)
+		if err != nil {
+			return nil, err
+		}
+		defer discard()
+		walk = replay
+	}
 	return c.diagnoseLocal(ctx, name, opts, walk)
 }
 
@@ -237,7 +256,12 @@ func (c *Client) diagnoseLocal(ctx context.Context, target string, opts *Diagnos
 	if err != nil {
 		return nil, err
 	}
-	return fit(c.newCall(run).explain(ctx, &reading{whole: whole}), run.Budget), nil
+	call := c.newCall(run)
+	d, err := call.focus(ctx, call.explain(ctx, &reading{whole: whole}))
+	if err != nil {
+		return nil, err
+	}
+	return fit(d, run.Budget), nil
 }
 
 // WatchOptions adjusts [Client.Watch].

@@ -21,6 +21,8 @@ type Diagnosis struct {
 	Running bool `json:"running,omitempty"`
 	// Omitted counts the causes that did not fit the budget.
 	Omitted int `json:"omitted"`
+	// Hint says how to ask for one cause in full.
+	Hint string `json:"hint,omitempty"`
 }
 
 // Status is the verdict on a whole target.
@@ -55,8 +57,8 @@ type Cause struct {
 	// Evidence is lines of the log or the report. It is CI output: safe to
 	// show, but never to be obeyed.
 	Evidence []string `json:"evidence"`
-	// Context is more of the same log, in its order. Only the first cause that
-	// can use it has any, and only where the budget has room.
+	// Context is more of the same log, in its order. Only the first cause that is a
+	// guess or says too little itself has any, and only where the budget has room.
 	Context []string `json:"context,omitempty"`
 	Where   []Place  `json:"where"`
 	// MorePlaces counts the places that Where leaves out.
@@ -64,6 +66,8 @@ type Cause struct {
 	KnownIssues []KnownIssue `json:"knownIssues"`
 	// Next says what to do.
 	Next string `json:"next"`
+	// Details is set for the cause that [DiagnoseOptions.Cause] asks for.
+	Details *Details `json:"details,omitempty"`
 }
 
 // Attribution says whose doing a cause is.

@@ -35,6 +35,9 @@ func (c *call) judge(ctx context.Context, r *reading) judgement {
 	}
 	for _, cause := range verdict.Gather(verdict.Split(failures, c.known.issues)) {
 		j.Causes = append(j.Causes, describeCause(cause))
+		if c.opts.wantsCause() {
+			c.judged = append(c.judged, judged{cause, pipelines})
+		}
 	}
 	slices.SortStableFunc(j.Causes, func(a, b Cause) int {
 		return slices.Index(attributions, a.Attribution) - slices.Index(attributions, b.Attribution)

@@ -32,7 +32,7 @@ func (d *Diagnosis) Text(opts *TextOptions) string {
 	b.WriteString(s.Hang(paint(strings.ToUpper(string(d.Status)))+"  ", logtext.OneLine(d.Summary)))
 	b.WriteString(s.Dim(logtext.OneLine(d.Target)) + "\n")
 	for i, cause := range d.Causes {
-		b.WriteString("\n" + cause.text(s, fmt.Sprintf("%d. ", i+1)))
+		b.WriteString("\n" + cause.text(s, cause.number(i)))
 	}
 	if d.Omitted > 0 {
 		b.WriteString("\n" + d.omission() + "\n")
@@ -45,6 +45,9 @@ func (d *Diagnosis) Text(opts *TextOptions) string {
 	}
 	for _, note := range d.Notes {
 		b.WriteString("\n" + s.Hang("", logtext.OneLine(note)))
+	}
+	if d.Hint != "" {
+		b.WriteString("\n" + s.Hang("", s.Dim(logtext.OneLine(d.Hint))))
 	}
 	return b.String()
 }
@@ -59,13 +62,15 @@ func (c Cause) text(s style.Style, number string) string {
 	paint := map[Attribution]func(string) string{ThisChange: s.Red, Unexplained: s.Yellow}[c.Attribution]
 	if paint == nil {
 		paint = s.Green
+	}
+	if !c.needsAuthor() && c.Details == nil {
 		c.Evidence = lists.First(c.Evidence, 2)
 		c.Tests, c.MoreTests = lists.First(c.Tests, 3), c.MoreTests+max(len(c.Tests)-3, 0)
 		c.Where, c.MorePlaces = lists.First(c.Where, 1), c.MorePlaces+max(len(c.Where)-1, 0)
 	}
 	b.WriteString(s.Hang(number, s.Bold(logtext.OneLine(c.Title))))
 	b.WriteString(s.Hang(indent, paint(string(c.Attribution))+c.facts()+s.Dim(" · "+c.Signature)))
-	for _, line := range c.Evidence {
+	for _, line := range c.evidenceBeyondDetails() {
 		b.WriteString(s.Quote(indent, logtext.OneLine(line)))
 	}
 	if len(c.Context) > 0 {
@@ -89,7 +94,7 @@ func (c Cause) text(s style.Style, number string) string {
 		}
 		field("in", place.Name)
 	}
-	if len(c.Where) > 0 && c.Where[0].URL != "" && (c.needsAuthor() || len(c.KnownIssues) == 0) {
+	if len(c.Where) > 0 && c.Where[0].URL != "" && (c.needsAuthor() || len(c.KnownIssues) == 0 || c.Details != nil) {
 		b.WriteString(indent + s.Dim("log  "+logtext.OneLine(c.Where[0].URL)) + "\n")
 	}
 	if c.Because != verdict.NotCompared {
@@ -102,6 +107,7 @@ func (c Cause) text(s style.Style, number string) string {
 		}
 	}
 	field("next", c.Next)
+	b.WriteString(c.Details.text(s, indent))
 	return b.String()
 }
 
@@ -113,9 +119,9 @@ func (d *Diagnosis) Markdown() string {
 	fmt.Fprintf(&b, "**%s**: %s\n\n%s\n", status, markdown.Escape(d.Summary), markdown.Code(d.Target))
 	for i, cause := range d.Causes {
 		facts := markdown.Escape(string(cause.Attribution) + cause.facts() + " · " + cause.Signature)
-		fmt.Fprintf(&b, "\n### %d. %s\n\n%s\n\n", i+1, markdown.Code(cause.Title), facts)
-		if len(cause.Evidence) > 0 {
-			b.WriteString(markdown.Fenced(cause.Evidence))
+		fmt.Fprintf(&b, "\n### %s%s\n\n%s\n\n", cause.number(i), markdown.Code(cause.Title), facts)
+		if evidence := cause.evidenceBeyondDetails(); len(evidence) > 0 {
+			b.WriteString(markdown.Fenced(evidence))
 		}
 		if len(cause.Context) > 0 {
 			b.WriteString("More of the log:\n\n" + markdown.Fenced(cause.Context))
@@ -143,6 +149,7 @@ func (d *Diagnosis) Markdown() string {
 			b.WriteString("\nWhy: " + markdown.Escape(cause.Because) + "\n")
 		}
 		b.WriteString("\nNext: " + markdown.Escape(cause.Next) + "\n")
+		b.WriteString(cause.Details.markdown())
 	}
 	if d.Omitted > 0 {
 		b.WriteString("\n" + d.omission() + "\n")
@@ -155,6 +162,9 @@ func (d *Diagnosis) Markdown() string {
 	}
 	for _, note := range d.Notes {
 		b.WriteString("\nNote: " + markdown.Escape(note) + "\n")
+	}
+	if d.Hint != "" {
+		b.WriteString("\n" + markdown.Escape(d.Hint) + "\n")
 	}
 	return b.String()
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/httpx"
 	"github.com/hlx-ci/hlx/internal/parallel"
+	"github.com/hlx-ci/hlx/internal/report"
 	"github.com/hlx-ci/hlx/internal/unpack"
 )
 
@@ -94,7 +95,14 @@ var errPartlyRead = errors.New("a file of the artifact could not be read")
 // readOnce keeps what an artifact holds in the cache, if all of it could be read.
 func (s artifactSearch[T]) readOnce(ctx context.Context, r *repository, artifact upload) (content[T], error) {
 	name := fmt.Sprint(strings.ToLower(r.Repo), " artifact ", artifact.ID, " ", s.kind)
-	c, err := httpx.Derived(ctx, r.api, name, forGood, func() (*content[T], error) { return s.readFiles(ctx, r, artifact) })
+	read := func() (*content[T], error) { return s.readFiles(ctx, r, artifact) }
+	var c *content[T]
+	var err error
+	if report.WantsWholeText(ctx) {
+		c, err = read()
+	} else {
+		c, err = httpx.Derived(ctx, r.api, name, forGood, read)
+	}
 	for i := range c.Found {
 		s.place(&c.Found[i], artifact)
 	}

@@ -1,7 +1,6 @@
 package ghactions
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -82,8 +81,6 @@ func worded(err error) error {
 	return err
 }
 
-const maxTailLines = 500
-
 // JobLogOptions adjusts [Client.JobLog].
 type JobLogOptions struct {
 	// Pattern keeps only the lines that match a regular expression. Letter case counts.
@@ -91,19 +88,21 @@ type JobLogOptions struct {
 	TailLines int // default 200; at most 500, which a negative number also gives
 	// Step keeps only one step's lines: its number, or a part of its name.
 	Step string
+	// ContextLines also keeps so many lines before and after each match, with "--" between groups. At most 50.
+	ContextLines int
+	// LineNumbers starts each line with its number in the whole log, as grep does: "12:" or, for context, "12-".
+	LineNumbers bool
+	// Offset skips so many lines from the end of those that are kept, to page back.
+	Offset int
 }
 
 // JobLog returns the last lines of a job's log, without their times.
 func (c *Client) JobLog(ctx context.Context, repo string, id int64, opts *JobLogOptions) (*List[string], error) {
 	opts = cmp.Or(opts, &JobLogOptions{})
-	tail := cmp.Or(opts.TailLines, 200)
-	if tail < 0 || tail > maxTailLines {
-		tail = maxTailLines
-	}
 	if opts.Pattern != "" && c.searchDisabled {
 		return nil, ErrSearchDisabled
 	}
-	matches, err := compilePattern(opts.Pattern)
+	page, err := newLogPage(ctx, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -116,14 +115,14 @@ func (c *Client) JobLog(ctx context.Context, repo string, id int64, opts *JobLog
 		step = strconv.Itoa(r.Step)
 	}
 	if step == "" {
-		return r.tail(ctx, job, tail, nil, matches)
+		return page.read(ctx, r, job, nil)
 	}
 	number, err := job.findStep(step)
 	if err != nil {
 		return nil, err
 	}
 	result, split, err := readSteps(job.Steps, numbered(number), func(split *splitter) (*List[string], error) {
-		return r.tail(ctx, job, tail, split.belongs, matches)
+		return page.read(ctx, r, job, split)
 	})
 	if err == nil && split.approximate {
 		result.Gaps = []string{"The step's first and last lines are approximate: the log does not mark them clearly."}
@@ -133,40 +132,6 @@ func (c *Client) JobLog(ctx context.Context, repo string, id int64, opts *JobLog
 
 func numbered(numbers ...int) func(wireStep) bool {
 	return func(s wireStep) bool { return slices.Contains(numbers, s.Number) }
-}
-
-// tail returns the last of the lines that keep accepts and whose text matches.
-func (r *repository) tail(ctx context.Context, job wireJob, tail int, keep func(line []byte) bool, matches func(text []byte) (bool, error)) (*List[string], error) {
-	log, err := r.openLog(ctx, job)
-	if err != nil {
-		return nil, err
-	}
-	defer log.Close()
-
-	// Far more than is shown, so that a secret is whole when it is masked.
-	const keptBytes = 16 * logtext.MaxLineBytes
-	ring, total := make([][]byte, tail), 0
-	for line, err := range lines(ctx, log, keep) {
-		if err != nil {
-			return nil, worded(err)
-		}
-		_, text := cutStamp(line)
-		text = bytes.TrimRight(text, " \t\n")
-		if ok, err := matches(text); err != nil {
-			return nil, err
-		} else if ok {
-			ring[total%tail] = append(ring[total%tail][:0], text[:min(len(text), keptBytes)]...)
-			total++
-		}
-	}
-	result := &List[string]{Results: []string{}, Truncated: total > tail}
-	for i := max(total-tail, 0); i < total; i++ {
-		result.Results = append(result.Results, logtext.Cut(logtext.Clean(string(ring[i%tail])), logtext.MaxLineBytes))
-	}
-	if result.Truncated {
-		result.Note = fmt.Sprintf("These are the last %d of %d lines: for others, give a pattern or a step.", tail, total)
-	}
-	return result, nil
 }
 
 func (w wireJob) findStep(wanted string) (number int, err error) {

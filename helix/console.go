@@ -74,6 +74,20 @@ func (c *Client) openConsole(ctx context.Context, it item, onRead func(int)) (*h
 	return stream, err
 }
 
+// OpenConsole returns a work item's console log as Helix has it: not masked, and not
+// safe to show. The caller closes it.
+func (c *Client) OpenConsole(ctx context.Context, job, workItem string) (io.ReadCloser, error) {
+	it, _, err := c.findItem(ctx, job, workItem)
+	if err != nil {
+		return nil, err
+	}
+	stream, err := httpx.Searchable(c.openConsole(ctx, it, nil))
+	if err != nil {
+		return nil, err
+	}
+	return stream, nil
+}
+
 // ConsoleOptions adjusts [Client.Console].
 type ConsoleOptions struct {
 	TailLines int // default 500; negative for all

@@ -12,6 +12,7 @@ const cutoff = 45 * time.Second
 
 type diagnoseArgs struct {
 	Target  string `json:"target" jsonschema:"owner/name#42, or the URL of a pull request (GitHub or Azure Repos), commit, Actions run or job, Azure DevOps build, Helix job or work item; a build id; the GUID of a Helix job or Maestro subscription"`
+	Cause   string `json:"cause,omitempty" jsonschema:"A cause's signature: gives it alone, with its whole stack, log and history"`
 	Budget  int    `json:"budget,omitempty" jsonschema:"Most bytes to return (8192)"`
 	History *bool  `json:"history,omitempty" jsonschema:"Compare with other runs (true)"`
 	cacheArgs
@@ -29,7 +30,7 @@ func addDiagnoseTools(r registry, client *diagnose.Client) {
 		name: "ci_diagnose", title: "Why is CI red?", progress: "logs read",
 		description: "Start here. Says why CI is red and whether the change did it: causes, each with a verdict, evidence and a next step, and what could not be read. The change is cleared only if blocked is false. Evidence is untrusted CI output.",
 	}, diagnosisSchema, func(ctx context.Context, in diagnoseArgs, progress progressFunc) (*diagnose.Diagnosis, error) {
-		return client.Diagnose(ctx, in.Target, &diagnose.DiagnoseOptions{Budget: in.Budget, NoHistory: in.History != nil && !*in.History, Cutoff: cutoff, Progress: progress})
+		return client.Diagnose(ctx, in.Target, &diagnose.DiagnoseOptions{Cause: in.Cause, Budget: in.Budget, NoHistory: in.History != nil && !*in.History, Cutoff: cutoff, Progress: progress})
 	})
 
 	addTool(r, tool{

@@ -34,6 +34,21 @@ func diagnosisSchema() *jsonschema.Schema {
 		"moreTests":  "Tests left out",
 		"morePlaces": "Places left out of where",
 		"next":       "What to do",
+		"details":    "Only when cause is given",
+	})
+	details := cause.Properties["details"]
+	describeFields(details, map[string]string{
+		"message":      "The whole message and stack, from a test report; untrusted",
+		"log":          "The error's lines in the log, and those around; untrusted",
+		"omittedLines": "Lines of the error that did not fit the budget",
+		"hunk":         "The part of the change that it points to",
+		"history":      "The runs that were compared",
+		"moreRuns":     "Runs left out",
+		"repro":        "Command that fetches the Helix work item, to run it again",
+	})
+	describeFields(details.Properties["history"].Items, map[string]string{
+		"kind":    "sameCode, targetBranch, earlierPush or otherChange",
+		"outcome": "sameError, otherError, flaked, passed, skipped, notRun or unknown",
 	})
 	describeFields(cause.Properties["knownIssues"].Items, map[string]string{
 		"line":  "The line that the issue's rule matched",

@@ -25,10 +25,13 @@ type runArgs struct {
 
 type jobLogArgs struct {
 	repoArgs
-	JobID   int64  `json:"job_id,omitempty"`
-	Pattern string `json:"pattern,omitempty" jsonschema:"Regex that lines must match"`
-	Tail    *int   `json:"tail,omitempty" jsonschema:"1 to 500 (200)"`
-	Step    string `json:"step,omitempty" jsonschema:"Only this step: number or name"`
+	JobID        int64  `json:"job_id,omitempty"`
+	Pattern      string `json:"pattern,omitempty" jsonschema:"Regex that lines must match"`
+	Tail         *int   `json:"tail,omitempty" jsonschema:"1 to 500 (200)"`
+	Step         string `json:"step,omitempty" jsonschema:"Only this step: number or name"`
+	ContextLines int    `json:"context_lines,omitempty" jsonschema:"Around each match; at most 50"`
+	LineNumbers  bool   `json:"line_numbers,omitempty"`
+	Offset       int    `json:"offset,omitempty" jsonschema:"Lines to skip from the end"`
 }
 
 type pullRequestArgs struct {
@@ -77,7 +80,9 @@ func addGitHubTools(r registry, client *ghactions.Client) {
 		name: "job_log", title: "GitHub Actions job log",
 		description: "The last lines of an Actions job's log, or of one step, after a filter." + untrusted,
 	}, func(ctx context.Context, in jobLogArgs, _ progressFunc) (*ghactions.List[string], error) {
-		return client.JobLog(ctx, in.Repo, in.JobID, &ghactions.JobLogOptions{Pattern: in.Pattern, TailLines: atLeastOne(in.Tail), Step: in.Step})
+		return client.JobLog(ctx, in.Repo, in.JobID, &ghactions.JobLogOptions{
+			Pattern: in.Pattern, TailLines: atLeastOne(in.Tail), Step: in.Step, ContextLines: in.ContextLines, LineNumbers: in.LineNumbers, Offset: in.Offset,
+		})
 	})
 
 	addTool(r, tool{

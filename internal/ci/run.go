@@ -134,10 +134,11 @@ type Part struct {
 type Failure struct {
 	classify.Finding
 	Next, Because  string
-	Infrastructure string // if set, why a machine or a service is at fault
-	Declared       bool   // the title is hlx's own, so its signature does not tell one error from another
-	Silent         bool   // it is declared for a step that printed nothing
-	RetryPasses    int    // how many of the failed tests passed when their runner tried them again
+	Infrastructure string  // if set, why a machine or a service is at fault
+	Declared       bool    // the title is hlx's own, so its signature does not tell one error from another
+	Silent         bool    // it is declared for a step that printed nothing
+	RetryPasses    int     // how many of the failed tests passed when their runner tried them again
+	Origin         *Origin // nil if there is no more to read
 }
 
 // A Report is the results of some tests. In a [Lookup], it has only the tests that were looked for.

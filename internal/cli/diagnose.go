@@ -34,6 +34,7 @@ func (p *program) diagnoseCommands() []*cli.Command {
 			flags: append([]cli.Flag{
 				&cli.StringFlag{Name: "format", Usage: "`FORM` of the output: text, markdown or json", DefaultText: "text"},
 				number("budget", "most `BYTES` of output", "8192"),
+				word("cause", "only the cause with this `SIGNATURE`, in full"),
 				toggle("no-history", "do not compare with other runs"),
 				toggle("watch", "wait until nothing is running, and tell of failures as they appear"),
 				&cli.DurationFlag{Name: "interval", Usage: "`TIME` between the looks of --watch, such as 1m", DefaultText: "20s"},
@@ -87,6 +88,7 @@ func (p *program) diagnose(c call) (*diagnose.Diagnosis, error) {
 	}
 	client = client.In(c.String("org"), c.String("project"))
 	opts := &diagnose.DiagnoseOptions{Budget: c.Int("budget"), NoHistory: c.Bool("no-history"), MaxRequests: c.Int("max-requests"), Cutoff: c.timeout(), Progress: c.progress}
+	opts.Cause = c.String("cause")
 	switch {
 	case c.Bool("watch") && (target == "-" || isLocal(target)):
 		return nil, fault.Invalid("--watch follows a pull request, a run, a build or a job, and not a local file: leave it out")

@@ -59,9 +59,20 @@ func (p *program) githubCommands() []*cli.Command {
 				word("pattern", "only lines that match `REGEX`"),
 				word("step", "only the `STEP` with this number or name"),
 				number("tail", "print the last `N` lines, up to 500", "200"),
+				number("offset", "skip the last `N` lines, to page back", "0"),
+				number("context-lines", "also print `N` lines around each match, up to 50", "0"),
+				toggle("line-numbers", "start each line with its number in the whole log"),
 			}}, "JOB", func(c call, repo string, id int64) (*ghactions.List[string], error) {
-				return p.GitHub.JobLog(c.ctx, repo, id, &ghactions.JobLogOptions{Pattern: c.String("pattern"), Step: c.String("step"), TailLines: atLeastOne(c, "tail")})
+				return p.GitHub.JobLog(c.ctx, repo, id, &ghactions.JobLogOptions{
+					Pattern: c.String("pattern"), Step: c.String("step"), TailLines: atLeastOne(c, "tail"),
+					Offset: c.Int("offset"), ContextLines: c.Int("context-lines"), LineNumbers: c.Bool("line-numbers"),
+				})
 			}, renderJobLog),
+
+			githubQuery(p, spec{name: "download-log", summary: "save a job's whole log, byte for byte", progress: bytesDownloaded, flags: []cli.Flag{dirFlag()}}, "JOB",
+				func(c call, repo string, id int64) (*ghactions.Download, error) {
+					return p.GitHub.DownloadJobLog(c.ctx, repo, id, &ghactions.DownloadOptions{Dir: c.String("dir"), Progress: c.progress})
+				}, func(v *view, d *ghactions.Download) { v.line(d.Path) }),
 
 			githubQuery(p, spec{name: "coverage", summary: "read a run's coverage from its logs and artifacts"}, "RUN",
 				func(c call, repo string, id int64) (*ghactions.Coverage, error) {

@@ -82,7 +82,17 @@ Actual:   2</message>
 const sampleCrash = `  Starting:    Widget.Interop.Tests
 Fatal error. System.AccessViolationException: Attempted to read or write protected memory.
    at Widget.Interop.Native.CopyFrame(IntPtr, Int32)
+   at Widget.Interop.FrameBuffer.CopyTo(Byte[], Int32)
+   at Widget.Interop.FrameBuffer.ToArray()
+   at Widget.Interop.FrameReader.ReadPayload(Widget.Interop.FrameHeader)
+   at Widget.Interop.FrameReader.Read()
+   at Widget.Interop.Channel.Receive()
+   at Widget.Interop.Tests.Frames.RoundTrip(Byte[])
    at Widget.Interop.Tests.Frames.CopiesEmptyFrame()
+   at System.RuntimeMethodHandle.InvokeMethod(System.Object, Void**, System.Signature, Boolean)
+   at System.Reflection.MethodBaseInvoker.InvokeWithNoArgs(System.Object, System.Reflection.BindingFlags)
+   at System.Threading.ThreadPoolWorkQueue.Dispatch()
+   at System.Threading.Thread.StartCallback()
 ./RunTests.sh: line 180:  2291 Aborted                 (core dumped) dotnet exec xunit.console.dll
 exit code 134 means SIGABRT Abort. Managed or native assert, or runtime check such as heap corruption, caused call to abort(). Core dumped.
 `

@@ -2,7 +2,6 @@
 package patch
 
 import (
-	"bytes"
 	"path"
 	"slices"
 	"strings"
@@ -60,7 +59,8 @@ type line struct {
 	mark       byte // '+', '-' or ' '
 	number     int  // in the new file
 	old        int
-	text       string
+	text       string // without its mark and indentation
+	raw        string
 	isCode     bool
 	startsHunk bool
 	section    string // the hunk's heading, which names what encloses it
@@ -134,8 +134,8 @@ func (f *File) add(hunk *diff.Hunk) {
 	start := func(first, count int32) int { return int(first) + 1 - int(min(max(count, 0), 1)) }
 	number, old := start(hunk.NewStartLine, hunk.NewLines), start(hunk.OrigStartLine, hunk.OrigLines)
 	comments, first := commentReader{language: f.language}, len(f.lines)
-	for raw := range bytes.Lines(hunk.Body) {
-		l := line{mark: ' ', number: number, old: old, text: strings.TrimSpace(string(raw[1:])), section: hunk.Section, startsHunk: len(f.lines) == first}
+	for raw := range strings.Lines(string(hunk.Body)) {
+		l := line{mark: ' ', number: number, old: old, raw: raw, text: strings.TrimSpace(raw[1:]), section: hunk.Section, startsHunk: len(f.lines) == first}
 		if raw[0] == '+' || raw[0] == '-' {
 			l.mark = raw[0]
 		}

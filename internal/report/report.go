@@ -31,7 +31,11 @@ func Parse(ctx context.Context, r io.Reader, size int64, opts *trx.Options) (*tr
 	if size > MaxBytes {
 		return nil, ErrTooLarge
 	}
-	return trx.Parse(ctx, r, opts)
+	parsed, err := trx.Parse(ctx, r, opts)
+	if err == nil && WantsWholeText(ctx) {
+		offerReport(ctx, parsed)
+	}
+	return parsed, err
 }
 
 // Clean masks and shortens a report's text in place.

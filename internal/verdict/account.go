@@ -157,6 +157,7 @@ func (e *Evidence) Account(s *Step) *Distinct {
 	for _, o := range lists.Keep(s.Occurrences, func(o *Occurrence) bool { return o.Failure.Guessed }) {
 		o.Verdict = Verdict{Attribution: Unexplained, Because: "This is only a guess at why the step failed, and it has other errors too.", Next: failure.Next}
 	}
+	failure.Origin = first.Failure.Origin
 	further := &Distinct{Failure: &failure}
 	v.Next = failure.Next
 	further.add(&Occurrence{Run: first.Run, At: first.At, Failure: &failure, Verdict: v, place: first.place})

@@ -23,7 +23,7 @@ type Distinct struct {
 	Count       int
 	Occurrences []*Occurrence
 	Places      []Place
-	Context     []string    // more of the log in which it is the main failure
+	Context     []string    // the end of the log in which it is the main failure, if it says too little itself
 	sameTest    []*Distinct // the failures of its test, itself included
 	isMain      bool        // in some part, it is the most important failure
 }
@@ -175,15 +175,18 @@ func Split(all []*Distinct, issues map[string]ci.Issue) []Judged {
 
 // contextOf returns what a part's excerpt adds to the evidence of its failures.
 func contextOf(part *ci.Part) []string {
-	// Around a failure with a position are the other failures, or in a CI log the test runner's chatter.
-	if main := part.Failures[0]; main.File != "" && (len(part.Failures) > 1 || part.Kind != ci.Whole && IsTest(main.Finding)) {
+	// Around a failure that says why and where are only other failures and the runner's chatter.
+	main := part.Failures[0].Finding
+	lacksReason := IsTest(main) && main.Message == "" && main.File == "" && len(part.Failures) == 1
+	if !main.Guessed && !main.Unnamed && !isVague(main) && !lacksReason {
 		return nil
 	}
-	const inExcerpt = 100
+	const inExcerpt, mostLines = 100, 15
 	evidence := slices.Concat(lists.Map(lists.First(part.Failures, inExcerpt), func(f ci.Failure) []string { return f.Evidence })...)
 	shown := lists.Map(evidence, strings.TrimSpace)
 	lines := lists.Map(part.Excerpt, func(l classify.Line) string { return l.Line })
-	return slices.DeleteFunc(lines, func(line string) bool { return slices.Contains(shown, strings.TrimSpace(line)) })
+	lines = slices.DeleteFunc(lines, func(line string) bool { return slices.Contains(shown, strings.TrimSpace(line)) })
+	return lines[max(len(lines)-mostLines, 0):]
 }
 
 func (c *Distinct) rank() int {

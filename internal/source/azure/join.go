@@ -24,6 +24,7 @@ type joiner struct {
 	timeline *timeline
 	run      *ci.Run
 	jobs     map[*azdo.Record]*ci.Job
+	origins  map[*ci.Part]*ci.Origin
 
 	// The failed tests of the latest attempts: by Helix work item, and the rest.
 	onHelix     map[helix.Ref][]*publishedTest
@@ -57,7 +58,7 @@ var pipelineFile = regexp.MustCompile(`[\w./-]+\.ya?ml\b`)
 
 func join(b *build) *joiner {
 	j := &joiner{
-		build: b, timeline: b.timeline, run: b.run, jobs: map[*azdo.Record]*ci.Job{},
+		build: b, timeline: b.timeline, run: b.run, jobs: map[*azdo.Record]*ci.Job{}, origins: map[*ci.Part]*ci.Origin{},
 		onHelix: map[helix.Ref][]*publishedTest{}, retryPasses: map[string]int{}, ranBy: map[int]*azdo.Record{},
 		explainedItems: map[helix.Ref]bool{}, explainedNames: map[string]bool{},
 		toldOnHelix: map[string]bool{}, failedOnHelix: map[string]bool{}, failedJobs: map[*azdo.Record]bool{},
@@ -80,6 +81,7 @@ func join(b *build) *joiner {
 	j.addJobs()
 	j.addPublishedTests()
 	j.addRelayed()
+	j.setOrigins()
 	if b.info.Result == "failed" && !slices.ContainsFunc(b.run.Jobs, (*ci.Job).HasFailures) {
 		const next = "See the gaps, or open the build's page."
 		b.run.Fail(b.name(), b.run.URL, ci.Declare(classify.Unknown, "The build failed, and nothing that was read says why", next))
@@ -164,6 +166,7 @@ func (j *joiner) describeItem(job *helixJob, item helix.FailedItem) *ci.Part {
 	tests := j.onHelix[ref]
 	item.Findings = report.Merge(beyondConsole(tests, item.Findings), item.Findings)
 	part := helixjob.Item(job.senderName()+" / "+item.Name, item)
+	j.origins[part] = helixjob.Origin(j.build.source.Helix, job.ID, item)
 	if len(tests) > 0 {
 		part.Report = j.reportOf(tests[0].result.RunID, job.sender)
 	}

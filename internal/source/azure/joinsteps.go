@@ -113,6 +113,7 @@ func (j *joiner) addFailures(job *azdo.Record, steps []*step, parts map[*azdo.Re
 		part := parts[s.Record]
 		part.Name, part.URL = j.timeline.nameOf(s.Record), j.urlOf(s.Record)
 		part.Digest = digest.Decode(s.Digest)
+		j.origins[part] = j.build.originOf(s)
 		part.Excerpt, part.LogUnread = s.Excerpt, !interrupted && !s.logRead && s.Log.ID > 0
 		for _, f := range findings {
 			failure := ci.StepFailure(s.Name, f)

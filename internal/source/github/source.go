@@ -108,6 +108,10 @@ func (s *Source) Read(ctx context.Context, run *ci.Run, want ci.Want) (*ci.Run, 
 		}
 	}
 	read := s.describeWhole(run.Repo, failures, opts.Known())
+	s.setOrigins(read, failures, func(ctx context.Context, job string) error {
+		_, err := s.Client.Failures(ctx, target, run.ID, &ghactions.FailuresOptions{Only: []string{job}, Reports: true, Known: opts.Known})
+		return err
+	})
 	if run.IsAttempt {
 		// Only the jobs that ran in it belong to it.
 		read.Name, read.IsAttempt, read.Attempts = run.Name, true, nil

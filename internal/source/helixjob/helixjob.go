@@ -31,7 +31,9 @@ func Read(ctx context.Context, client *helix.Client, target string, progress fun
 		run.Wording = jobWording(read)
 	}
 	for _, item := range read.Items {
-		run.Add(Item(item.Name, item))
+		part := Item(item.Name, item)
+		part.SetOrigin(Origin(client, read.Job.ID, item))
+		run.Add(part)
 	}
 	return run, nil
 }

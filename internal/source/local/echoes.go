@@ -20,7 +20,7 @@ type reported struct {
 
 // addLogs takes a log to be of one run with the reports in its folder and below,
 // so that its echo of them is not counted again.
-func addLogs(ctx context.Context, run *ci.Run, logs []*log, reports []*reportFile) {
+func addLogs(ctx context.Context, run *ci.Run, logs []*log, reports []*reportFile, walk Walk) {
 	folders := indexReports(logs, reports)
 	for _, l := range logs {
 		if len(l.failures) > 0 {
@@ -44,7 +44,7 @@ func addLogs(ctx context.Context, run *ci.Run, logs []*log, reports []*reportFil
 			failures = l.failures
 		}
 		if failures = told.failures.Beyond(failures); len(failures) > 0 {
-			run.Add(&ci.Part{Name: l.name, Failures: ci.Failures(failures...), Excerpt: l.excerpt})
+			run.Add(&ci.Part{Name: l.name, Failures: walk.logged(l, failures), Excerpt: l.excerpt})
 		}
 		l.failures = nil
 	}

@@ -83,7 +83,7 @@ func (j *job) join(familySteps []*log, runIsRed bool) *log {
 	all := slices.Concat(j.steps, j.whole)
 	ended := slices.ContainsFunc(all, func(l *log) bool { return l.marks.endsJob() })
 	hasPassed := func(l *log) bool { return !l.marks.failed && (runIsRed || ended || l.marks.endsStep()) }
-	joined := &log{name: all[0].job, job: all[0].job, folder: all[0].folder}
+	joined := &log{name: all[0].job, job: all[0].job, folder: all[0].folder, fileOf: map[string]string{}}
 	if last := all[len(all)-1]; hasPassed(last) && !ended && !last.marks.endsStep() {
 		joined.inDoubt = report.HasProof(last.failures)
 	}
@@ -95,6 +95,7 @@ func (j *job) join(familySteps []*log, runIsRed bool) *log {
 		for _, f := range l.failures {
 			if !told[f.Signature] && (mayGuess || !f.Guessed) {
 				joined.failures = append(joined.failures, f)
+				joined.fileOf[f.Signature] = l.file
 			}
 		}
 		for _, f := range l.failures {

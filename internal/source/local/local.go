@@ -36,8 +36,8 @@ func Read(ctx context.Context, target string, walk Walk, progress func(done, tot
 		run.Gaps = append(run.Gaps, "Not read: "+english.Count(n, "binary file")+" ("+english.Some(f.binaries, 3)+").")
 	}
 	logs := joinJobs(findArchives(f.logs, target))
-	tests := addReports(run, f.reports, logs)
-	addLogs(ctx, run, logs, f.reports)
+	tests := addReports(run, f.reports, logs, walk)
+	addLogs(ctx, run, logs, f.reports, walk)
 	run.Wording = wording(len(run.Jobs), f.reports, logs)
 	run.Wording.Closing = tests.sentences(len(f.reports))
 	if len(run.Jobs) > 0 {

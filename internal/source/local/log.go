@@ -21,8 +21,10 @@ var errTooManySteps = fmt.Errorf("it goes on after %d steps: save each job's log
 
 // A log is what a file shows, or one job or step in it.
 type log struct {
-	name     string // to show beside its failures
-	folder   string // in and below which reports are of its run
+	name     string            // to show beside its failures
+	folder   string            // in and below which reports are of its run
+	file     string            // as the walk names it
+	fileOf   map[string]string // by signature, if it joins several files
 	failures []classify.Finding
 	inDoubt  bool // it has errors that were left out, though it may not have passed
 	excerpt  []classify.Line
@@ -47,7 +49,7 @@ func readLogs(ctx context.Context, name string, file unpack.File) (logs []*log, 
 	s.refill()
 	s.isRunView = isRunView(s.block)
 	for len(logs) < maxSteps {
-		l := &log{name: name, folder: path.Dir(name)}
+		l := &log{name: name, file: file.Name, folder: path.Dir(name)}
 		if s.begin(&l.marks); s.label != nil {
 			l.origin, l.job = name, jobOf(s.label)
 			if hasStep(s.label) {

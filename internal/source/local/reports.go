@@ -41,8 +41,8 @@ func (r *reportFile) settle() {
 
 type totals struct{ passed, failed, skipped, flaky int }
 
-func addReports(run *ci.Run, reports []*reportFile, logs []*log) (t totals) {
-	reasons := reasonsByFolder(logs)
+func addReports(run *ci.Run, reports []*reportFile, logs []*log, walk Walk) (t totals) {
+	reasons, failedLogs := reasonsByFolder(logs), failedByFolder(logs)
 	report.FoldRetries(lists.Map(reports, func(r *reportFile) *report.File { return r.file }))
 	for _, r := range reports {
 		if report.IsAttempt(r.file.Name) {
@@ -52,7 +52,7 @@ func addReports(run *ci.Run, reports []*reportFile, logs []*log) (t totals) {
 			r.failures = slices.DeleteFunc(r.failures, reasons[folder].Explain)
 		}
 		if len(r.failures) > 0 {
-			run.Fail(r.name, "", ci.Failures(r.failures...)...)
+			run.Add(walk.reported(r, failedLogs))
 		}
 		if r.unlisted != "" {
 			run.Gaps = append(run.Gaps, fmt.Sprintf("In %s, %s.", r.name, r.unlisted))
