@@ -35,7 +35,7 @@ func (m *material) fit(d *Diagnosis, budget int) *Diagnosis {
 	if build().size() > budget {
 		return d // which leaves room only for an overview
 	}
-	all := budget / 2 // more lines than can fit
+	all := min(budget/2, 1<<16) // lines or entries
 	main, echo := &p.own, &p.message
 	if len(m.message) > 0 {
 		main, echo = echo, main
@@ -49,6 +49,9 @@ func (m *material) fit(d *Diagnosis, budget int) *Diagnosis {
 		{&p.tests, all}, {&p.runs, all}, {&p.places, all}, {echo, all}, {&p.hunk, 200}, {&p.around, all},
 	} {
 		least := *step.portion
+		if *step.portion = max(step.most, least); build().size() <= budget {
+			continue
+		}
 		more := sort.Search(step.most-least, func(n int) bool {
 			*step.portion = least + n + 1
 			return build().size() > budget

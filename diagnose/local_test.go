@@ -113,12 +113,17 @@ func TestNothingReadableIsAnError(t *testing.T) {
 	expect.Error(t, err, diagnose.ErrNotFound, "no files")
 }
 
-func TestSpareBudgetShowsMoreOfTheLog(t *testing.T) {
-	log := "Restoring packages from the vendor folder\n" + strings.Repeat("\n", 12) + compileError
-	full := expect.Must(local.DiagnoseReader(t.Context(), "log", strings.NewReader(log), nil))
-	expect.Equal(t, full.Causes[0].Context, []string{"Restoring packages from the vendor folder"})
+func TestSpareBudgetShowsMoreOfTheLogOnlyForAGuess(t *testing.T) {
+	const before = "Restoring packages from the vendor folder\n"
+	proven := expect.Must(local.DiagnoseReader(t.Context(), "log", strings.NewReader(before+compileError), nil))
+	expect.Equal(t, proven.Causes[0].Context, nil)
 
-	tight := expect.Must(local.DiagnoseReader(t.Context(), "log", strings.NewReader(log), &diagnose.DiagnoseOptions{Budget: len(expect.JSON(full)) - 1}))
+	log := before + strings.Repeat("\n", 12) + "one\ntwo\nthree\nerror: something is amiss\n"
+	full := expect.Must(local.DiagnoseReader(t.Context(), "log", strings.NewReader(log), nil))
+	expect.Has(t, full.Text(nil), "more of the log", before)
+
+	full.Hint, full.Causes[0].Context = "", nil
+	tight := expect.Must(local.DiagnoseReader(t.Context(), "log", strings.NewReader(log), &diagnose.DiagnoseOptions{Budget: len(expect.JSON(full)) + 1}))
 	expect.Equal(t, tight.Causes[0].Context, nil)
 	expect.Equal(t, tight.Causes[0].Evidence, full.Causes[0].Evidence)
 }
