@@ -243,6 +243,7 @@ func (j judge) lastWords() *event {
 
 	output := lastMeaningful(e.around.before, shownLines)
 	e.finding.Evidence, e.around.before = evidence(output), nil
+	e.whole = e.whole.with(output)
 	if len(output) == 0 {
 		e.finding.Title += ", with no output that says why"
 		return e

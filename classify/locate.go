@@ -94,7 +94,8 @@ func findSpan(ctx context.Context, log io.Reader, f Finding) (span, error) {
 	} {
 		if i := slices.IndexFunc(causes, func(e *event) bool { return isIt(e.finding) }); i >= 0 {
 			if found := causes[i].whole.with(causes[i].block); found.first > 0 {
-				return found, nil
+				// The end of a process is placed after the last line.
+				return span{min(found.first, read.totalLines), min(found.last, read.totalLines)}, nil
 			}
 		}
 	}
