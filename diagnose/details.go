@@ -22,6 +22,7 @@ import (
 	"github.com/hlx-ci/hlx/internal/param"
 	"github.com/hlx-ci/hlx/internal/patch"
 	"github.com/hlx-ci/hlx/internal/report"
+	"github.com/hlx-ci/hlx/internal/runner"
 	"github.com/hlx-ci/hlx/internal/verdict"
 )
 
@@ -114,7 +115,7 @@ func (c *call) focus(ctx context.Context, d *Diagnosis) (*Diagnosis, error) {
 		cause.Context = nil
 	}
 	d.Causes, d.Gaps = []Cause{cause}, append(m.gaps, d.Gaps...)
-	return m.fit(d, c.opts.Budget), ctx.Err()
+	return m.fit(d, c.opts.Budget, runner.Reads(ctx)), ctx.Err()
 }
 
 func findCause(d *Diagnosis, wanted string) (int, error) {

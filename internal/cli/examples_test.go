@@ -28,7 +28,8 @@ func TestExamples(t *testing.T) {
 			const pull = fake.SampleRepo + "#42"
 			markdown := output(t, m.command(t, program, pull))
 			expect.Has(t, markdown, "CS0103", "this-change")
-			expect.Equal(t, markdown, output(t, m.command(t, "hlx", "diagnose", pull, "--format", "markdown")))
+			fromCommand := output(t, m.command(t, "hlx", "diagnose", pull, "--format", "markdown"))
+			expect.Equal(t, markdown, strings.Replace(fromCommand, "--cause", "cause", 1))
 		},
 		"summarise-reports": func(t *testing.T, program string) {
 			folder := t.TempDir()

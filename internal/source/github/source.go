@@ -16,6 +16,7 @@ import (
 	"github.com/hlx-ci/hlx/internal/lists"
 	"github.com/hlx-ci/hlx/internal/names"
 	"github.com/hlx-ci/hlx/internal/parallel"
+	"github.com/hlx-ci/hlx/internal/runner"
 )
 
 // ActionsApp posts the checks of workflows.
@@ -108,6 +109,7 @@ func (s *Source) Read(ctx context.Context, run *ci.Run, want ci.Want) (*ci.Run, 
 		}
 	}
 	read := s.describeWhole(run.Repo, failures, opts.Known())
+	read.HoldsHlx = runner.Of(ctx).Actions.IsIn(run.Repo, read.ID) && failures.Job == nil
 	s.setOrigins(read, failures, func(ctx context.Context, job string) error {
 		_, err := s.Client.Failures(ctx, target, run.ID, &ghactions.FailuresOptions{Only: []string{job}, Reports: true, Known: opts.Known})
 		return err
