@@ -100,12 +100,12 @@ func TestEveryKindOfChangedFile(t *testing.T) {
 	before := map[string]string{"a_test.go": long, "gone.go": "x\n", "moved.go": "same\n", "old.go": "1\n", "logo.png": "\x00a", "large.txt": large}
 	change := fake.GitCommit{
 		Writes: map[string]string{
-			"a_test.go": strings.Replace(long, "1", "2", 1), "a b&c#.json": "{}", "new.go": "2\n", "logo.png": "\x00" + large, "large.txt": large + "more\n",
+			"a_test.go": strings.Replace(long, "1", "2", 1), "a b&c#.json": "[1]", "new.go": "2\n", "logo.png": "\x00" + large, "large.txt": large + "more\n",
 		},
 		Deletes: []string{"gone.go"}, Moves: map[string]string{"src/moved.go": "moved.go", "new.go": "old.go"},
 	}
 	want := []azdo.FileDiff{
-		{Path: "a b&c#.json", Added: true, Patch: "@@ -0,0 +1,1 @@\n+{}\n\\ No newline at end of file\n"},
+		{Path: "a b&c#.json", Added: true, Patch: "@@ -0,0 +1,1 @@\n+[1]\n\\ No newline at end of file\n"},
 		{Path: "a_test.go", Patch: "@@ -3,5 +3,5 @@ func TestA() {\n \tb()\n \tc()\n \td()\n-\te(1)\n+\te(2)\n }\n"},
 		{Path: "large.txt", Unread: "a file over 1 MiB is not compared"},
 		{Path: "logo.png"},
@@ -119,6 +119,14 @@ func TestEveryKindOfChangedFile(t *testing.T) {
 		expect.Equal(t, *expect.Must(pull.Repo.Compare(t.Context(), "main", newCommit)), azdo.Diff{Base: oldCommit, Files: want})
 		server.Intercept("/iterations", fake.Status(http.StatusNotFound))
 		expect.Equal(t, expect.Must(pull.Diff(t.Context())).Files, want)
+	}
+}
+
+func TestAFileThatLooksLikeAProxysPageIsToldByItsID(t *testing.T) {
+	change := fake.GitCommit{Writes: map[string]string{"index.html": "<html>\n"}}
+	for _, noIDs := range []bool{false, true} {
+		pull, _ := servePull(t, fake.GitRepo{NoIDs: noIDs}, nil, change, azdo.Options{})
+		expect.Equal(t, expect.Must(pull.Diff(t.Context())).Files[0].Unread != "", noIDs)
 	}
 }
 

@@ -251,7 +251,7 @@ func TestEachRouteOfAzureReposCostsOnlyAGap(t *testing.T) {
 				case isPull != (err != nil):
 					t.Errorf("%s of %s: the error is %v", name, request.Path, err)
 				case isPull:
-				case name == "404" && !strings.Contains(request.Path, "/policy/"): // another route stands in
+				case name == "no files", name == "404" && !strings.Contains(request.Path, "/policy/"): // another route stands in
 					expect.Equal(t, outcome(d), whole)
 				case strings.HasSuffix(request.Path, "/changes") || strings.HasSuffix(request.Path, "/iterations"):
 					expect.Equal(t, outcome(d), strings.Replace(want, "this-change", "unexplained", 1))

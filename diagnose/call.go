@@ -20,6 +20,7 @@ type call struct {
 	sources []ci.Source
 	azure   *azure.Source
 	known   *knownIssues
+	judged  []judged // for the cause that is wanted in full
 
 	// For a watch: the target, if it is a pull request or a commit, and the required checks that alone block it.
 	commit  *reading

@@ -32,6 +32,7 @@ func (p *program) diagnoseCommands() []*cli.Command {
 			flags: append([]cli.Flag{
 				&cli.StringFlag{Name: "format", Usage: "`FORM` of the output: text, markdown, json, github or azure", DefaultText: "text"},
 				number("budget", "most `BYTES` of output", "8192"),
+				word("cause", "only the cause with this `SIGNATURE`, in full"),
 				toggle("no-history", "do not compare with other runs"),
 				toggle("watch", "wait for CI to start and end, and tell of failures as they appear"),
 				&cli.DurationFlag{Name: "interval", Usage: "`TIME` between the looks of --watch, such as 1m", DefaultText: "20s"},
@@ -84,6 +85,7 @@ func (p *program) diagnose(c call) (*diagnose.Diagnosis, error) {
 	}
 	client = client.In(c.String("org"), c.String("project"))
 	opts := &diagnose.DiagnoseOptions{Budget: c.Int("budget"), NoHistory: c.Bool("no-history"), MaxRequests: c.Int("max-requests"), Cutoff: c.timeout(), Progress: c.progress}
+	opts.Cause = c.String("cause")
 	if c.Bool("watch") {
 		return p.watch(c, client, *opts)
 	}
