@@ -47,6 +47,9 @@ func (c *Client) Watch(ctx context.Context, target string, opts *WatchOptions) (
 	if opts.Interval < 0 {
 		return nil, fault.Invalid("the interval cannot be negative: give one such as 30s")
 	}
+	if run.wantsCause() {
+		return nil, fault.Invalid("a watch tells of every cause as it appears: ask for one in full once it has ended")
+	}
 	const usualCost = 5
 	w := &watch{client: c, opts: *opts, began: time.Now(), told: map[string]bool{}, cost: usualCost}
 	w.opts.DiagnoseOptions = run
