@@ -101,6 +101,10 @@ type Finding struct {
 	Test      string   `json:"test,omitempty"` // the full name of the test that failed, hung or crashed
 	File      string   `json:"file,omitempty"` // the innermost position in the repository, from its root if that is known
 	Line      int      `json:"line,omitempty"`
+	// Runner is what ran Test, where the log shows that: go, gotestsum, pytest, jest, vitest, cargo, nextest, maven, gradle, dotnet or ctest.
+	Runner string `json:"runner,omitempty"`
+	// Target is what the runner needs beside the name to find Test: cargo's options, nextest's binary, Gradle's task or CTest's folder.
+	Target string `json:"target,omitempty"`
 	// Count is how many test cases or source positions share the signature.
 	Count int `json:"count"`
 	// Guessed is true when no line proves a failure, and this is only the likeliest

@@ -30,6 +30,7 @@ func (e *event) describe() {
 	} else {
 		e.describeOther(whole)
 	}
+	e.noteRunner()
 }
 
 // withRest returns the whole error, given its first line's words and the lines from that one on.

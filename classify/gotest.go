@@ -112,6 +112,9 @@ func (e *event) nameInPackage(name, folder string) {
 	if e.scope, e.unnamed = name, false; e.finding.Test != "" {
 		e.rename(strings.TrimPrefix(name+"."+e.finding.Test, ".."))
 		e.finding.File = inFolder(folder, e.finding.File)
+		if e.finding.Runner = "go"; name == folder {
+			e.finding.Runner = "gotestsum"
+		}
 	}
 }
 

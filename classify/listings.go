@@ -104,9 +104,11 @@ func (s *listedFailure) best() *event {
 	}
 	if name != best.finding.Test {
 		best.rename(name)
+		best.finding.Runner, best.finding.Target = fullest.finding.Runner, fullest.finding.Target
 		best.scope = cmp.Or(fullest.scope, best.scope)
 	}
 	for _, e := range s.listings {
+		best.takeRunner(e)
 		if f := &best.finding; f.File == "" || e == fullest && strings.HasSuffix(e.finding.File, "/"+f.File) {
 			f.File, f.Line = e.finding.File, e.finding.Line
 		}

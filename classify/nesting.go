@@ -58,6 +58,7 @@ func (s *step) beginWrapper(e *event) {
 	}
 	number := e.around.fields["number"]
 	s.wrapper, s.wrappers[number] = e, e
+	e.finding.Target = s.testFolder
 	// When CTest is verbose, the output comes first, with the test's number on each line.
 	if st := s.streams[number]; st != nil {
 		s.wrap(e, s.failures.take(st.packageAt, func(inner *event) bool { return inner.source == number }))
@@ -81,6 +82,7 @@ func (s *step) wrap(w *event, inner []*event) {
 		if died && e.finding.Test == "" {
 			e.rename(w.finding.Test)
 		}
+		e.takeWrapper(w)
 		e.wrapper, w.explained = w, w.explained || died || e.isTest() && exited
 		s.failures.putBack(e, max(w.addedAt, e.addedAt))
 	}

@@ -42,6 +42,7 @@ const (
 	projectBegan // names the package or module of a repository that has several
 	packageDone  // names the Go package of the tests before it
 	totalsListed // counts the tests on the lines under it
+	folderNamed  // names the build folder whose tests CTest runs
 	listStarted  // the list of failed tests follows
 	testsStarted
 	testsPassed
@@ -62,8 +63,7 @@ const (
 // A rule recognises one kind of line.
 //
 // The pattern sees a line without its timestamp, its runner's prefix or trailing
-// space. It may name the groups test, suite, arguments, name, scope, group, project, number, attempt,
-// file,
+// space. It may name the groups test, suite, arguments, name, scope, group, section, project, number, attempt, file,
 // line, message, exit, elapsed, thread and xharness. A heading with the group benign cancels the rule.
 type rule struct {
 	role     role
@@ -85,6 +85,7 @@ type rule struct {
 	joiner       string
 	naming       naming
 	runner       runner // whose other forms may tell the same failure
+	tool         string // for Finding.Runner
 	below        bool   // the error's own words are among those lines
 	above        bool   // they may precede it, under a line that announces the test
 	quotes       bool   // they hold another runner's output, which starts nothing

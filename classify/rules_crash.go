@@ -17,7 +17,7 @@ func crashRules() []rule {
 		{role: proof, category: Timeout, aftermath: true, title: "The test run timed out",
 			pattern: `^\*\*\* Test killed.*ran too long|^\++ Timeout \++$|^Timeout \(\d+:\d+:\d+\)!$|There was a timeout in the fork|^Timeout has been exceeded`,
 			example: "*** Test killed with quit: ran too long (11m0s)."},
-		{role: verdict, category: Timeout, runner: ctest, naming: byNumber, title: "Killed for time", pattern: `Test +#(?P<number>\d+): (?P<message>(?P<test>\S.*?)) \.*\s*\*\*\*Timeout`,
+		{role: verdict, category: Timeout, runner: ctest, tool: "ctest", naming: byNumber, title: "Killed for time", pattern: `Test +#(?P<number>\d+): (?P<message>(?P<test>\S.*?)) \.*\s*\*\*\*Timeout`,
 			example: "3/9 Test #3: dial_retries ......***Timeout 120.02 sec"},
 		{role: verdict, category: Timeout, title: "Killed for time", pattern: `^(?P<message>(?P<test>//\S+)) +TIMEOUT in `,
 			example: "//widget:dial_test      TIMEOUT in 300.1s"},

@@ -25,17 +25,17 @@ func withoutTelemetry(text string) string {
 func dotnetRules() []rule {
 	return []rule{
 		// Failed tests.
-		{role: verdict, category: TestFailure, runner: dotnetTest, extent: indented,
+		{role: verdict, category: TestFailure, runner: dotnetTest, tool: "dotnet", extent: indented,
 			pattern: `^\s*(?P<test>\S.*) \[FAIL\]$`,
 			example: "    Widget.Tests.Dial.Retries [FAIL]\n      Assert.True() Failure"},
-		{role: verdict, category: TestFailure, runner: dotnetTest,
+		{role: verdict, category: TestFailure, runner: dotnetTest, tool: "dotnet",
 			extent:  vstestReport(),
 			pattern: `^\s*(?:Failed|  X) (?P<test>\S.*) \[(?:< )?\d[\d.]* ?(?:ms|s|m|h)\b[^\]]*\]$|^(?:  Failed |Failed   )(?P<test>\w+(?:[.+]\w+)+(?:\(.*\))?)$`,
 			example: "  Failed Widget.Tests.Dial.Retries [12 ms]\n  Error Message:\n   Assert.True() Failure"},
 		{role: verdict, category: TestFailure, runner: dotnetTest, extent: indented,
 			pattern: `^\s*failed (?:\(canceled\) )?(?P<test>\S.*) \((?:\d+[dhms] )*\d+m?s\)$`,
 			example: "failed Widget.Tests.Dial.Retries (1s 020ms)\n  Assert.True() Failure"},
-		{role: verdict, category: TestFailure, runner: dotnetTest, extent: until(`^\s*\[(?:PASS|SKIP|STRT|IGNORED)\]|^\s*$|^Finished:`),
+		{role: verdict, category: TestFailure, runner: dotnetTest, tool: "dotnet", extent: until(`^\s*\[(?:PASS|SKIP|STRT|IGNORED)\]|^\s*$|^Finished:`),
 			pattern: `^\s*\[FAIL\] (?P<test>\w+(?:[.+]\w+)+(?:\(.*\))?)(?: +: (?P<message>.*)| +(?P<message>\w.*))?$`,
 			example: "[10:00:00] info: [FAIL] Widget.Tests.Dial.Retries\n[10:00:00] info: Assert.True() Failure"},
 		{role: verdict, category: TestFailure, above: true,
@@ -45,10 +45,10 @@ func dotnetRules() []rule {
 			pattern: `^\s*\[(?:FATAL ERROR|Test (?:Assembly|Collection|Class|Method|Case) Cleanup Failure \((?P<test>.*)\))\]`,
 			example: "    [Test Class Cleanup Failure (Widget.Tests.Dial)] System.IO.IOException\n      System.IO.IOException : busy"},
 
-		{role: verdict, category: TestFailure, runner: dotnetTest, extent: until(`^\s*$|error TESTERROR`),
+		{role: verdict, category: TestFailure, runner: dotnetTest, tool: "dotnet", extent: until(`^\s*$|error TESTERROR`),
 			pattern: `^\s*(?:\S.*error TESTERROR: +)?(?P<test>\S.*?) \((?:< )?\d[\dhms ]*\): Error Message:(?: +(?P<message>.*))?`,
 			example: "      Widget.Tests.Dial.Retries (12ms): Error Message: Assert.True() Failure"},
-		{role: verdict, category: TestFailure, runner: dotnetTest, extent: paragraph,
+		{role: verdict, category: TestFailure, runner: dotnetTest, tool: "dotnet", extent: paragraph,
 			pattern: `^\d+\) (?:Failed|Error|SetUp Error|TearDown Error|Invalid) : (?P<test>\S.*)`,
 			example: "1) Failed : Widget.Tests.Dial.Retries\n  Expected: 3"},
 		{role: clue, category: TestFailure, title: "No tests ran",

@@ -30,6 +30,7 @@ func progressRules() []rule {
 			example: "FAIL dial.TestRetries (0.01s)"},
 		{role: projectBegan, pattern: `^> (?P<project>\S+)@\S*\d (?:test|build|lint|check|typecheck)`, example: "> web@1.0.0 test"},
 		{role: projectBegan, guard: lazyRegexp(`est(?: FAILED)?$`), pattern: `^> Task (?P<project>:\S*[Tt]est)(?: FAILED)?$`, example: "> Task :app:test"},
+		{role: folderNamed, pattern: `^Test project (?P<file>(?:/|[A-Za-z]:).*)`, example: "Test project /src/build"},
 		{role: totalsListed, extent: indented, pattern: `^Total tests: \d+$`, example: "Total tests: 40"},
 		{role: scopeBegan, joiner: rustJoiner, pattern: `^\s+Running (?:.* \()?\S*deps[/\\](?P<scope>\w+)-[[:xdigit:]]{16}|^\s+Doc-tests `,
 			example: "     Running tests/dial.rs (target/debug/deps/dial-5b61bb141689e38e)"},

@@ -17,6 +17,10 @@ func testRules() []rule {
 	failedTest := func(extent extent, pattern, example string) rule {
 		return rule{role: verdict, category: TestFailure, extent: extent, pattern: pattern, example: example}
 	}
+	runBy := func(tool string, r rule) rule {
+		r.tool = tool
+		return r
+	}
 	failedIn := func(by runner, extent extent, pattern, example string) rule {
 		r := failedTest(extent, pattern, example)
 		r.runner = by
@@ -40,15 +44,15 @@ func testRules() []rule {
 			example: "• [FAILED] [0.2 seconds]\nDial [It] retries"},
 
 		// pytest and unittest.
-		{role: verdict, category: TestFailure, runner: pytest, naming: byFile, extent: until(pytestSection + `|^-+ (?:Captured|generated|coverage)`),
+		{role: verdict, category: TestFailure, runner: pytest, tool: "pytest", naming: byFile, extent: until(pytestSection + `|^-+ (?:Captured|generated|coverage)`),
 			pattern: `^_{2,} (?:ERROR (?:at \w+ of|collecting) |\[doctest\] )(?P<test>.+?) _{2,}$|^_{3,} (?P<test>(?:[\w.]*\.)?[Tt]est.*?) _{3,}$|^__? (?P<test>(?:Test|test_).*?) _+$`,
 			example: "_____ test_dial _____\n>   assert dial() == 3\nE   assert 2 == 3"},
 		failedTest(paragraph, `^ImportError while loading conftest '(?:.*[/\\])?(?P<test>.+)'`,
 			"ImportError while loading conftest '/src/conftest.py'.\nE   ModuleNotFoundError: No module named 'gadget'"),
-		failedIn(pytest, nil, `^(?:FAILED|ERROR) (?:\[[\d.]+s\] )?(?P<test>\S+\.\w+::[^\s\[]+\[.*?\]|\S+\.\w+::.*?|\S+\.py)(?: - (?P<message>.*))?$`,
-			"FAILED tests/test_dial.py::test_retries - assert 2 == 3"),
-		failedIn(pytest, nil, `^(?P<test>\S+\.py::\S.*?) FAILED\b|^\[gw\d+\] \[ *\d+%\] FAILED (?P<test>\S.*)`,
-			"tests/test_dial.py::test_retries FAILED [ 50%]"),
+		runBy("pytest", failedIn(pytest, nil, `^(?:FAILED|ERROR) (?:\[[\d.]+s\] )?(?P<test>\S+\.\w+::[^\s\[]+\[.*?\]|\S+\.\w+::.*?|\S+\.py)(?: - (?P<message>.*))?$`,
+			"FAILED tests/test_dial.py::test_retries - assert 2 == 3")),
+		runBy("pytest", failedIn(pytest, nil, `^(?P<test>\S+\.py::\S.*?) FAILED\b|^\[gw\d+\] \[ *\d+%\] FAILED (?P<test>\S.*)`,
+			"tests/test_dial.py::test_retries FAILED [ 50%]")),
 		failedIn(unittest, until(`^={20,}$|^Ran \d+ tests? in`),
 			`^(?:FAIL: |ERROR: |FAIL \[[\d.]+s\]: |ERROR \[[\d.]+s\]: )(?:(?P<test>[\w.]+) \((?P<suite>\w+(?:\.\w+)+)\)(?P<arguments> [(\[].*)?|(?P<test>(?:\w+\.)+test\w*)$)`,
 			"FAIL: test_retries (tests.DialTest)\nTraceback (most recent call last):\n  File \"t.py\", line 4, in test_retries\nAssertionError: 2 != 3"),
@@ -64,9 +68,10 @@ func testRules() []rule {
 		{role: verdict, category: TestFailure, title: "The test run bailed out", pattern: `^Bail out! ?(?P<message>.*)`, example: "Bail out! No database."},
 		{role: harmless, pattern: `^\s*● (?:Deprecation Warning|Validation Warning|\S+\.service )`, example: "  ● Validation Warning"},
 		{role: verdict, category: Crash, extent: indented, pattern: `^\s+● +(?P<message>process\.exit called with .*)`, example: `  ●  process.exit called with "1"`},
-		{role: verdict, category: TestFailure, runner: jest, extent: indented, joiner: jestJoiner, pattern: `^\s+● Test suite failed to run$|^\s+● (?P<test>\S.*)`,
+		{role: verdict, category: TestFailure, runner: jest, tool: "jest", extent: indented, joiner: jestJoiner, pattern: `^\s+● Test suite failed to run$|^\s+● (?P<test>\S.*)`,
 			example: "  ● dial › retries\n\n    expect(received).toBe(expected)"},
-		{role: verdict, category: TestFailure, runner: jest, extent: until(`^⎯{3}`), sharesBody: true,
+		{role: verdict, category: TestFailure, runner: jest, tool: "vitest", extent: until(`^⎯{3}`), sharesBody: true,
+			heading: lazyRegexp(`^⎯+ Failed (?P<section>Suites|Tests) `),
 			pattern: `^\s*FAIL +(?P<test>\S.*\.[cm]?[jt]sx? > .*)|^\s*FAIL +(?P<test>\S.*\.[cm]?[jt]sx?) \[ \S+ \]$`,
 			example: " FAIL  src/dial.test.ts > dial > retries\nAssertionError: expected 2 to be 3"},
 		failedIn(playwright, indented, `^\s+\d+\) (?P<test>(?:\[.+\] › )?\S+:\d+:\d+ › .*?)(?: ─+)?$`,
@@ -95,22 +100,22 @@ func testRules() []rule {
 		// The JVM.
 		{role: echo, category: TestFailure, joiner: javaJoiner, pattern: `Tests run: \d+, Failures: (?:[1-9]|\d+, Errors: [1-9])(?:.* in (?P<scope>[\w.$]+)$)?`,
 			example: "[ERROR] Tests run: 4, Failures: 1, Errors: 0, Skipped: 0 <<< FAILURE! - in widget.DialTest"},
-		{role: verdict, category: TestFailure, runner: jvm, extent: paragraph, joiner: javaJoiner,
+		{role: verdict, category: TestFailure, runner: jvm, tool: "maven", extent: paragraph, joiner: javaJoiner,
 			pattern: `^(?:\[ERROR\] )?(?:(?P<test>[\w$]+(?:\[.*\])?)\((?P<suite>[\w.$]+\.[\w$]+)\)|(?P<test>\S.*?)) +(?:-- )?Time elapsed: .*<<< (?:FAILURE|ERROR)!`,
 			example: "[ERROR] widget.DialTest.retries  Time elapsed: 0.02 s  <<< FAILURE!\njava.lang.AssertionError: expected 3"},
-		failedIn(jvm, indented, `^(?:Gradle suite > Gradle test > )?(?P<suite>[\pL\w][^>]*?) > (?P<test>.+) FAILED$`,
-			"widget.DialTest > retries FAILED\n    java.lang.AssertionError at DialTest.java:14"),
+		runBy("gradle", failedIn(jvm, indented, `^(?:Gradle suite > Gradle test > )?(?P<suite>[\pL\w][^>]*?) > (?P<test>.+) FAILED$`,
+			"widget.DialTest > retries FAILED\n    java.lang.AssertionError at DialTest.java:14")),
 		failedTest(while(`^(?:\[info\] )?  +[^\s-]`), `^(?:\[info\] )?\s*- (?P<test>.+) \*\*\* FAILED \*\*\*`,
 			"- dial retries *** FAILED ***\n  2 did not equal 3 (DialSpec.scala:14)"),
 		failedTest(paragraph, `^(?:FAIL|ERROR) in \((?P<test>[^)]+)\) \(`,
 			"FAIL in (dial-retries) (dial_test.clj:14)\nexpected: 3"),
 
 		// Rust.
-		{role: verdict, category: TestFailure, runner: cargo, extent: until(`^failures:$`), joiner: rustJoiner, pattern: `^---- (?P<test>\S.*) stdout ----$`,
+		{role: verdict, category: TestFailure, runner: cargo, tool: "cargo", extent: until(`^failures:$`), joiner: rustJoiner, pattern: `^---- (?P<test>\S.*) stdout ----$`,
 			example: "---- dial::retries stdout ----\nthread 'dial::retries' panicked at src/dial.rs:14:5:\nassertion failed: ok"},
-		{role: verdict, category: TestFailure, runner: cargo, joiner: rustJoiner, pattern: `^test (?P<test>\S.*?)(?: - should panic)? \.\.\. FAILED$`,
+		{role: verdict, category: TestFailure, runner: cargo, tool: "cargo", joiner: rustJoiner, pattern: `^test (?P<test>\S.*?)(?: - should panic)? \.\.\. FAILED$`,
 			example: "test dial::retries ... FAILED"},
-		{role: verdict, category: TestFailure, runner: cargo, extent: until(nextestStatus), quotes: true, joiner: rustJoiner,
+		{role: verdict, category: TestFailure, runner: cargo, tool: "nextest", extent: until(nextestStatus), quotes: true, joiner: rustJoiner,
 			pattern: `^\s+(?:TRY (?P<attempt>\d+) )?(?:FAIL|TIMEOUT|TMT|ABORT|SIGSEGV|SEGV|SIGABRT|ABRT|SIGKILL|SIGBUS|SIGILL) ` + nextestResult,
 			example: "        FAIL [   0.061s] widget dial::retries"},
 
@@ -129,10 +134,10 @@ func testRules() []rule {
 			" 2/9 widget:dial        FAIL            0.02s   exit status 1"),
 		failedTest(nil, `Test (?P<test>.+?) recorded an issue (?:with .* )?at (?P<file>\S+):(?P<line>\d+):\d+: (?P<message>.*)`,
 			"✘ Test retries() recorded an issue at DialTests.swift:14:5: Expectation failed: n == 3"),
-		{role: verdict, category: TestFailure, runner: ctest, extent: until(ctestProgress), above: true, naming: byNumber,
+		{role: verdict, category: TestFailure, runner: ctest, tool: "ctest", extent: until(ctestProgress), above: true, naming: byNumber,
 			pattern: ctestResult + `(?:\*\*\*Failed|\*\*\*(?P<message>Exception: \w+)|(?P<message>(?:Subprocess|Child) \w+)\*\*\*Exception)`,
 			example: "3/9 Test #3: dial_retries ......***Failed    0.01 sec"},
-		{role: verdict, category: TestFailure, runner: ctest, naming: byNumber, heading: lazyRegexp(`^(?:(?P<message>(?:Unable to find (?:executable|required file)|Failed test dependencies): .*)|\s*Start +\d+: )`),
+		{role: verdict, category: TestFailure, runner: ctest, tool: "ctest", naming: byNumber, heading: lazyRegexp(`^(?:(?P<message>(?:Unable to find (?:executable|required file)|Failed test dependencies): .*)|\s*Start +\d+: )`),
 			pattern: ctestResult + `\*\*\*Not Run +[\d.]+ sec`,
 			example: "3/9 Test #3: dial_retries ......***Not Run   0.00 sec"},
 		failedTest(nil, `^(?P<test>//\S+) +FAILED in `,

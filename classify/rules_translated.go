@@ -61,7 +61,7 @@ func translatedRules() []rule {
 	inOthers := func(phrase func(wording) string) string { return `(?:` + anyOf(wordings[1:], phrase) + `)` }
 	failed := inOthers(func(w wording) string { return w.failed })
 	return []rule{
-		{role: verdict, category: TestFailure, runner: dotnetTest, extent: vstestReport(), pattern: `^  ` + failed + ` (?P<test>\S.*) \[(?:< )?\d[\d.]* ?(?:ms|s|m|h)\b[^\]]*\]$`,
+		{role: verdict, category: TestFailure, runner: dotnetTest, tool: "dotnet", extent: vstestReport(), pattern: `^  ` + failed + ` (?P<test>\S.*) \[(?:< )?\d[\d.]* ?(?:ms|s|m|h)\b[^\]]*\]$`,
 			example: "  Fehler Widget.Tests.Dial.Retries [12 ms]\n  Fehlermeldung:\n   Assert.True() Failure"},
 		{role: echo, category: TestFailure, pattern: `^` + failed + `!\D+[1-9]|^` + inOthers(func(w wording) string { return w.runFailed }) + `$`,
 			example: "Fehler beim Testlauf."},

@@ -208,6 +208,8 @@ func (s *scanner) apply(f *form, p printed) {
 		s.step.totals.read(line, st.name+st.project)
 	case projectBegan:
 		st.project = e.around.fields["project"]
+	case folderNamed:
+		s.step.testFolder = fromRoot(e.around.fields["file"])
 	case testsStarted:
 		s.step.startTests(st, e)
 	case scopeBegan:
@@ -234,6 +236,7 @@ func (s *scanner) apply(f *form, p printed) {
 		}
 		s.endStep(number, "")
 	default:
+		s.step.noteCargoTarget(st, line)
 		s.openBlock(st, e, p.test)
 	}
 }

@@ -14,10 +14,11 @@ const (
 // A step is one command of a job, as the runner delimits it.
 type step struct {
 	name        string
-	first       int // its first line
-	afterScript int // its first line after the echoed script
-	failedAt    int // the line on which the runner last said that it failed
-	succeededAt int // the line on which something in it last succeeded
+	first       int    // its first line
+	afterScript int    // its first line after the echoed script
+	testFolder  string // that CTest named last
+	failedAt    int    // the line on which the runner last said that it failed
+	succeededAt int    // the line on which something in it last succeeded
 	ending      []Line
 	streams     map[string]*stream
 

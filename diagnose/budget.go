@@ -3,6 +3,7 @@ package diagnose
 import (
 	"encoding/json"
 	"fmt"
+	"math"
 	"slices"
 	"sort"
 
@@ -12,17 +13,20 @@ import (
 )
 
 // detail is how much of a cause is shown.
-type detail struct{ lines, lineBytes, places, tests int }
+type detail struct{ lines, lineBytes, places, tests, commandBytes int }
 
 // From the fullest to the least that still shows why.
-var details = []detail{{40, 400, 10, 10}, {12, 300, 5, 5}, {8, 240, 3, 3}, {5, 200, 2, 2}, {3, 160, 1, 1}, {2, 160, 1, 1}, {1, 120, 1, 1}}
+var details = []detail{
+	{40, 400, 10, 10, 400}, {12, 300, 5, 5, 300}, {8, 240, 3, 3, 240}, {5, 200, 2, 2, 200},
+	{3, 160, 1, 1, 160}, {2, 160, 1, 1, 0}, {1, 120, 1, 1, 0},
+}
 
 // fit returns the fullest form of d within the budget. It gives up, in this
-// order: context, the names of tests, evidence and places, causes, gaps, and the wording of the summary.
+// order: context, the names of tests, long commands, evidence and places, causes, gaps, and the wording of the summary.
 func fit(d *Diagnosis, budget int) *Diagnosis {
 	const minCauseBytes = 150 // which bounds how many causes are worth trying
 	candidates := min(len(d.Causes), budget/minCauseBytes)
-	form := form{full: d, gaps: 10, gapBytes: 400, textBytes: 600}
+	form := form{full: d, gaps: 10, gapBytes: 400, textBytes: 600, wholeCommands: map[int]bool{}}
 	fits := func() bool { return form.build().size() <= budget }
 	for level := range details {
 		form.levels = slices.Repeat([]int{level}, candidates)
@@ -34,6 +38,10 @@ func fit(d *Diagnosis, budget int) *Diagnosis {
 			if form.levels[i]--; !fits() {
 				form.levels[i]++
 			}
+		}
+		for i := range min(candidates, 20) {
+			form.wholeCommands[i] = true
+			form.wholeCommands[i] = fits()
 		}
 		form.moreTests = sort.Search(min(mostTests(d.Causes), budget), func(n int) bool {
 			form.moreTests = n + 1
@@ -78,8 +86,9 @@ func mostTests(causes []Cause) (most int) {
 // form is one way to shorten a diagnosis.
 type form struct {
 	full           *Diagnosis
-	levels         []int // for each cause that is kept, an index into details
-	moreTests      int   // that each cause lists beyond those of its level
+	levels         []int        // for each cause that is kept, an index into details
+	moreTests      int          // that each cause lists beyond those of its level
+	wholeCommands  map[int]bool // the causes that keep their commands, however long
 	gaps, gapBytes int
 	// The cause that has context, and how many of its last lines: a failure comes late in a log.
 	contextOf, contextLines int
@@ -102,7 +111,12 @@ func (f form) build() *Diagnosis {
 	for i, level := range f.levels {
 		cause, shown := f.full.Causes[i], details[level]
 		cause.Title = logtext.Cut(cause.Title, shown.lineBytes+80)
-		cause.Next = logtext.Cut(cause.Next, shown.lineBytes+80)
+		if f.wholeCommands[i] {
+			shown.commandBytes = math.MaxInt
+		} else if len(cause.Rerun) > shown.commandBytes {
+			cause.Rerun = ""
+		}
+		cause.Next = cause.shortNext(shown.lineBytes+80, shown.commandBytes)
 		cause.Because = logtext.Cut(cause.Because, shown.lineBytes+80)
 		cause.KnownIssues = append([]KnownIssue{}, cause.KnownIssues[:min(len(cause.KnownIssues), shown.places, 3)]...)
 		for k, issue := range cause.KnownIssues {

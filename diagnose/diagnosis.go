@@ -64,6 +64,9 @@ type Cause struct {
 	KnownIssues []KnownIssue `json:"knownIssues"`
 	// Next says what to do.
 	Next string `json:"next"`
+	// Rerun is a POSIX shell command that runs just these tests in a checkout. It is
+	// empty if hlx is not sure of one, or if the whole of it does not fit the budget.
+	Rerun string `json:"rerun,omitempty"`
 }
 
 // Attribution says whose doing a cause is.

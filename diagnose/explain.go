@@ -23,6 +23,7 @@ func describeCause(c *verdict.Cause) Cause {
 		KnownIssues: lists.Map(first.Matches, func(m verdict.Match) KnownIssue { return KnownIssue(m) }),
 	}
 	cause.File, cause.Line = c.Position()
+	cause.addCommands(c)
 	if cause.Attribution == Unexplained || cause.Attribution == Infrastructure {
 		cause.Context = first.Context
 	}

@@ -101,7 +101,15 @@ func (c Cause) text(s style.Style, number string) string {
 			b.WriteString(s.Quote(indent+"     ", logtext.OneLine(issue.Line)))
 		}
 	}
-	field("next", c.Next)
+	advice, rerunJobs := c.splitNext()
+	field("next", advice)
+	// A command is never wrapped, so that it can be copied.
+	if rerunJobs != "" {
+		b.WriteString(indent + "     " + logtext.OneLine(rerunJobs) + "\n")
+	}
+	if c.Rerun != "" {
+		b.WriteString(indent + s.Dim("run  ") + logtext.OneLine(c.Rerun) + "\n")
+	}
 	return b.String()
 }
 
@@ -142,7 +150,14 @@ func (d *Diagnosis) Markdown() string {
 		if cause.Because != verdict.NotCompared {
 			b.WriteString("\nWhy: " + markdown.Escape(cause.Because) + "\n")
 		}
-		b.WriteString("\nNext: " + markdown.Escape(cause.Next) + "\n")
+		advice, rerunJobs := cause.splitNext()
+		if advice = markdown.Escape(advice); rerunJobs != "" {
+			advice += jobsLabel + markdown.Code(rerunJobs)
+		}
+		b.WriteString("\nNext: " + advice + "\n")
+		if cause.Rerun != "" {
+			b.WriteString("\nRun it in a checkout: " + markdown.Code(cause.Rerun) + "\n")
+		}
 	}
 	if d.Omitted > 0 {
 		b.WriteString("\n" + d.omission() + "\n")

@@ -51,6 +51,7 @@ type Report struct {
 	Artifact   string       `json:"artifact"`
 	File       string       `json:"file"`
 	Format     trx.Format   `json:"format"`
+	Runner     string       `json:"runner,omitempty"` // as in [trx.Report]
 	TotalTests int          `json:"total_tests"`
 	Passed     int          `json:"passed"`
 	Failed     int          `json:"failed"`
@@ -179,7 +180,7 @@ func (f foundReport) describe() Report {
 	parsed := f.File.Report
 	r := Report{
 		Artifact: shown(f.artifact.Name), ArtifactID: f.artifact.ID, JobIDs: f.artifact.jobs,
-		File: f.Path, Format: parsed.Format, RunErrors: parsed.RunErrors, Failures: []FailedTest{},
+		File: f.Path, Format: parsed.Format, Runner: parsed.Runner, RunErrors: parsed.RunErrors, Failures: []FailedTest{},
 		TotalTests: parsed.TotalTests, Passed: parsed.Passed, Failed: parsed.Failed, Skipped: parsed.Skipped, Flaky: parsed.Flaky,
 	}
 	for _, result := range parsed.Results {

@@ -34,6 +34,7 @@ func diagnosisSchema() *jsonschema.Schema {
 		"moreTests":  "Tests left out",
 		"morePlaces": "Places left out of where",
 		"next":       "What to do",
+		"rerun":      "Shell command that runs just these tests in a checkout",
 	})
 	describeFields(cause.Properties["knownIssues"].Items, map[string]string{
 		"line":  "The line that the issue's rule matched",

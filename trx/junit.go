@@ -26,6 +26,9 @@ func (r junitReader) suite(e element) {
 	if e.name == "testsuite" {
 		r.suiteName = cmp.Or(e.attr("name"), r.suiteName)
 	}
+	if strings.Contains(e.attr("noNamespaceSchemaLocation"), "maven.apache.org/surefire/") {
+		r.tally.runner = "maven"
+	}
 	r.hostname = cmp.Or(e.attr("hostname"), r.hostname)
 	// A retry never crosses a suite: another suite is another project or platform.
 	r.retries.settle(r.ledger)
@@ -92,6 +95,10 @@ func (r junitReader) testCase(e element) *Result {
 		return nil
 	}
 	outcome, f := c.outcome(e)
+	// CTest has words of its own for the status, and gives a test's name as its class too.
+	if status := e.attr("status"); (status == "fail" || status == "notrun") && e.attr("name") == e.attr("classname") {
+		r.tally.runner = "ctest"
+	}
 	if outcome == Failed && !c.failed {
 		*r.told++
 	}

@@ -28,6 +28,8 @@ type Options struct {
 // Report is the content of one test report.
 type Report struct {
 	Format Format `json:"format"`
+	// Runner is maven or ctest, if a JUnit report shows that one of them wrote it.
+	Runner string `json:"runner,omitempty"`
 	// TotalTests is the sum of Passed, Failed and Skipped.
 	TotalTests int `json:"totalTests"`
 	Passed     int `json:"passed"`

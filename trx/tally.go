@@ -24,6 +24,7 @@ const (
 // A tally counts every test of a report, and keeps those that may be listed.
 type tally struct {
 	opts   Options
+	runner string
 	counts [groupCount]int
 	kept   [groupCount][]*Result
 
@@ -126,6 +127,7 @@ func (t *tally) addRunError(scope string, f failure) {
 func (t *tally) report(format Format) *Report {
 	r := &Report{
 		Format:     format,
+		Runner:     t.runner,
 		TotalTests: t.total(),
 		Passed:     t.counts[passedGroup] + t.counts[flakyGroup],
 		Failed:     t.counts[failedGroup],

@@ -64,6 +64,7 @@ type Run struct {
 	Attempts      []*Run // the earlier ones, for [Source.Read]
 	IsAttempt     bool   // it is one of those
 	Gaps, Notes   []string
+	RerunCommand  string // that has the service run its failed jobs again, if it can
 	Wording       Wording
 	Prefix        string // for the names of its parts, to tell them from another run's
 }

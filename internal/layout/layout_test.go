@@ -20,7 +20,7 @@ var layers = [][]string{
 	{"trx", "cache", "internal/fake", "internal/caller", "internal/logtext", "internal/darc", "internal/fault", "internal/english", "internal/lists", "internal/names", "internal/parallel", "internal/style", "internal/unpack", "internal/version"},
 	{"internal/digest", "internal/hosts", "internal/patch", "internal/recording"},
 	{"classify", "internal/httpx", "internal/checkout", "internal/credential", "internal/editor", "internal/guide", "internal/markdown", "internal/search", "internal/save"},
-	{"internal/report", "internal/ci"},
+	{"internal/report", "internal/ci", "internal/rerun"},
 	{"internal/verdict"},
 	{"internal/history"},
 	{"helix", "azdo", "ghactions", "maestro"},

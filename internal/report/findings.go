@@ -39,18 +39,18 @@ func Findings(known *classify.KnownRules, reports ...*trx.Report) []classify.Fin
 	for _, r := range reports {
 		for _, result := range r.Results {
 			if result.Outcome == trx.Failed {
-				add(Test(known, result.TestName, result.ErrorMessage, result.StackTrace))
+				add(Origin{r.Format, r.Runner}.Test(known, result.TestName, result.ErrorMessage, result.StackTrace))
 			}
 		}
 	}
 	return withoutBareParents(findings)
 }
 
-// Test is classify.Test, with the rules that match. known may be nil.
-func Test(known *classify.KnownRules, name, message, stack string) classify.Finding {
+// Test is classify.Test, with the runner and the rules that match. known may be nil.
+func (o Origin) Test(known *classify.KnownRules, name, message, stack string) classify.Finding {
 	message, stack = uncolored(message), uncolored(stack)
 	f := classify.Test(uncolored(name), message, stack)
-	f.Known = known.Match(message, stack)
+	f.Runner, f.Known = o.runnerOf(f, name, message+"\n"+stack), known.Match(message, stack)
 	return f
 }
 

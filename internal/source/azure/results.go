@@ -21,7 +21,7 @@ func itemOfResult(r azdo.TestResult) helix.Ref {
 
 // findingOf marks an incomplete result as unnamed: it may stand for rows that no other run has, so nothing may clear it.
 func findingOf(known *classify.KnownRules, r azdo.TestResult) classify.Finding {
-	f := report.Test(known, testName(r), r.ErrorMessage, r.StackTrace)
+	f := report.Origin{}.Test(known, testName(r), r.ErrorMessage, r.StackTrace)
 	f.Unnamed = r.Incomplete
 	return f
 }

@@ -12,9 +12,11 @@ import (
 	"github.com/hlx-ci/hlx/internal/ci"
 	"github.com/hlx-ci/hlx/internal/digest"
 	"github.com/hlx-ci/hlx/internal/english"
+	"github.com/hlx-ci/hlx/internal/hosts"
 	"github.com/hlx-ci/hlx/internal/lists"
 	"github.com/hlx-ci/hlx/internal/names"
 	"github.com/hlx-ci/hlx/internal/report"
+	"github.com/hlx-ci/hlx/internal/rerun"
 )
 
 // describeWhole returns a run with its jobs, their failures and its earlier attempts.
@@ -48,6 +50,10 @@ func (s *Source) describeWhole(repo string, read *ghactions.Failures, known *cla
 		r.addTo(run, failed)
 	}
 	summarize(run, read, len(failed)-run.FoldGates())
+	// GitHub runs nothing again until the whole run has ended.
+	if run.Result == ci.Failed && read.Run.Status == "completed" && len(failed) > 0 {
+		run.RerunCommand = rerun.FailedJobs(hosts.GitHubPages(s.Client.BaseURL()), repo, run.ID)
+	}
 	return run
 }
 
@@ -255,7 +261,7 @@ func matchReports(run *ci.Run, read []ghactions.Report, jobs []*failedJob, known
 			filed[i].Findings = append(filed[i].Findings, report.RunErrors(known, text)...)
 		}
 		for _, test := range r.Failures {
-			filed[i].Findings = append(filed[i].Findings, report.Test(known, test.Name, test.Message, test.StackTrace))
+			filed[i].Findings = append(filed[i].Findings, report.Origin{Format: r.Format, Runner: r.Runner}.Test(known, test.Name, test.Message, test.StackTrace))
 		}
 		for _, id := range r.JobIDs {
 			if at := slices.IndexFunc(jobs, func(job *failedJob) bool { return job.read.ID == id }); at >= 0 {
