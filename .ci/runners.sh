@@ -1,6 +1,7 @@
 # Sourced by .ci/run: provides the test runners on which internal/rerun tries its commands.
 
 provide_runners() {
+	install_if_missing cargo cargo || return
 	npm ci --prefix internal/rerun/testdata/js --ignore-scripts --no-audit --no-fund --prefer-offline || return
 
 	local prefix=${XDG_CACHE_HOME:-$HOME/.cache}/hlx-ci/runners installer

@@ -19,6 +19,7 @@ var anyCause = rapid.Custom(func(t *rapid.T) Cause {
 	return Cause{
 		Title: costlyText.Draw(t, "title"), Category: classify.Crash, Signature: "0123456789", Count: 1, Attribution: Unexplained,
 		Evidence: lines.Draw(t, "evidence"), Context: lines.Draw(t, "context"), Where: places.Draw(t, "where"), Next: costlyText.Draw(t, "next"),
+		Rerun: costlyText.Draw(t, "rerun"),
 	}
 })
 
@@ -39,6 +40,9 @@ func TestEveryFormFitsTheBudget(t *testing.T) {
 		expect.Equal(t, len(d.Gaps) > 0, len(full.Gaps) > 0)
 		for i, cause := range d.Causes {
 			expect.Equal(t, len(cause.Where)+cause.MorePlaces, len(full.Causes[i].Where))
+			if cause.Rerun != "" {
+				expect.Equal(t, cause.Rerun, full.Causes[i].Rerun)
+			}
 			if d.Omitted > 0 && len(cause.Evidence)+len(cause.Context) > 1 {
 				t.Fatalf("a cause was dropped before evidence was shortened")
 			}

@@ -261,15 +261,12 @@ func TestRealVitest(t *testing.T) {
 }
 
 func TestRealCargo(t *testing.T) {
-	if _, err := exec.LookPath("cargo"); err != nil {
-		t.Skip("cargo is not installed, and CI does not install it")
-	}
 	var tests []test
 	for i, file := range []string{"dial/src/lib.rs", "dial/tests/end-to-end.rs", "dial-tool/src/main.rs", "other/src/lib.rs"} {
 		message := []string{"broken in the library", "shared", "broken in the tool", ""}[i]
 		tests = append(tests, test{file, "one", "retries", message, 2 * i}, test{file, "one", "retries_more", "", 2*i + 1})
 	}
-	p := newProject(t, tests)
+	p := newProject(t, tests, "cargo")
 	p.write("Cargo.toml", "[workspace]\nresolver = '2'\nmembers = ['dial', 'dial-tool', 'other']\n")
 	for _, name := range []string{"dial", "dial-tool", "other"} {
 		p.write(name+"/Cargo.toml", fmt.Sprintf("[package]\nname = %q\nversion = '0.1.0'\nedition = '2021'\n", name))
