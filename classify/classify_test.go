@@ -178,7 +178,7 @@ func TestFindingDetails(t *testing.T) {
 	got := read(t, row(80)+row(81)+row(80), nil).Findings
 	want := []classify.Finding{{
 		Category: classify.TestFailure, Signature: classify.Test("Widget.Dial.Opens(port: 80)", "System.IO.IOException : port 1 is busy", "").Signature,
-		Title: "Widget.Dial.Opens(port: 80)", Test: "Widget.Dial.Opens(port: 80)", File: "src/Dial.cs", Line: 31, Count: 2,
+		Title: "Widget.Dial.Opens(port: 80)", Test: "Widget.Dial.Opens(port: 80)", File: "src/Dial.cs", Line: 31, Runner: "dotnet", Count: 2,
 		Evidence: []string{"System.IO.IOException : port 80 is busy", "  /_/src/Dial.cs(31,0): at Widget.Dial.Opens(Int32 port)"},
 	}}
 	if diff := cmp.Diff(want, got); diff != "" {

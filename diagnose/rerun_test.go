@@ -53,6 +53,12 @@ func TestRerunKnowsTheRunner(t *testing.T) {
 	}
 }
 
+func TestRerunKnowsGradlesFolder(t *testing.T) {
+	const report = `<testsuite><testcase classname="w.DialTest" name="retries()"><failure message="no"/></testcase></testsuite>`
+	d := diagnoseText(t, "build/test-results/test/TEST-w.DialTest.xml", report, 0)
+	expect.Equal(t, d.Causes[0].Rerun, "./gradlew test --tests w.DialTest.retries")
+}
+
 func TestRerunIsWholeOrAbsent(t *testing.T) {
 	log, want := "", "pytest"
 	for i := range 40 {

@@ -51,7 +51,7 @@ type Report struct {
 	Artifact   string       `json:"artifact"`
 	File       string       `json:"file"`
 	Format     trx.Format   `json:"format"`
-	Runner     string       `json:"runner,omitempty"` // as in [trx.Report]
+	Runner     string       `json:"runner,omitempty"` // maven, gradle or ctest, if a JUnit report is known to be theirs
 	TotalTests int          `json:"total_tests"`
 	Passed     int          `json:"passed"`
 	Failed     int          `json:"failed"`

@@ -3,6 +3,7 @@ package report
 import (
 	"context"
 	"hash/fnv"
+	"regexp"
 
 	"github.com/hlx-ci/hlx/internal/unpack"
 	"github.com/hlx-ci/hlx/trx"
@@ -10,6 +11,8 @@ import (
 
 // MaxFailures is how many failed tests of one report are judged.
 const MaxFailures = 100_000
+
+var gradleReport = regexp.MustCompile(`(?:^|/)build/test-results/test/TEST-[^/]*$`)
 
 // A File is one report of a folder or an archive. It survives a round trip through JSON.
 type File struct {
@@ -27,6 +30,10 @@ func ReadFile(ctx context.Context, file unpack.File, maxTests int) (*File, error
 	r, err := Parse(ctx, file, file.Size, &trx.Options{IncludePassed: true, MaxResults: maxTests})
 	if err != nil {
 		return nil, err
+	}
+	// Nothing in Gradle's reports says that they are its own.
+	if r.Runner == "" && r.Format == trx.JUnit && gradleReport.MatchString(file.Name) {
+		r.Runner = "gradle"
 	}
 	f := &File{Name: file.Name, Report: r}
 	var failures []trx.Result

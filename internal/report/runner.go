@@ -11,7 +11,7 @@ import (
 // An Origin is what is known of a report beyond its tests. Azure DevOps's results have none.
 type Origin struct {
 	Format trx.Format
-	Runner string // as in [trx.Report]
+	Runner string // if the report as a whole shows it
 }
 
 // A sign shows which runner ran a test. Many runners write JUnit's format, and Vitest writes Jest's.

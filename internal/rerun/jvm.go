@@ -12,7 +12,7 @@ const javaClass = `(?:[a-z_]\w*\.)*[A-Z][\w$]*`
 var (
 	// JUnit 4 puts a case's name right after the method, and JUnit 5 the types of its parameters first.
 	mavenName  = regexp.MustCompile(`^(` + javaClass + `)(?:\.([\pL_][\pL\pN_$]*)(?:(\[.*\])|[({].*[)}\]])?)?$`)
-	gradleName = regexp.MustCompile(`^(` + javaClass + `)\.((?:[A-Z]\w* > )*)(?:([\pL\pN_][\pL\pN_ ,'$-]*)\([\w, \[\]]*\)(?: > .+)?|([a-z_][\w$]*)(\[.*\])?)$`)
+	gradleName = regexp.MustCompile(`^(` + javaClass + `)\.((?:[A-Z]\w* > )*)(?:([\pL\pN_][\pL\pN_ ,'$-]*)\([\w, \[\]]*\)(?: > .+)?|(?:\[.*\] > )?([a-z_][\w$]*)(\[.*\])?)$`)
 	gradleTask = regexp.MustCompile(`^(?::\w[\w.-]*)+$`)
 	caseNumber = regexp.MustCompile(`^\[\d+\]$`)
 )

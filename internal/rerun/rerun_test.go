@@ -43,7 +43,7 @@ func TestCommand(t *testing.T) {
 		{"maven", "", "w.ATest.b\nw.ATest$In.c(String)[1]\nw.BTest", `mvn test '-Dtest=w.ATest#b,w.ATest$In#c,w.BTest'` + maven},
 		{"maven", "", "w.ATest.b[2]\nw.ATest.c[0: a,*]", `mvn test '-Dtest=w.ATest#b+b[2],w.ATest#c+c[*]'` + maven},
 		{"gradle", ":app:test", "ATest.b()\nATest.In > it works()", `./gradlew :app:test --tests ATest.b --tests 'ATest$In.it works'`},
-		{"gradle", "", "w.ATest.b(int) > [1] *\nw.ATest.c[3]", `./gradlew test --tests w.ATest.b --tests 'w.ATest.c[3]'`},
+		{"gradle", "", "w.ATest.b(int) > [1] *\nw.ATest.[3] > c[3]", `./gradlew test --tests w.ATest.b --tests 'w.ATest.c[3]'`},
 		{"dotnet", "", "W.A+In.B\nW.A.C", `dotnet test --filter 'FullyQualifiedName=W.A+In.B|FullyQualifiedName=W.A.C'`},
 		{"dotnet", "", "W.A.B(s: \"|x\")\nW.A.B<Int32>(n: 1)\nW.A.B (2)", `dotnet test --filter 'FullyQualifiedName=W.A.B|FullyQualifiedName~W.A.B\('`},
 		{"dotnet", "", "W.A(a=1).B", `dotnet test --filter 'FullyQualifiedName=W.A\(a\=1\).B'`},
