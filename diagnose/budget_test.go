@@ -30,7 +30,7 @@ func TestEveryFormFitsTheBudget(t *testing.T) {
 			Causes: rapid.SliceOfN(anyCause, 0, 20).Draw(t, "causes"), Gaps: rapid.SliceOfN(costlyText, 0, 15).Draw(t, "gaps"),
 		}
 		budget := rapid.IntRange(minBudget, 10_000).Draw(t, "budget")
-		d := fit(full, budget)
+		d := fit(t.Context(), full, budget)
 		for _, form := range []string{expect.JSON(d) + "\n", d.Text(nil), d.Markdown()} {
 			if len(form) > budget {
 				t.Fatalf("%d bytes: %s", len(form), form)

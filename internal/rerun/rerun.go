@@ -12,6 +12,7 @@ import (
 
 	"github.com/hlx-ci/hlx/classify"
 	"github.com/hlx-ci/hlx/internal/logtext"
+	"github.com/hlx-ci/hlx/internal/runner"
 )
 
 // maxBytes is well within what a system lets one argument be, and CTest one pattern.
@@ -26,14 +27,14 @@ type selection struct {
 // A scope is a package, a file, a target, a task or a folder, and its project if the runner has several.
 type scope struct{ name, project string }
 
-// A runner reads the name of a test, and writes the words of a command.
-type runner struct {
+// A tool reads the name of a test, and writes the words of a command.
+type tool struct {
 	read  func(test, target string) (selection, bool)
 	write func(in scope, patterns []string) []string
 }
 
 // runners has a key for each value of [classify.Finding.Runner].
-var runners = map[string]runner{
+var runners = map[string]tool{
 	"go":        {readGo, writeGo},
 	"gotestsum": {readGotestsum, writeGo},
 	"pytest":    {readPytest, writePytest},
@@ -108,8 +109,7 @@ func isIntact(name string) bool {
 
 // isShownAsItIs is false of a command that would be changed on its way out, as if it held a secret or a command to a CI runner.
 func isShownAsItIs(command string) bool {
-	lower := strings.ToLower(command)
-	return logtext.OneLine(command) == command && !strings.Contains(lower, "##[") && !strings.Contains(lower, "##vso[")
+	return runner.Inert(logtext.OneLine(command)) == command
 }
 
 // localPath spells a path so that it cannot be taken for an option, or for a file of options. It refuses one that leaves the checkout.
