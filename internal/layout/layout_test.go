@@ -21,7 +21,7 @@ var layers = [][]string{
 	{"internal/runner"},
 	{"internal/digest", "internal/hosts", "internal/patch", "internal/recording"},
 	{"classify", "internal/httpx", "internal/checkout", "internal/credential", "internal/editor", "internal/guide", "internal/markdown", "internal/search", "internal/save"},
-	{"internal/report", "internal/ci", "internal/rerun"},
+	{"internal/report", "internal/ci", "internal/pace", "internal/rerun"},
 	{"internal/verdict"},
 	{"internal/history"},
 	{"helix", "azdo", "ghactions", "maestro"},
