@@ -49,7 +49,7 @@ func testRules() []rule {
 			example: "_____ test_dial _____\n>   assert dial() == 3\nE   assert 2 == 3"},
 		failedTest(paragraph, `^ImportError while loading conftest '(?:.*[/\\])?(?P<test>.+)'`,
 			"ImportError while loading conftest '/src/conftest.py'.\nE   ModuleNotFoundError: No module named 'gadget'"),
-		runBy("pytest", failedIn(pytest, nil, `^(?:FAILED|ERROR) (?:\[[\d.]+s\] )?(?P<test>\S+\.\w+::[^\s\[]+\[.*?\]|\S+\.\w+::.*?|\S+\.py)(?: - (?P<message>.*))?$`,
+		runBy("pytest", failedIn(pytest, nil, `^(?:FAILED|ERROR) (?:\[[\d.]+s\] )?(?P<test>\S+\.\w+::[^\s\[]+\[.*?\](?: - \[.*?\])*|\S+\.\w+::.*?|\S+\.py)(?: - (?P<message>.*))?$`,
 			"FAILED tests/test_dial.py::test_retries - assert 2 == 3")),
 		runBy("pytest", failedIn(pytest, nil, `^(?P<test>\S+\.py::\S.*?) FAILED\b|^\[gw\d+\] \[ *\d+%\] FAILED (?P<test>\S.*)`,
 			"tests/test_dial.py::test_retries FAILED [ 50%]")),

@@ -3,6 +3,7 @@ package diagnose_test
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"testing"
 	"time"
 
@@ -188,14 +189,18 @@ func TestClosingGates(t *testing.T) {
 		return actionsJobs{dialFails, startingAt(time.Minute, actionsJob(name, failsWith("Decide", output)))}
 	}
 	folded := []string{"only because another job did: all-green."}
+	slowHlx := after("hlx", "")
+	last := &slowHlx[len(slowHlx)-1]
+	last.Steps = append(slices.Repeat([]fake.ActionsStep{{Name: "Build hlx"}}, 30), last.Steps...)
 	unread := after("all-green", "")
 	unread[1].LogStatus = 404
 	checkRedRuns(t, map[string]redRun{
-		"silent":              {jobs: after("all-green", ""), causes: []string{dialCause}, says: folded},
-		"names the job":       {jobs: after("all-green", "lint: success\ntest: failure\n"), causes: []string{dialCause}, says: folded},
-		"speaks of jobs":      {jobs: after("all-green", "Some required jobs failed.\n"), causes: []string{dialCause}, says: folded},
-		"has its own failure": {jobs: after("Check required labels", "This needs one of the labels: bug, test\n"), causes: []string{dialCause, "Unknown 1 Check required labels / Decide"}},
-		"log is missing":      {jobs: unread, causes: []string{dialCause, "Unknown 1 all-green / Decide"}},
+		"silent":               {jobs: after("all-green", ""), causes: []string{dialCause}, says: folded},
+		"the action's own job": {jobs: slowHlx, causes: []string{dialCause}, says: []string{"only because another job did: hlx."}},
+		"names the job":        {jobs: after("all-green", "lint: success\ntest: failure\n"), causes: []string{dialCause}, says: folded},
+		"speaks of jobs":       {jobs: after("all-green", "Some required jobs failed.\n"), causes: []string{dialCause}, says: folded},
+		"has its own failure":  {jobs: after("Check required labels", "This needs one of the labels: bug, test\n"), causes: []string{dialCause, "Unknown 1 Check required labels / Decide"}},
+		"log is missing":       {jobs: unread, causes: []string{dialCause, "Unknown 1 all-green / Decide"}},
 	})
 }
 

@@ -123,6 +123,15 @@ func TestACauseFitsAnyBudget(t *testing.T) {
 	expect.Has(t, d.Text(nil), fmt.Sprint(251-len(d.Causes[0].Details.Log), " lines of the error did not fit"))
 }
 
+func TestACauseKeepsALongCommand(t *testing.T) {
+	var log strings.Builder
+	for i := range 40 {
+		fmt.Fprintf(&log, "FAILED tests/test_cart.py::test_total[case-%d] - [b] - AssertionError: same\n", i)
+	}
+	d := askingOfStream(t, "=== short test summary info ===\n"+log.String()+"=== 40 failed in 0.1s ===\n").inFull(t, 16384)
+	expect.Has(t, d.Causes[0].Rerun, "test_total[case-0] - [b]", "test_total[case-39] - [b]")
+}
+
 func TestLineNumbersAreThoseOfTheWholeLog(t *testing.T) {
 	job := actionsJob("test", fake.ActionsStep{Name: "Build", Output: strings.Repeat("built\n", 900)}, failsWith("Test", "starting\n"+goFailure))
 	client, server := onGitHub(t, ghactions.Options{}, false, fake.WorkflowRun{Conclusion: "failure", Jobs: []fake.ActionsJob{job}})

@@ -11,7 +11,7 @@ import (
 )
 
 // portions is how many lines or entries of each kind are shown.
-type portions struct{ message, own, around, hunk, runs, dumps, repro, tests, places int }
+type portions struct{ message, own, around, hunk, runs, dumps, repro, commands, tests, places int }
 
 // fit spends the budget on the one cause of d. Each kind first gets a little. The error's
 // own lines then come before all else, and the log around them takes what is left.
@@ -27,7 +27,9 @@ func (m *material) fit(d *Diagnosis, budget int, inert bool) *Diagnosis {
 		shown := base.Causes[0]
 		shown.Tests, shown.Where = lists.First(cause.Tests, max(p.tests, 1)), lists.First(cause.Where, max(p.places, 1))
 		shown.MoreTests, shown.MorePlaces = len(cause.Tests)-len(shown.Tests), len(cause.Where)-len(shown.Where)
-		shown.Details = m.details(p, lineBytes)
+		if shown.Details = m.details(p, lineBytes); p.commands > 0 {
+			shown.Next, shown.Rerun = cause.Next, cause.Rerun
+		}
 		whole := *base
 		whole.Causes = []Cause{shown}
 		return &whole
@@ -45,7 +47,7 @@ func (m *material) fit(d *Diagnosis, budget int, inert bool) *Diagnosis {
 		most    int
 	}{
 		{main, 12}, {&p.repro, 1}, {&p.dumps, 2}, {&p.hunk, 10}, {&p.runs, 3}, {echo, 6}, {&p.around, 2}, {&p.tests, 3}, {&p.places, 2},
-		{main, all}, {&p.hunk, 40}, {&p.runs, 10}, {&p.tests, 20}, {&p.places, 10}, {&p.dumps, 10}, {echo, 40}, {&p.around, 10},
+		{main, all}, {&p.commands, 1}, {&p.hunk, 40}, {&p.runs, 10}, {&p.tests, 20}, {&p.places, 10}, {&p.dumps, 10}, {echo, 40}, {&p.around, 10},
 		{&p.tests, all}, {&p.runs, all}, {&p.places, all}, {echo, all}, {&p.hunk, 200}, {&p.around, all},
 	} {
 		least := *step.portion

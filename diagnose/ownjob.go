@@ -16,8 +16,10 @@ func (r *reading) endOwnChecks() {
 			continue
 		}
 		result := s.run.Result
-		if result == ci.Failed {
-			result = ci.Skipped // the failure is another job's, which has its own check
+		anotherRan := result == ci.Passed || slices.ContainsFunc(s.run.Jobs, func(job *ci.Job) bool { return job.Result != ci.Skipped })
+		// A failure is another job's, which has its own check.
+		if result == ci.Failed || !anotherRan && len(s.run.Gaps) == 0 {
+			result = ci.Skipped
 		}
 		for i, check := range r.whole.Checks {
 			isSame := func(own ci.Check) bool { return own.Name == check.Name && own.URL == check.URL }

@@ -47,7 +47,7 @@ func (p *push) follow(ctx context.Context, c *call, d *Diagnosis) *Diagnosis {
 		return d
 	}
 	isClosed := func() bool { return whole.PullRequest > 0 && c.host.Change(ctx, whole).Closed }
-	switch lacksCI := !c.hasCI(); {
+	switch lacksCI := !c.hasCI() && !slices.ContainsFunc(c.commit.runs, (*sourced).hasFailures); {
 	case whole.NeverStarted != "":
 	case lacksCI && time.Since(p.headSince) < waitToAppear && !isClosed():
 		markWaiting(d, "CI to start")
@@ -81,6 +81,9 @@ func (p *push) awaitsHead(ctx context.Context, c *call, d *Diagnosis) bool {
 	}
 	return false
 }
+
+// hasFailures is true also of hlx's own job, whose check has no result yet.
+func (s *sourced) hasFailures() bool { return slices.ContainsFunc(s.run.Jobs, (*ci.Job).HasFailures) }
 
 // hasCI is false while only bots have reported. Nothing tells their statuses from those of a CI service that hlx cannot read.
 func (c *call) hasCI() bool {

@@ -5,12 +5,19 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/hlx-ci/hlx/internal/save"
 )
 
 // OpenJobLog returns a job's log as GitHub has it: not masked, and not safe to show. The caller closes it.
 func (c *Client) OpenJobLog(ctx context.Context, repo string, id int64) (io.ReadCloser, error) {
+	// A log that a diagnosis has just read needs no request.
+	if r, err := c.open(ctx, repo); err == nil {
+		if stored := c.api.Stored(ctx, strings.ToLower(r.Repo)+logRoute(id)); stored != nil {
+			return stored, nil
+		}
+	}
 	r, job, err := c.openJob(ctx, repo, id)
 	if err != nil {
 		return nil, err

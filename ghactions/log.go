@@ -44,6 +44,8 @@ var (
 	errLogRefused    = fault.New(ErrUnauthorized, "the token lacks permission to read the log. "+signInRemedy)
 )
 
+func logRoute(job int64) string { return fmt.Sprintf("/actions/jobs/%d/logs", job) }
+
 // openLog explains a missing log by the job's state, since GitHub's own words mislead.
 func (r *repository) openLog(ctx context.Context, job wireJob) (*httpx.Stream, error) {
 	name, lifetime := shown(job.Name), time.Duration(0)
@@ -53,7 +55,7 @@ func (r *repository) openLog(ctx context.Context, job wireJob) (*httpx.Stream, e
 	if job.completed() {
 		lifetime = forGood
 	}
-	path := fmt.Sprintf("/actions/jobs/%d/logs", job.ID)
+	path := logRoute(job.ID)
 	stream, err := httpx.Searchable(r.api.Cached(ctx, strings.ToLower(r.Repo)+path, lifetime, func() (*httpx.Stream, error) {
 		return r.openSigned(ctx, path, httpx.StreamOptions{NotEmpty: true})
 	}))

@@ -85,5 +85,8 @@ func conclusionOf(jobs []wireJob) Nullable {
 			return Nullable(shown(job.Conclusion))
 		}
 	}
+	if !slices.ContainsFunc(jobs, func(job wireJob) bool { return job.Conclusion == "success" }) {
+		return "skipped" // nothing has tested the change
+	}
 	return "success"
 }

@@ -27,7 +27,8 @@ func (r *Run) FoldGates() (gates int) {
 	for _, job := range r.Jobs {
 		failed := slices.DeleteFunc(slices.Clone(job.Parts), func(part *Part) bool { return len(part.Failures) == 0 })
 		looksLikeGate := job.Ended.Sub(job.Started) <= 30*time.Second && gateName.MatchString(strings.ReplaceAll(job.Key, "_", " "))
-		if len(failed) == 1 && looksLikeGate && r.onlyEchoes(job, failed[0]) {
+		runsHlx := strings.EqualFold(job.Key, "hlx") // as in the action's recipe, where it may take minutes to build
+		if len(failed) == 1 && (looksLikeGate || runsHlx) && r.onlyEchoes(job, failed[0]) {
 			gates++
 			failed[0].Failures = nil
 			r.Notes = append(r.Notes, "Taken to have failed only because another job did: "+job.Key+".")

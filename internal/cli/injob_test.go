@@ -121,14 +121,16 @@ func TestAnActionsJobLeavesItselfOut(t *testing.T) {
 		jobs                 jobs
 		variable, want, says string
 	}{
-		"the others passed":     {jobs: jobs{greenJob, ownJob}, want: "passed", says: "The job that runs hlx is left out."},
-		"another failed":        {jobs: jobs{greenJob, redJob, ownJob}, want: "failed blocked", says: "1 cause in 1 of 2 jobs"},
-		"another was cancelled": {jobs: jobs{{Name: "test", Conclusion: "cancelled"}, ownJob}, want: "unknown blocked", says: "cancelled"},
-		"another is running":    {jobs: jobs{running("why", "other"), ownJob}, want: waits, says: "0 of 1 job ended"},
-		"it is not listed yet":  {jobs: jobs{running("why", "other")}, want: waits, says: "HLX_JOB_ID"},
-		"it alone is running":   {jobs: jobs{greenJob, running("Explain", "")}, want: "passed"},
-		"by its key":            {jobs: jobs{running("test", ""), running("ci / why (linux)", "")}, want: waits, says: "0 of 1 job ended"},
-		"in doubt":              {jobs: jobs{running("a", ""), running("b", "")}, want: waits, says: "HLX_JOB_ID"},
+		"the others passed":       {jobs: jobs{greenJob, ownJob}, want: "passed", says: "The job that runs hlx is left out."},
+		"another failed":          {jobs: jobs{greenJob, redJob, ownJob}, want: "failed blocked", says: "1 cause in 1 of 2 jobs"},
+		"another was cancelled":   {jobs: jobs{{Name: "test", Conclusion: "cancelled"}, ownJob}, want: "unknown blocked", says: "cancelled"},
+		"the others were skipped": {jobs: jobs{{Name: "test", Conclusion: "skipped"}, ownJob}, want: "unknown blocked"},
+		"there is no other":       {jobs: jobs{ownJob}, want: "unknown blocked"},
+		"another is running":      {jobs: jobs{running("why", "other"), ownJob}, want: waits, says: "0 of 1 job ended"},
+		"it is not listed yet":    {jobs: jobs{running("why", "other")}, want: waits, says: "HLX_JOB_ID"},
+		"it alone is running":     {jobs: jobs{greenJob, running("Explain", "")}, want: "passed"},
+		"by its key":              {jobs: jobs{running("test", ""), running("ci / why (linux)", "")}, want: waits, says: "0 of 1 job ended"},
+		"in doubt":                {jobs: jobs{running("a", ""), running("b", "")}, want: waits, says: "HLX_JOB_ID"},
 		"by its id": {
 			jobs: jobs{running("a", "", failedStep), running("b", "")}, variable: fmt.Sprint("HLX_JOB_ID= ", fake.JobID(ownRun, 1)),
 			want: "failed blocked running", says: "1 of 1 job",
@@ -153,6 +155,11 @@ func TestAJobDoesNotWaitForItself(t *testing.T) {
 		expect.Has(t, stdout, "PASSED")
 		expect.Equal(t, code, 0)
 	}
+}
+
+func TestAJobIsNotTheCIThatAWatchWaitsFor(t *testing.T) {
+	expect.Has(t, inActions(t, ownJob).diagnose("acme/widget#42", "--watch", "--timeout", "2s").Summary, "Waiting for CI to start")
+	expect.Equal(t, standing(inActions(t, running("test", "mine", failedStep)).diagnose("acme/widget#42", "--watch", "--timeout", "1m")), "failed blocked")
 }
 
 func TestARecordingKeepsItsJob(t *testing.T) {
@@ -180,13 +187,15 @@ func TestAnAzureJobLeavesItselfOut(t *testing.T) {
 		legs                 legs
 		variable, want, says string
 	}{
-		"the others passed":    {legs: legs{own, green}, want: "passed", says: "The job that runs hlx is left out."},
-		"another failed":       {legs: legs{own, green, {Name: "test", Steps: []fake.Step{fails}}}, want: "failed blocked", says: "1 cause in 1 of 2 jobs"},
-		"another was canceled": {legs: legs{own, {Name: "test", Result: "canceled"}}, want: "unknown blocked"},
-		"another is queued":    {legs: legs{own, {Name: "test", Result: "pending"}}, want: "running blocked running", says: "0 of 1 job ended"},
-		"its own step failed":  {legs: legs{{Name: "test", Steps: []fake.Step{fails, hlx, later}}}, want: "failed blocked", says: "waited 2 times"},
-		"it alone is running":  {legs: legs{own, green}, variable: "SYSTEM_JOBID=", want: "passed"},
-		"in doubt":             {legs: legs{own, {Name: "test", Result: "running"}}, variable: "SYSTEM_JOBID=", want: "running blocked running", says: "SYSTEM_JOBID"},
+		"the others passed":       {legs: legs{own, green}, want: "passed", says: "The job that runs hlx is left out."},
+		"another failed":          {legs: legs{own, green, {Name: "test", Steps: []fake.Step{fails}}}, want: "failed blocked", says: "1 cause in 1 of 2 jobs"},
+		"another was canceled":    {legs: legs{own, {Name: "test", Result: "canceled"}}, want: "unknown blocked"},
+		"the others were skipped": {legs: legs{own, {Name: "test", Result: "skipped"}}, want: "unknown blocked", says: "has run"},
+		"there is no other":       {legs: legs{own}, want: "unknown blocked"},
+		"another is queued":       {legs: legs{own, {Name: "test", Result: "pending"}}, want: "running blocked running", says: "0 of 1 job ended"},
+		"its own step failed":     {legs: legs{{Name: "test", Steps: []fake.Step{fails, hlx, later}}}, want: "failed blocked", says: "waited 2 times"},
+		"it alone is running":     {legs: legs{own, green}, variable: "SYSTEM_JOBID=", want: "passed"},
+		"in doubt":                {legs: legs{own, {Name: "test", Result: "running"}}, variable: "SYSTEM_JOBID=", want: "running blocked running", says: "SYSTEM_JOBID"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			d := inAzure(t, c.legs...).with(cmp.Or(c.variable, "AGENT_NAME=")).diagnose()

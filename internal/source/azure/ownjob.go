@@ -92,6 +92,8 @@ func resultOfJobs(records []azdo.Record) string {
 		return "canceled"
 	case has["succeededWithIssues"]:
 		return "partiallySucceeded"
+	case !slices.ContainsFunc(records, func(r azdo.Record) bool { return r.Type == "Job" && r.Result == "succeeded" }):
+		return "skipped" // nothing has tested the change
 	}
 	return "succeeded"
 }

@@ -177,6 +177,9 @@ func (s *Source) Read(ctx context.Context, run *ci.Run, want ci.Want) (*ci.Run, 
 	}
 	if b.leaveOutOwnJob(ctx); b.info.Result == "succeeded" {
 		return b.summarizeSuccess(ctx), ctx.Err()
+	} else if b.info.Result == "skipped" {
+		b.run.Wording = ci.Wording{Result: b.info.Result, NoFailure: "No job of " + b.name() + " has run."}
+		return b.run, ctx.Err()
 	}
 	b.known = parallel.Once(func() *classify.KnownRules { return want.Rules(b.run) })
 	ctxErr := parallel.Do(ctx, func() { err = b.gather(ctx, true) }, func() {
