@@ -1,6 +1,7 @@
 package helix
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/httpx"
+	"github.com/hlx-ci/hlx/internal/lists"
 	"github.com/hlx-ci/hlx/internal/names"
 	"github.com/hlx-ci/hlx/internal/param"
 )
@@ -55,7 +57,7 @@ func (c *Client) Jobs(ctx context.Context, opts *JobsOptions) (*List[Job], error
 	fetched := false
 	listed, err := c.fetchJobs(ctx, opts, maxResults+1, func(listed []wireJob) time.Duration {
 		fetched = true
-		own := slices.DeleteFunc(slices.Clone(listed), func(w wireJob) bool { return !opts.matches(c.describeJob(w)) })
+		own := slices.DeleteFunc(slices.Clone(listed), func(w wireJob) bool { return !opts.mayMatch(w) || !opts.matches(c.describeJob(w)) })
 		if opts.NoneAfter.IsZero() || len(own) == 0 || slices.ContainsFunc(own, func(w wireJob) bool { return !w.ended() }) {
 			return whileRunning
 		}
@@ -65,7 +67,7 @@ func (c *Client) Jobs(ctx context.Context, opts *JobsOptions) (*List[Job], error
 		return nil, err
 	}
 	jobs := &List[Job]{Results: []Job{}}
-	for _, w := range listed {
+	for _, w := range lists.Keep(listed, opts.mayMatch) {
 		if job := c.describeJob(w); opts.matches(job) {
 			jobs.Results = append(jobs.Results, job)
 		}
@@ -117,6 +119,16 @@ func (c *Client) fetchJobs(ctx context.Context, opts *JobsOptions, count int, li
 		return fetch(query)
 	}
 	return listed, err
+}
+
+// mayMatch spares decoding the properties of other builds' jobs, of which a source has hundreds.
+func (o *JobsOptions) mayMatch(w wireJob) bool {
+	for _, wanted := range o.Properties {
+		if isNumber := strings.Trim(wanted, "0123456789") == ""; isNumber && !bytes.Contains(w.Properties, []byte(wanted)) {
+			return false
+		}
+	}
+	return true
 }
 
 // matches repeats the filters, since Helix may ignore one.
