@@ -32,6 +32,14 @@ func Invalid(message string) error {
 	return New(ErrInvalidInput, message)
 }
 
+// IgnoreNotFound is for a read that can do without what it asked for.
+func IgnoreNotFound(err error) error {
+	if errors.Is(err, ErrNotFound) {
+		return nil
+	}
+	return err
+}
+
 // Limit resolves an optional bound: zero selects the default, and a value
 // above the ceiling is lowered to it.
 func Limit(ctx context.Context, name string, value, standard, ceiling int) (int, error) {

@@ -23,7 +23,7 @@ func (p *Pipeline) Account(ctx context.Context, withHistory bool) (further []*ve
 			if p.listAroundBase(ctx); !slices.ContainsFunc(e.Before, hasPassed) {
 				p.listRest(ctx)
 			}
-			missing = appendNew(missing, e.MissingLogs(step)...)
+			missing = lists.AppendNew(missing, e.MissingLogs(step)...)
 		}
 		p.readLogs(ctx, missing)
 	}
@@ -53,7 +53,7 @@ func (p *Pipeline) readLogs(ctx context.Context, wanted []verdict.Output) {
 func (p *Pipeline) readPasses(ctx context.Context) {
 	var missing []verdict.Output
 	for _, o := range p.open {
-		missing = appendNew(missing, p.Evidence.LogsOfPasses(o)...)
+		missing = lists.AppendNew(missing, p.Evidence.LogsOfPasses(o)...)
 	}
 	p.readLogs(ctx, missing)
 }

@@ -156,18 +156,20 @@ func (p *Pipeline) listAroundBase(ctx context.Context) {
 			e.After = append(e.After, newOther(other))
 		}
 	}
-	slices.SortStableFunc(e.Before, func(a, b *verdict.Other) int { return order(b.IsOnBase) - order(a.IsOnBase) })
+	onBase := lists.Keep(e.Before, func(other *verdict.Other) bool { return other.IsOnBase })
+	e.Before = lists.AppendNew(onBase, e.Before...)
 	e.Before, e.After = firstRuns(e.Before, maxBefore), e.After[max(len(e.After)-maxAfter, 0):]
-	if !slices.ContainsFunc(e.Before, func(other *verdict.Other) bool { return other.IsOnBase }) && p.base != "" {
+	if len(onBase) == 0 && p.base != "" {
 		p.findBaseElsewhere(ctx)
 	}
 }
 
-func order(isFirst bool) int { return map[bool]int{true: 1}[isFirst] }
-
 func firstRuns(runs []*verdict.Other, most int) []*verdict.Other {
 	for i, other := range runs {
-		if most -= order(other.Run.Result != ci.Cancelled); most < 0 {
+		if other.Run.Result == ci.Cancelled {
+			continue
+		}
+		if most--; most < 0 {
 			return runs[:i]
 		}
 	}
@@ -235,8 +237,10 @@ func (p *Pipeline) readBase(ctx context.Context) {
 					todo.add(other, e.Lookups(o)...)
 				}
 			}
-			for _, attempt := range e.SameCode[:order(round == 0)*len(e.SameCode)] {
-				todo.add(attempt, p.proofLookups(o)...)
+			if round == 0 {
+				for _, attempt := range e.SameCode {
+					todo.add(attempt, p.proofLookups(o)...)
+				}
 			}
 		}
 		if len(todo.runs) == 0 {
@@ -246,8 +250,8 @@ func (p *Pipeline) readBase(ctx context.Context) {
 	}
 	var behind []*verdict.Other
 	for _, o := range p.open {
-		if nearest, isRead := e.Nearest(o); isRead && len(nearest) > 0 && !nearest[0].IsOnBase && !slices.Contains(behind, nearest[0]) {
-			behind = append(behind, nearest[0])
+		if nearest, isRead := e.Nearest(o); isRead && len(nearest) > 0 && !nearest[0].IsOnBase {
+			behind = lists.AppendNew(behind, nearest[0])
 		}
 	}
 	p.readSince(ctx, behind)
@@ -262,15 +266,8 @@ func (p *Pipeline) readSince(ctx context.Context, runs []*verdict.Other) {
 		}
 		between, err := p.Host.Between(ctx, p.run().Repo, other.Run.Commit, cmp.Or(p.base, p.run().Commit))
 		other.Since = between.Patch
-		return ignoreNotFound(err)
+		return fault.IgnoreNotFound(err)
 	})
-}
-
-func ignoreNotFound(err error) error {
-	if errors.Is(err, fault.ErrNotFound) {
-		return nil
-	}
-	return err
 }
 
 // proofLookups also asks for the step itself, since a pass in a report that jobs share proves nothing without it.

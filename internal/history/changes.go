@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/hlx-ci/hlx/internal/ci"
+	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/lists"
 	"github.com/hlx-ci/hlx/internal/parallel"
 	"github.com/hlx-ci/hlx/internal/patch"
@@ -22,9 +23,9 @@ func (p *Pipeline) readChanges(ctx context.Context, pulls []*verdict.Other) {
 	var commits []*verdict.Other
 	var onsets []verdict.Onset
 	for _, o := range verdict.Representatives(p.open) {
-		commits = appendNew(commits, e.Episodes(o)...)
+		commits = lists.AppendNew(commits, e.Episodes(o)...)
 		if onset, isKnown := e.OnsetOf(o); isKnown {
-			onsets = appendNew(onsets, onset)
+			onsets = lists.AppendNew(onsets, onset)
 		}
 	}
 	onsets = lists.First(onsets, maxOnsets)
@@ -52,13 +53,13 @@ func (p *Pipeline) readChanges(ctx context.Context, pulls []*verdict.Other) {
 			if between.Behind == 0 || between.Patch.MayChangeBehavior() {
 				other.Since = between.Patch
 			}
-			return ignoreNotFound(err)
+			return fault.IgnoreNotFound(err)
 		})
 	}
 	for i, onset := range onsets {
 		work = append(work, func() (err error) {
 			began[i], err = p.Host.Between(ctx, run.Repo, onset.Passed, onset.Failed)
-			return ignoreNotFound(err)
+			return fault.IgnoreNotFound(err)
 		})
 	}
 	each(ctx, p, "The change of another run", work, func(read func() error) error { return read() })
@@ -75,7 +76,7 @@ func (p *Pipeline) searchIssues(ctx context.Context) (gaps []string) {
 	var tests []string
 	for _, o := range p.open {
 		if verdict.IsTest(o.Failure.Finding) && !o.Verdict.Attribution.Clears() && e.Change.Kind != ci.NoChange {
-			if tests = appendNew(tests, o.Failure.Test); len(tests) > maxSearches {
+			if tests = lists.AppendNew(tests, o.Failure.Test); len(tests) > maxSearches {
 				return nil // so many do not flake at once
 			}
 		}

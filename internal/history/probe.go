@@ -79,7 +79,7 @@ func (p *Pipeline) followUp(ctx context.Context) {
 			todo.add(other, lookups...)
 			// Only a pass between them makes two failures separate.
 			if at := slices.Index(timeline, other); at < 0 {
-				pulls = appendNew(pulls, other)
+				pulls = lists.AppendNew(pulls, other)
 			} else if next := lists.Keep(timeline[:at], func(other *verdict.Other) bool { return other.Run.Result != ci.Cancelled }); len(next) > 0 {
 				todo.add(next[len(next)-1], lookups...)
 			}
@@ -88,17 +88,8 @@ func (p *Pipeline) followUp(ctx context.Context) {
 	p.carryOut(ctx, todo)
 	var moved []*verdict.Other
 	for _, o := range verdict.Representatives(p.open) {
-		moved = appendNew(moved, e.AtOtherLines(o)...)
+		moved = lists.AppendNew(moved, e.AtOtherLines(o)...)
 	}
 	p.readSince(ctx, lists.First(moved, maxAttempts))
 	p.readChanges(ctx, pulls)
-}
-
-func appendNew[T comparable](all []T, more ...T) []T {
-	for _, one := range more {
-		if !slices.Contains(all, one) {
-			all = append(all, one)
-		}
-	}
-	return all
 }

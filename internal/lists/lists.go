@@ -28,3 +28,13 @@ func Count[T any](all []T, wanted func(T) bool) (n int) {
 
 // First returns at most so many items.
 func First[T any](all []T, most int) []T { return all[:min(len(all), most)] }
+
+// AppendNew appends those of more that all does not have yet.
+func AppendNew[T comparable](all []T, more ...T) []T {
+	for _, one := range more {
+		if !slices.Contains(all, one) {
+			all = append(all, one)
+		}
+	}
+	return all
+}

@@ -90,10 +90,10 @@ func (e *Evidence) Leftover(s *Step) []digest.Line {
 	for _, o := range s.Occurrences {
 		excuse, isExcused := excuseOf(o)
 		if hasEchoes = hasEchoes && isExcused && e.logsOf(excuse) != nil && o.Verdict.excuse.Failure.Signature == o.Failure.Signature; isExcused {
-			others = appendNew(others, e.logsOf(excuse))
+			others = appendRead(others, e.logsOf(excuse))
 		}
 		if green, ok := e.greenOf(o); ok {
-			others = appendNew(others, e.Logs[green])
+			others = appendRead(others, e.Logs[green])
 		}
 		hasFault = hasFault || o.fault() != noFault
 		passedWhole = passedWhole && o.Verdict.Attribution == Flaky && o.Verdict.excuse != nil && hasPassed(o.Verdict.excuse.Run, o.At)
@@ -111,8 +111,8 @@ func (e *Evidence) Leftover(s *Step) []digest.Line {
 	})
 }
 
-func appendNew(all, more []*digest.Digest) []*digest.Digest {
-	return append(all, lists.Keep(more, func(d *digest.Digest) bool { return d != nil && !slices.Contains(all, d) })...)
+func appendRead(all, more []*digest.Digest) []*digest.Digest {
+	return lists.AppendNew(all, lists.Keep(more, func(d *digest.Digest) bool { return d != nil })...)
 }
 
 func hasPassed(run *ci.Run, at ci.Location) bool {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hlx-ci/hlx/ghactions"
 	"github.com/hlx-ci/hlx/internal/ci"
+	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/lists"
 	"github.com/hlx-ci/hlx/internal/patch"
 )
@@ -58,9 +59,9 @@ func (h *Host) findChange(ctx context.Context, run *ci.Run) (ci.Change, error) {
 		return ci.Change{}, errors.New("it is of a fork, and its pull request was not found")
 	case run.Branch == "":
 		main, mainErr = h.defaultBranch(ctx, run.Repo)
-		return ci.Change{Kind: ci.TopicBranch, Branch: main, HeadBranch: run.HeadBranch}, ignoreNotFound(mainErr)
+		return ci.Change{Kind: ci.TopicBranch, Branch: main, HeadBranch: run.HeadBranch}, fault.IgnoreNotFound(mainErr)
 	case mainErr != nil || h.isProtected(ctx, run):
-		return ci.Change{Kind: ci.OwnCommit, Branch: run.Branch}, ignoreNotFound(mainErr)
+		return ci.Change{Kind: ci.OwnCommit, Branch: run.Branch}, fault.IgnoreNotFound(mainErr)
 	}
 	return ci.Change{Kind: ci.TopicBranch, Branch: main, HeadBranch: run.Branch}, nil
 }
@@ -71,13 +72,6 @@ func (h *Host) defaultBranch(ctx context.Context, repo string) (string, error) {
 
 func isFork(run *ci.Run) bool {
 	return run.HeadRepo != "" && !strings.EqualFold(run.HeadRepo, run.Repo)
-}
-
-func ignoreNotFound(err error) error {
-	if errors.Is(err, ghactions.ErrNotFound) {
-		return nil
-	}
-	return err
 }
 
 func changeOf(pr *ghactions.PullRequest) ci.Change {
@@ -96,7 +90,7 @@ func (h *Host) pullOf(ctx context.Context, run *ci.Run) (*ghactions.PullRequest,
 	if !isFork(run) {
 		listed, err := h.Client.PullRequests(ctx, run.Repo, run.Commit)
 		if err != nil {
-			return nil, ignoreNotFound(err)
+			return nil, fault.IgnoreNotFound(err)
 		}
 		found = lists.Keep(listed.Results, isOfBranch)
 	}
@@ -104,7 +98,7 @@ func (h *Host) pullOf(ctx context.Context, run *ci.Run) (*ghactions.PullRequest,
 	if owner, _, _ := strings.Cut(run.HeadRepo, "/"); len(found) == 0 && owner != "" && run.Branch == "" {
 		listed, err := h.Client.FindPullRequests(ctx, run.Repo, owner, run.HeadBranch)
 		if err != nil {
-			return nil, ignoreNotFound(err)
+			return nil, fault.IgnoreNotFound(err)
 		}
 		// A fork may send many pull requests from one branch, one after another.
 		found = lists.Keep(listed.Results, func(pr ghactions.PullRequest) bool { return pr.HeadSHA == run.Commit || pr.Open })

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hlx-ci/hlx/ghactions"
 	"github.com/hlx-ci/hlx/internal/ci"
+	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/hosts"
 	"github.com/hlx-ci/hlx/internal/httpx"
 	"github.com/hlx-ci/hlx/internal/lists"
@@ -150,7 +151,7 @@ func (h *Host) IssuesNaming(ctx context.Context, repo, phrase string) ([]ci.Issu
 
 func issuesOf(repo string, listed *ghactions.List[ghactions.Issue], err error) ([]ci.Issue, error) {
 	if err != nil {
-		return nil, ignoreNotFound(err)
+		return nil, fault.IgnoreNotFound(err)
 	}
 	return lists.Map(listed.Results, func(i ghactions.Issue) ci.Issue {
 		return ci.Issue{ID: idOf(repo, i.Number), Repo: repo, Number: i.Number, Title: i.Title, URL: i.URL, Body: i.Body}

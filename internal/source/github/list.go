@@ -8,6 +8,7 @@ import (
 
 	"github.com/hlx-ci/hlx/ghactions"
 	"github.com/hlx-ci/hlx/internal/ci"
+	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/httpx"
 	"github.com/hlx-ci/hlx/internal/lists"
 )
@@ -33,7 +34,7 @@ func (s *Source) List(ctx context.Context, q ci.Query) ([]*ci.Run, error) {
 	// The workflow's own route is missing for one that an organization imposes.
 	older, _, err := s.find(ctx, q, filter)
 	runs = slices.SortedFunc(slices.Values(append(runs, older...)), func(a, b *ci.Run) int { return cmp.Compare(b.ID, a.ID) })
-	return slices.CompactFunc(runs, func(a, b *ci.Run) bool { return a.ID == b.ID }), ignoreNotFound(err)
+	return slices.CompactFunc(runs, func(a, b *ci.Run) bool { return a.ID == b.ID }), fault.IgnoreNotFound(err)
 }
 
 type listKey struct {
