@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/hlx-ci/hlx/cache"
+	"github.com/hlx-ci/hlx/internal/backend"
 	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/httpx"
 )
@@ -77,6 +78,7 @@ type Options struct {
 
 // Client reads one Azure DevOps service. It is safe for concurrent use.
 type Client struct {
+	plumbing
 	api             *httpx.Client
 	base, testsBase *url.URL
 	versions        *versions
@@ -119,8 +121,11 @@ func New(opts *Options) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
+	c.plumbing = backend.New(c.api, c.searchDisabled)
 	return c, nil
 }
+
+type plumbing = backend.Plumbing
 
 // In returns a client that looks up bare ids in the given organization and
 // project. Either may be "" to keep the present one, and org may be any URL of

@@ -21,6 +21,7 @@ import (
 	"time"
 
 	"github.com/hlx-ci/hlx/cache"
+	"github.com/hlx-ci/hlx/internal/backend"
 	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/httpx"
 )
@@ -79,6 +80,7 @@ type Options struct {
 
 // Client reads one GitHub service. It is safe for concurrent use.
 type Client struct {
+	plumbing
 	api            *httpx.Client
 	base           *url.URL
 	tokenSource    func(context.Context) (Token, error)
@@ -121,8 +123,11 @@ func New(opts *Options) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
+	c.plumbing = backend.New(c.api, c.searchDisabled)
 	return c, nil
 }
+
+type plumbing = backend.Plumbing
 
 var nextLink = regexp.MustCompile(`<([^>]*)>[^<]*\brel="?next\b`)
 

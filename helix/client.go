@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/hlx-ci/hlx/cache"
+	"github.com/hlx-ci/hlx/internal/backend"
 	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/httpx"
 )
@@ -72,6 +73,7 @@ type Options struct {
 
 // Client reads one Helix service. It is safe for concurrent use.
 type Client struct {
+	plumbing
 	api            *httpx.Client
 	tokenSource    func(context.Context) (Token, error)
 	storageOrigins []string
@@ -101,8 +103,11 @@ func New(opts *Options) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
+	c.plumbing = backend.New(c.api, c.searchDisabled)
 	return c, nil
 }
+
+type plumbing = backend.Plumbing
 
 // route returns the address to request for a path under /jobs.
 func (c *Client) route(path string, query url.Values) string {

@@ -68,8 +68,9 @@ type Range struct {
 
 // A Commit is one of a branch.
 type Commit struct {
-	ID, Title string
-	Landed    time.Time
+	ID, Title   string
+	Author, URL string
+	Landed      time.Time
 }
 
 // A Check is one report on a commit.

@@ -39,7 +39,9 @@ type Run struct {
 	PipelineFile     string // in the repository, if known
 	URL, Owner, Repo string // Owner is the organization at the CI service, and Repo is owner/name on GitHub or a URL in Azure Repos
 	Created          time.Time
-	Attempt          int // from 1; 0 if the service does not say
+	Ended            time.Time // in a survey, if it has
+	Version          string    // in a survey: it changes with each re-run, and is empty while the run may still change by itself
+	Attempt          int       // from 1; 0 if the service does not say
 
 	Commit      string // that the service says it built
 	HeadCommit  string // of the pull request, if Commit is its merge with the target branch
@@ -128,7 +130,7 @@ type Part struct {
 	LogUnread bool      // so it may have more failures
 	Failures  []Failure // the most important first
 	Excerpt   []classify.Line
-	Digest    *digest.Digest // of its log, if that was read. Steps that were not told apart share one
+	Digest    *digest.Digest `json:"-"` // of its log, if that was read. Steps that were not told apart share one
 	Report    ReportRef      // that holds the results of its tests
 }
 
@@ -140,7 +142,7 @@ type Failure struct {
 	Declared       bool    // the title is hlx's own, so its signature does not tell one error from another
 	Silent         bool    // it is declared for a step that printed nothing
 	RetryPasses    int     // how many of the failed tests passed when their runner tried them again
-	Origin         *Origin // nil if there is no more to read
+	Origin         *Origin `json:"-"` // nil if there is no more to read
 }
 
 // A Report is the results of some tests. In a [Lookup], it has only the tests that were looked for.

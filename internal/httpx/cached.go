@@ -3,7 +3,9 @@ package httpx
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -131,6 +133,12 @@ func (c *Client) Forget(ctx context.Context) error {
 		return err
 	}
 	return scope.Clear(ctx)
+}
+
+// Account is equal for callers who share what is cached. It holds no secret.
+func (c *Client) Account(ctx context.Context) (string, error) {
+	who, err := c.credential(ctx)
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(c.base.String()+" "+cmp.Or(who.Account, who.Authorization)))), err
 }
 
 func (c *Client) key(kind, name string) string {
