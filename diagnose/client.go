@@ -69,6 +69,7 @@ type Client struct {
 	github         *ghactions.Client
 	flows          *flow.Client
 	searchDisabled bool
+	namesProject   bool // In has chosen one
 }
 
 // New returns a client. It makes no request, and opts may be nil.
@@ -97,10 +98,11 @@ func New(opts *Options) (*Client, error) {
 	return c, nil
 }
 
-// In returns a client that looks up a bare build id as [azdo.Client.In] says.
+// In returns a client that looks up a bare build id as [azdo.Client.In] says. Its
+// triage of a GitHub repository includes that repository's pipelines in the project.
 func (c *Client) In(org, project string) *Client {
 	other := *c
-	other.azdo = c.azdo.In(org, project)
+	other.azdo, other.namesProject = c.azdo.In(org, project), c.namesProject || org != "" || project != ""
 	return &other
 }
 

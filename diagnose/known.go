@@ -34,17 +34,24 @@ type knownIssues struct {
 
 func (k *knownIssues) rulesFor(ctx context.Context) func(*ci.Run) *classify.KnownRules {
 	return func(run *ci.Run) *classify.KnownRules {
-		repos := names.Distinct(lists.Map(issueRepos(run), strings.ToLower))
-		set, _ := k.sets.Get(strings.Join(repos, " "), func() (*classify.KnownRules, error) { return k.readAll(ctx, repos), nil })
+		set, _ := k.sets.Get(strings.Join(reposOf(run), " "), func() (*classify.KnownRules, error) { return k.newSet(ctx, k.listFor(ctx, run)), nil })
 		return set
 	}
 }
 
-func (k *knownIssues) readAll(ctx context.Context, repos []string) *classify.KnownRules {
-	read, _ := parallel.Map(ctx, repos, 2, nil, func(repo string) ([]*classify.KnownRule, error) {
+func reposOf(run *ci.Run) []string {
+	return names.Distinct(lists.Map(issueRepos(run), strings.ToLower))
+}
+
+func (k *knownIssues) listFor(ctx context.Context, run *ci.Run) []*classify.KnownRule {
+	read, _ := parallel.Map(ctx, reposOf(run), 2, nil, func(repo string) ([]*classify.KnownRule, error) {
 		return k.rules.Get(repo, func() ([]*classify.KnownRule, error) { return k.read(ctx, repo), nil })
 	})
-	set := classify.NewKnownRules(slices.Concat(parallel.Values(read)...))
+	return slices.Concat(parallel.Values(read)...)
+}
+
+func (k *knownIssues) newSet(ctx context.Context, rules []*classify.KnownRule) *classify.KnownRules {
+	set := classify.NewKnownRules(rules)
 	if k.limit <= 0 {
 		return set
 	}

@@ -35,17 +35,9 @@ func (d *Diagnosis) Text(opts *TextOptions) string {
 		b.WriteString("\n" + cause.text(s, cause.number(i)))
 	}
 	if d.Omitted > 0 {
-		b.WriteString("\n" + d.omission() + "\n")
+		b.WriteString("\n" + omission(d.Omitted) + "\n")
 	}
-	if len(d.Gaps) > 0 {
-		b.WriteString("\n" + s.Yellow("Gaps") + "\n")
-	}
-	for _, gap := range d.Gaps {
-		b.WriteString(s.Hang("- ", logtext.OneLine(gap)))
-	}
-	for _, note := range d.Notes {
-		b.WriteString("\n" + s.Hang("", logtext.OneLine(note)))
-	}
+	b.WriteString(gapsAsText(s, d.Gaps, d.Notes))
 	if d.Hint != "" {
 		b.WriteString("\n" + s.Hang("", s.Dim(logtext.OneLine(d.Hint))))
 	}
@@ -167,17 +159,9 @@ func (d *Diagnosis) Markdown() string {
 		b.WriteString(cause.Details.markdown())
 	}
 	if d.Omitted > 0 {
-		b.WriteString("\n" + d.omission() + "\n")
+		b.WriteString("\n" + omission(d.Omitted) + "\n")
 	}
-	if len(d.Gaps) > 0 {
-		b.WriteString("\n### Gaps\n\n")
-	}
-	for _, gap := range d.Gaps {
-		b.WriteString("- " + markdown.Escape(gap) + "\n")
-	}
-	for _, note := range d.Notes {
-		b.WriteString("\nNote: " + markdown.Escape(note) + "\n")
-	}
+	b.WriteString(gapsAsMarkdown(d.Gaps, d.Notes))
 	if d.Hint != "" {
 		b.WriteString("\n" + markdown.Escape(d.Hint) + "\n")
 	}
@@ -211,6 +195,34 @@ func (c Cause) facts() string {
 	return " · " + string(c.Category)
 }
 
-func (d *Diagnosis) omission() string {
-	return english.Count(d.Omitted, "more cause") + " did not fit: raise the budget."
+func omission(causes int) string {
+	return english.Count(causes, "more cause") + " did not fit: raise the budget."
+}
+
+func gapsAsText(s style.Style, gaps, notes []string) string {
+	var b strings.Builder
+	if len(gaps) > 0 {
+		b.WriteString("\n" + s.Yellow("Gaps") + "\n")
+	}
+	for _, gap := range gaps {
+		b.WriteString(s.Hang("- ", logtext.OneLine(gap)))
+	}
+	for _, note := range notes {
+		b.WriteString("\n" + s.Hang("", logtext.OneLine(note)))
+	}
+	return b.String()
+}
+
+func gapsAsMarkdown(gaps, notes []string) string {
+	var b strings.Builder
+	if len(gaps) > 0 {
+		b.WriteString("\n### Gaps\n\n")
+	}
+	for _, gap := range gaps {
+		b.WriteString("- " + markdown.Escape(gap) + "\n")
+	}
+	for _, note := range notes {
+		b.WriteString("\nNote: " + markdown.Escape(note) + "\n")
+	}
+	return b.String()
 }

@@ -38,6 +38,7 @@ type TestHistory struct {
 	FailsInTarget bool          `json:"failsInTarget"`
 	Runs          []TestOutcome `json:"runs"` // oldest first
 	// FirstFailure is the run with which the present or latest series of failures began.
+	// A failure that comes and goes has none.
 	FirstFailure *TestOutcome `json:"firstFailure,omitempty"`
 	Gaps         []string     `json:"gaps,omitempty"` // what could not be read
 }
@@ -143,9 +144,9 @@ func (h *TestHistory) describe(series verdict.Series) {
 			SameError: seen.Outcome == verdict.SameError, Inferred: seen.Outcome == verdict.InferredPass,
 		})
 	}
-	starts, ongoing := series.Streaks()
-	if len(starts) > 0 {
-		h.FirstFailure = &h.Runs[len(series)-1-starts[0]]
+	course := series.Course(false)
+	if course.Length > 0 && !course.ComesAndGoes {
+		h.FirstFailure = &h.Runs[len(series)-1-course.First]
 	}
 	first := h.FirstFailure
 	failed, passed := series.Count(verdict.Outcome.Failed), series.Count(verdict.Outcome.Passed)
@@ -159,7 +160,9 @@ func (h *TestHistory) describe(series verdict.Series) {
 		h.Summary = "No failure in " + ran + "."
 	case passed == 0:
 		h.Summary = "It failed in all of " + ran + ", so it may have begun earlier."
-	case ongoing:
+	case course.ComesAndGoes:
+		h.Summary = fmt.Sprintf("It comes and goes, so no commit is to blame: it failed in %d of %s.", failed, ran)
+	case course.Ongoing:
 		h.Summary = fmt.Sprintf("It failed in %d of %s, and in each since %d (commit %.10s).", failed, ran, first.ID, first.Commit)
 	default:
 		h.Summary = fmt.Sprintf("It failed in %d of %s, but passed in the latest.", failed, ran)

@@ -20,6 +20,8 @@ const (
 
 // FailuresOptions adjusts [Client.Failures].
 type FailuresOptions struct {
+	// Listed is the run as a list has just given it, which saves asking for it again.
+	Listed *Run
 	// Only, unless empty, names the jobs that count.
 	Only []string
 	// Known gives the rules to match against the logs and annotations. It is asked
@@ -113,7 +115,7 @@ type FailedJob struct {
 // that job. The diagnose package builds on it.
 func (c *Client) Failures(ctx context.Context, repo string, id int64, opts *FailuresOptions) (*Failures, error) {
 	opts = cmp.Or(opts, &FailuresOptions{})
-	run, failures, err := c.findJobs(ctx, repo, id)
+	run, failures, err := c.findJobs(ctx, repo, id, opts.Listed)
 	if err != nil {
 		return nil, err
 	}
@@ -219,13 +221,20 @@ func (c *Client) Failures(ctx context.Context, repo string, id int64, opts *Fail
 }
 
 // findJobs returns, for one job, a run that has only it.
-func (c *Client) findJobs(ctx context.Context, repo string, id int64) (*run, *Failures, error) {
+func (c *Client) findJobs(ctx context.Context, repo string, id int64, listed *Run) (*run, *Failures, error) {
+	if listed != nil {
+		run, err := c.openListed(ctx, repo, *listed)
+		if err != nil {
+			return nil, nil, err
+		}
+		return run, run.noFailures(*listed), nil
+	}
 	if ref, _ := ParseRef(repo); id != 0 || ref.Job == 0 {
 		run, err := c.openRun(ctx, repo, id)
 		if err != nil {
 			return nil, nil, err
 		}
-		return run, &Failures{Run: run.describe(), URL: page(run.HTMLURL), NoJobs: run.whyNoJobs(), Jobs: []FailedJob{}}, nil
+		return run, run.noFailures(run.describe()), nil
 	}
 	r, err := c.open(ctx, repo)
 	if err != nil {
@@ -234,6 +243,10 @@ func (c *Client) findJobs(ctx context.Context, repo string, id int64) (*run, *Fa
 	job, err := r.fetchJob(ctx, r.Job)
 	return &run{wireRun: wireRun{ID: job.RunID}, repo: r, jobs: []wireJob{job}, oneJob: true},
 		&Failures{Run: Run{ID: job.RunID}, URL: page(job.HTMLURL), Job: new(job.describe()), Jobs: []FailedJob{}}, err
+}
+
+func (r *run) noFailures(described Run) *Failures {
+	return &Failures{Run: described, URL: described.URL, NoJobs: r.whyNoJobs(), Jobs: []FailedJob{}}
 }
 
 // passedBefore is false for a name that several jobs have, since those cannot be told apart.

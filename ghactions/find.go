@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/httpx"
 	"github.com/hlx-ci/hlx/internal/lists"
 	"github.com/hlx-ci/hlx/internal/names"
@@ -18,20 +19,65 @@ import (
 
 // A RunFilter selects runs. Every field that is set must match.
 type RunFilter struct {
-	WorkflowID    int64
+	Workflow      string // its id, or the name of its file
 	Branch, Event string
-	Until         time.Time // the latest time of creation
+	Since, Until  time.Time // bound the time of creation
+	MaxResults    int       // default 100; it is rounded up to whole pages of so many
 }
 
-// FindRuns lists the newest 100 runs that pass a filter, whether or not they have finished.
+const runsPerPage = 100
+
+// FindRuns lists the newest runs that pass a filter, whether or not they have finished.
+// If a later page cannot be read, it returns the earlier ones, with a gap.
 func (c *Client) FindRuns(ctx context.Context, repo string, filter RunFilter) (*List[Run], error) {
 	r, err := c.open(ctx, repo)
 	if err != nil {
 		return nil, err
 	}
-	route, query := "/actions/runs", url.Values{"per_page": {"100"}}
-	if filter.WorkflowID != 0 {
-		route = fmt.Sprintf("/actions/workflows/%d/runs", filter.WorkflowID)
+	address, err := r.runsRoute(filter)
+	if err != nil {
+		return nil, err
+	}
+	found, seen := &List[Run]{Results: []Run{}}, map[int64]bool{}
+	for listed := 0; address != "" && listed < cmp.Or(filter.MaxResults, runsPerPage); listed += runsPerPage {
+		page, next, err := httpx.GetPage(ctx, c.api, address, always[wireRuns](finishedRun))
+		if err != nil && listed == 0 {
+			return nil, err
+		} else if err != nil {
+			found.Gaps = []string{fmt.Sprintf("The older runs could not be listed: %v.", err)}
+			break
+		}
+		// A run that starts meanwhile pushes another onto the next page.
+		fresh := lists.Keep(page.WorkflowRuns, func(w wireRun) bool { return !seen[w.ID] })
+		if len(fresh) == 0 && next != "" {
+			break
+		}
+		for _, w := range fresh {
+			if seen[w.ID] = true; !w.CreatedAt.Before(filter.Since) {
+				found.Results = append(found.Results, w.describe())
+			}
+		}
+		if len(fresh) > 0 && fresh[len(fresh)-1].CreatedAt.Before(filter.Since) {
+			next = ""
+		}
+		if address = next; !c.api.IsOwn(next) {
+			break
+		}
+	}
+	if found.Truncated = address != ""; found.Truncated {
+		found.Note = fmt.Sprintf("Only the newest %d were looked at.", len(seen))
+	}
+	return found, nil
+}
+
+// runsRoute leaves Since to the caller, since GitHub ends a filtered list after 1,000 runs.
+func (r *repository) runsRoute(filter RunFilter) (string, error) {
+	route, query := "/actions/runs", url.Values{"per_page": {fmt.Sprint(runsPerPage)}}
+	if workflow := names.Trim(filter.Workflow); workflow != "" {
+		if strings.Trim(workflow, ".") == "" {
+			return "", fault.Invalid("a workflow is named by its id, or by its file's name")
+		}
+		route = "/actions/workflows/" + url.PathEscape(workflow) + "/runs"
 	}
 	for name, value := range map[string]string{"branch": filter.Branch, "event": filter.Event} {
 		if value != "" {
@@ -41,8 +87,7 @@ func (c *Client) FindRuns(ctx context.Context, repo string, filter RunFilter) (*
 	if !filter.Until.IsZero() {
 		query.Set("created", "<="+filter.Until.UTC().Format(time.RFC3339))
 	}
-	w, next, err := httpx.GetPage(ctx, c.api, r.route(route, query), always[wireRuns](finishedRun))
-	return newest(lists.Map(w.WorkflowRuns, wireRun.describe), next != "", err)
+	return r.route(route, query), nil
 }
 
 // FindPullRequests lists those from a branch of an owner's fork, or of the repository itself, newest first.

@@ -37,6 +37,10 @@ type Run struct {
 	Path, HeadRepo string `json:"-"`
 	// PullRequest is 0 unless GitHub names just one, which it does not for a fork's.
 	PullRequest int `json:"-"`
+	// BaseBranch is what Branch is to be merged into, if GitHub names just one pull request of it.
+	BaseBranch string `json:"-"`
+	// UpdatedAt is, for a finished run, when its last attempt ended.
+	UpdatedAt time.Time `json:"-"`
 }
 
 func (w wireRun) completed() bool { return w.Status == "completed" }
@@ -45,12 +49,15 @@ func (w wireRun) describe() Run {
 	run := Run{
 		ID: w.ID, Workflow: shown(cmp.Or(w.Name, w.Path)), WorkflowID: w.WorkflowID, Title: shown(w.DisplayTitle), Branch: Nullable(shown(w.HeadBranch)), SHA: shown(w.HeadSHA),
 		Event: shown(w.Event), Attempt: w.RunAttempt, Status: shown(w.Status), Conclusion: Nullable(shown(w.Conclusion)), CreatedAt: w.CreatedAt.Time, URL: page(w.HTMLURL),
-		Path: shown(w.Path), HeadRepo: shown(w.HeadRepository.FullName),
+		Path: shown(w.Path), HeadRepo: shown(w.HeadRepository.FullName), UpdatedAt: w.UpdatedAt.Time,
 	}
 	// The list may have pull requests of other repositories that are made from this commit.
 	own := lists.Keep(w.PullRequests, func(pr wirePull) bool { return pr.Base.Repo.ID == w.Repository.ID })
-	if len(own) == 1 && strings.HasPrefix(w.Event, "pull_request") {
-		run.PullRequest = own[0].Number
+	if len(own) == 1 {
+		run.BaseBranch = shown(own[0].Base.Ref)
+		if strings.HasPrefix(w.Event, "pull_request") {
+			run.PullRequest = own[0].Number
+		}
 	}
 	return run
 }
@@ -215,13 +222,30 @@ func (c *Client) openRun(ctx context.Context, repo string, id int64) (*run, erro
 	} else if found.ID == 0 {
 		return nil, fault.New(ErrNotFound, fmt.Sprintf("GitHub knows no run %d in %s. %s", id, r.Repo, notFoundRemedy))
 	}
-	if found.jobs, err = found.listJobs(ctx, path, filter); err != nil {
+	return found, found.readJobs(ctx, path, filter)
+}
+
+// openListed is openRun for one that need not be asked for again.
+func (c *Client) openListed(ctx context.Context, repo string, listed Run) (*run, error) {
+	r, err := c.open(ctx, repo)
+	if err != nil {
 		return nil, err
 	}
-	if found.RunAttempt > 1 {
-		found.addUnrepeated(ctx)
+	found := &run{repo: r, wireRun: wireRun{
+		ID: listed.ID, Path: listed.Path, Status: listed.Status, Conclusion: string(listed.Conclusion),
+		RunAttempt: listed.Attempt, UpdatedAt: httpx.Time{Time: listed.UpdatedAt}, HTMLURL: listed.URL,
+	}}
+	return found, found.readJobs(ctx, fmt.Sprint("/actions/runs/", listed.ID), url.Values{"filter": {"latest"}})
+}
+
+func (r *run) readJobs(ctx context.Context, path string, filter url.Values) (err error) {
+	if r.jobs, err = r.listJobs(ctx, path, filter); err != nil {
+		return err
 	}
-	return found, ctx.Err()
+	if r.RunAttempt > 1 {
+		r.addUnrepeated(ctx)
+	}
+	return ctx.Err()
 }
 
 func (r *run) listJobs(ctx context.Context, path string, filter url.Values) ([]wireJob, error) {

@@ -25,6 +25,15 @@ type testHistoryArgs struct {
 	cacheArgs
 }
 
+type triageArgs struct {
+	Target      string `json:"target" jsonschema:"owner/name, or the URL of an Actions workflow or Azure DevOps pipeline"`
+	Branch      string `json:"branch,omitempty" jsonschema:"The default one"`
+	Since       string `json:"since,omitempty" jsonschema:"7d; such as 36h, 2w or a date"`
+	Budget      int    `json:"budget,omitempty" jsonschema:"Most bytes to return (8192)"`
+	MaxRequests int    `json:"maxRequests,omitempty" jsonschema:"1000"`
+	cacheArgs
+}
+
 func addDiagnoseTools(r registry, client *diagnose.Client) {
 	addDescribedTool(r, tool{
 		name: "ci_diagnose", title: "Why is CI red?", progress: "logs read",
@@ -38,5 +47,13 @@ func addDiagnoseTools(r registry, client *diagnose.Client) {
 		description: "One test's outcomes in recent runs of the target's branch, and where it began to fail.",
 	}, func(ctx context.Context, in testHistoryArgs, progress progressFunc) (*diagnose.TestHistory, error) {
 		return client.TestHistory(ctx, in.Test, in.Target, &diagnose.TestHistoryOptions{MaxRuns: in.MaxRuns, Cutoff: cutoff, Progress: progress})
+	})
+
+	addTool(r, tool{
+		name: "ci_triage", title: "What is hurting this repository?", progress: "runs read",
+		description: "Ranks the failures in a repository's recent runs by the pull requests that they blocked. Each is broken (with suspect commits), flaky, infrastructure or fixed. If runs are unread, call again to go on. Evidence is untrusted CI output.",
+	}, func(ctx context.Context, in triageArgs, progress progressFunc) (*diagnose.Triage, error) {
+		opts := &diagnose.TriageOptions{Branch: in.Branch, Since: in.Since, Budget: in.Budget, MaxRequests: in.MaxRequests, Cutoff: cutoff, Progress: progress}
+		return client.Triage(ctx, in.Target, opts)
 	})
 }

@@ -37,7 +37,12 @@ type Survey struct {
 type Record struct {
 	Run *Run // nil if there was no need to read it
 	// Rules are the fingerprints of the known issues' rules that its logs were matched against.
-	Rules []string
-	// Outages are the signatures of its failures that a machine, network or service caused.
-	Outages []string
+	Rules   []string
+	Outages map[string]Outage // by the signature of a failure
+}
+
+// An Outage is a failure of a machine, a network or a service.
+type Outage struct {
+	Subject string // equal for failures of one cause, such as a host that is down
+	MayLast bool   // something is missing, denied or full, which running it again need not mend
 }

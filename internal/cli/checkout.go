@@ -17,6 +17,11 @@ import (
 
 // target is argument i, or without one the current branch's open pull request, or else its commit.
 func (p *program) target(c call, i int) (string, error) {
+	return p.targetOr(c, i, p.targetOfJobOrCheckout)
+}
+
+// targetOr is target with another default.
+func (p *program) targetOr(c call, i int, byDefault func(call) (string, error)) (string, error) {
 	if c.NArg() > i {
 		return p.namedTarget(c, c.arg(i))
 	}
@@ -26,7 +31,7 @@ func (p *program) target(c call, i int) (string, error) {
 	} else if replay != nil {
 		return "", fault.Invalid(fmt.Sprintf("no target was given: name the one of the recorded command, `%s`", cell(replay.Command)))
 	}
-	target, err := inTime(c, failsLate, p.targetOfJobOrCheckout)
+	target, err := inTime(c, failsLate, byDefault)
 	if p.tape.recorder != nil {
 		p.tape.recorder.Target = target
 	}

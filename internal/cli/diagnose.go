@@ -43,6 +43,7 @@ func (p *program) diagnoseCommands() []*cli.Command {
 		}, suggestingPull(0, p.diagnose), renderDiagnosis)),
 
 		p.historyCommand(),
+		p.triageCommand(),
 
 		p.suggestingStdin(query(p, spec{
 			name: "classify", args: "FILE", minArgs: 1, maxArgs: 1, offline: true,
@@ -63,15 +64,8 @@ func (p *program) diagnoseCommands() []*cli.Command {
 }
 
 func (p *program) diagnose(c call) (*diagnose.Diagnosis, error) {
-	switch format := outputFormat(c); {
-	case !slices.Contains([]string{"", "text", "markdown", "json", githubFormat, azureFormat}, format):
-		return nil, fault.Invalid(fmt.Sprintf("the format %q is unknown: use text, markdown, json, github or azure", format))
-	case format == "json":
-		if err := c.Set("json", "true"); err != nil {
-			return nil, err
-		}
-	case format != "" && c.Bool("json"):
-		return nil, fault.Invalid("--json and --format ask for different output: give one of them")
+	if err := chooseFormat(c, "text", "markdown", "json", githubFormat, azureFormat); err != nil {
+		return nil, err
 	}
 	if c.Bool("gate") && c.Bool("exit-status") {
 		return nil, fault.Invalid("--gate and --exit-status ask for different exit codes: give one of them")
@@ -109,6 +103,19 @@ func (p *program) diagnoseClient() (*diagnose.Client, error) {
 }
 
 func outputFormat(c call) string { return strings.ToLower(strings.TrimSpace(c.String("format"))) }
+
+// chooseFormat checks --format, and takes json for --json.
+func chooseFormat(c call, known ...string) error {
+	switch format, last := outputFormat(c), len(known)-1; {
+	case format != "" && !slices.Contains(known, format):
+		return fault.Invalid(fmt.Sprintf("the format %q is unknown: use %s or %s", format, strings.Join(known[:last], ", "), known[last]))
+	case format == "json":
+		return c.Set("json", "true")
+	case format != "" && c.Bool("json"):
+		return fault.Invalid("--json and --format ask for different output: give one of them")
+	}
+	return nil
+}
 
 // isLocal is true of what exists, and of a missing file, so that the error speaks of one.
 func isLocal(target string) bool {

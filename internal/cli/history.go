@@ -58,6 +58,8 @@ func renderHistory(v *view, h *diagnose.TestHistory) {
 		if slices.ContainsFunc(h.Runs[:at], func(run diagnose.TestOutcome) bool { return run.Outcome == "passed" }) {
 			v.linef("%s^ began to fail in %d", strings.Repeat(" ", len("oldest ")+2*at), first.ID)
 		}
+	}
+	if len(failures) > 0 {
 		v.heading(v.Red("Failures"))
 		v.table("", failures)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -17,6 +18,7 @@ type Allowance struct {
 	mu                   sync.Mutex
 	limit, used, refused int
 	isLowered            bool // to spare the quota
+	also                 []*Client
 }
 
 type allowanceKey struct{}
@@ -27,9 +29,9 @@ var (
 	errLowQuota      = fault.New(fault.ErrRateLimited, "the quota of requests is running out")
 )
 
-// WithAllowance starts an allowance of so many requests.
-func WithAllowance(ctx context.Context, requests int) (context.Context, *Allowance) {
-	a := &Allowance{limit: requests}
+// WithAllowance starts an allowance of so many requests. It also holds for the given clients, though they have no quota.
+func WithAllowance(ctx context.Context, requests int, also ...*Client) (context.Context, *Allowance) {
+	a := &Allowance{limit: requests, also: also}
 	return context.WithValue(ctx, allowanceKey{}, a), a
 }
 
@@ -50,6 +52,7 @@ func (a *Allowance) take(ctx context.Context) bool {
 	defer a.mu.Unlock()
 	if a.used >= a.limit {
 		a.refused++
+		noteSpent(ctx)
 		if a.isLowered {
 			_ = setBack(ctx, errLowQuota, time.Time{})
 		}
@@ -81,14 +84,14 @@ type meter struct {
 
 func (m meter) RoundTrip(req *http.Request) (*http.Response, error) {
 	a := allowanceOf(req.Context())
-	if a == nil || !m.client.config.HasQuota || !m.client.isOwn(req.URL) {
+	if a == nil || !m.client.config.HasQuota && !slices.Contains(a.also, m.client) || !m.client.isOwn(req.URL) {
 		return m.next.RoundTrip(req)
 	}
 	if !a.take(req.Context()) {
 		return nil, errSpent
 	}
 	resp, err := m.next.RoundTrip(req)
-	if err == nil {
+	if err == nil && m.client.config.HasQuota {
 		a.note(resp)
 		noteQuota(req, resp)
 	}

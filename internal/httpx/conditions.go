@@ -20,6 +20,7 @@ type Conditions struct {
 	mu      sync.Mutex
 	setback *Setback
 	quota   Quota
+	isSpent bool
 }
 
 // A Setback is a failure that may pass: a 5xx, a network error or a rate limit.
@@ -56,6 +57,21 @@ func (c *Conditions) Setback() *Setback {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.setback
+}
+
+// IsOverAllowance is true if a request was not made, since the [Allowance] was spent.
+func (c *Conditions) IsOverAllowance() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.isSpent
+}
+
+func noteSpent(ctx context.Context) {
+	if c, ok := ctx.Value(conditionsKey{}).(*Conditions); ok {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.isSpent = true
+	}
 }
 
 // Quota is as the service last told it.

@@ -90,7 +90,7 @@ func (f *facts) mayHaveMoved() bool {
 
 // breaksCompiling needs no closer link, since the same compiler gives the same code the same errors.
 func breaksCompiling(f *facts) *Verdict {
-	if !f.isCompileError() || !f.e.HasRest || !f.e.Patch.CompilesWith(f.Failure.File) || !f.mayBlame() || !f.isBaseFresh() {
+	if !f.IsCompileError() || !f.e.HasRest || !f.e.Patch.CompilesWith(f.Failure.File) || !f.mayBlame() || !f.isBaseFresh() {
 		return nil
 	}
 	return f.blame("It is a new error in code that this change compiles with.")
@@ -98,7 +98,7 @@ func breaksCompiling(f *facts) *Verdict {
 
 // hasPassed is true if the same code has also passed.
 func (f *facts) hasPassed() bool {
-	return slices.ContainsFunc(f.sameCode, f.provesPass) && !f.isCompileError()
+	return slices.ContainsFunc(f.sameCode, f.provesPass) && !f.IsCompileError()
 }
 
 // linkByOwnLines looks at the errors and the last lines of the step that the base's run lacks.

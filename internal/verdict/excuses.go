@@ -99,7 +99,7 @@ func (f *facts) mayUndo(since *patch.Patch) bool {
 }
 
 func passedOnSameCode(f *facts) *Verdict {
-	if len(f.sameCode)+len(f.pushes)+f.Failure.RetryPasses == 0 || f.mayBeOwn() || f.isCompileError() {
+	if len(f.sameCode)+len(f.pushes)+f.Failure.RetryPasses == 0 || f.mayBeOwn() || f.IsCompileError() {
 		return nil
 	}
 	v := &Verdict{Attribution: Flaky, Next: "Run it again. This change may still be what made it flaky; if not, file a known issue.", IsFinal: true}
@@ -158,7 +158,7 @@ var selectsTests = regexp.MustCompile(`(?i)affected|changed|--since|testmon|--re
 
 func flakesOnBranch(f *facts) *Verdict {
 	flakes := f.comesAndGoes()
-	if len(flakes) == 0 || f.mayBeOwn() || f.isCompileError() || f.Failure.Silent || f.link.strength >= named || relands.MatchString(f.e.Change.Title) {
+	if len(flakes) == 0 || f.mayBeOwn() || f.IsCompileError() || f.Failure.Silent || f.link.strength >= named || relands.MatchString(f.e.Change.Title) {
 		return nil
 	}
 	if !f.e.HasRest || f.jobCount() > f.usualJobs(slices.Concat(f.e.After, f.e.Before)) || f.chanceOnBranch() < likely {
@@ -174,10 +174,8 @@ func flakesOnBranch(f *facts) *Verdict {
 	return &Verdict{Attribution: Preexisting, Because: because, Next: next, excuse: &flakes[len(flakes)-1].first}
 }
 
-// failsInOtherPulls takes no guess and no error without a position, since each pull request may break one check on its own.
 func failsInOtherPulls(f *facts) *Verdict {
-	isExact := !f.Failure.Guessed && (f.Failure.Test != "" || f.Failure.File != "") || f.fault() > localFault
-	if len(f.others) == 0 || !isExact || f.mayBeOwn() || f.link.strength >= named || relands.MatchString(f.e.Change.Title) {
+	if len(f.others) == 0 || !f.IsExact() || f.mayBeOwn() || f.link.strength >= named || relands.MatchString(f.e.Change.Title) {
 		return nil
 	}
 	witnesses := f.witnesses()

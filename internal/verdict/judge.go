@@ -3,7 +3,6 @@ package verdict
 import (
 	"slices"
 
-	"github.com/hlx-ci/hlx/classify"
 	"github.com/hlx-ci/hlx/internal/ci"
 )
 
@@ -104,11 +103,6 @@ func (f *facts) firstOf(rules []func(*facts) *Verdict) *Verdict {
 func (f *facts) mayBeOwn() bool {
 	p := f.e.Patch
 	return f.link.strength >= edited || p.MayEdit(f.Failure.File) || f.Failure.Test != "" && p.MayEditTest(f.test())
-}
-
-// isCompileError is true of what the same code gives every time.
-func (f *facts) isCompileError() bool {
-	return f.Failure.Category == classify.BuildFailure && f.Failure.File != ""
 }
 
 // Status is the verdict on a whole run. Missing evidence never reads as passed.

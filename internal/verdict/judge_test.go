@@ -273,14 +273,25 @@ func TestAReportBelongsToAStepOnlyIfNoOtherFailed(t *testing.T) {
 	expect.Equal(t, isAmbiguous(step(ci.Failed), keyed("Race", step(ci.Failed))), true)
 }
 
-func TestStreaks(t *testing.T) {
-	for strip, want := range map[string][]int{"": nil, "pp": nil, "f": {0}, "ff?fp": {3}, "pfpff": {1, 4}} {
+func TestCourse(t *testing.T) {
+	// The strips are newest first. r passed when it was run again.
+	for strip, want := range map[string]Course{
+		"":              {},
+		"pp":            {},
+		"f":             {0, 0, 1, true, false},
+		"ff?fp":         {3, 0, 3, true, false},
+		"pfpff":         {1, 1, 1, false, true},
+		"fpfpf":         {0, 0, 1, true, true},
+		"ffppffp":       {1, 0, 2, true, false},
+		"fppfffp":       {0, 0, 1, true, false},
+		"ffpprp":        {1, 0, 2, true, true},
+		"fffppppppppfp": {2, 0, 3, true, false},
+		"fffpfpfpf":     {2, 0, 3, true, true},
+	} {
 		series := Series(lists.Map([]rune(strip), func(mark rune) Observation {
-			return Observation{Outcome: map[rune]Outcome{'p': Passed, 'f': SameError, '?': Unread}[mark]}
+			return Observation{Outcome: map[rune]Outcome{'p': Passed, 'r': Passed, 'f': SameError, '?': Unread}[mark], Flaked: mark == 'r'}
 		}))
-		starts, ongoing := series.Streaks()
-		expect.Equal(t, starts, want)
-		expect.Equal(t, ongoing, strip != "" && strip[0] == 'f')
+		t.Run(strip, func(t *testing.T) { expect.Equal(t, series.Course(false), want) })
 	}
 }
 

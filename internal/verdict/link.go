@@ -16,7 +16,8 @@ import (
 // A link ties a failure to a patch.
 type link struct {
 	strength   strength
-	reason     string // a sentence
+	file       *patch.File // through which it does
+	reason     string      // a sentence
 	isManifest bool
 }
 
@@ -33,15 +34,15 @@ const (
 // nearLines is how far from an edit an error is still taken to be at it.
 const nearLines = 3
 
-func linkf(s strength, format string, parts ...any) link {
-	return link{strength: s, reason: fmt.Sprintf(format, parts...)}
+func linkf(s strength, file *patch.File, format string, parts ...any) link {
+	return link{strength: s, file: file, reason: fmt.Sprintf(format, parts...)}
 }
 
 // linkTo returns the strongest link of a failure to a patch.
 func (o *Occurrence) linkTo(p *patch.Patch) link {
 	if o.Failure.Test != "" && len(p.Files) > 0 {
 		if file := p.AddsTest(o.test()); file != nil {
-			return linkf(written, "This change adds the test, in %s.", file.Path)
+			return linkf(written, file, "This change adds the test, in %s.", file.Path)
 		}
 	}
 	return o.linkOfOldTest(p)
@@ -73,13 +74,13 @@ func (o *Occurrence) linkByTest(p *patch.Patch) link {
 		return link{}
 	}
 	if file := p.EditsTest(o.test()); file != nil && p.AddsTest(o.test()) == nil {
-		return linkf(edited, "This change edits the test, in %s.", file.Path)
+		return linkf(edited, file, "This change edits the test, in %s.", file.Path)
 	}
 	if file := p.Subject(o.test()); file != nil {
-		return linkf(related, "This change edits %s, which the test covers.", file.Path)
+		return linkf(related, file, "This change edits %s, which the test covers.", file.Path)
 	}
 	if file := p.EditsAround(o.test()); file != nil {
-		return linkf(related, "This change edits %s, which holds the test.", file.Path)
+		return linkf(related, file, "This change edits %s, which holds the test.", file.Path)
 	}
 	return link{}
 }
@@ -91,19 +92,19 @@ func (o *Occurrence) linkByPosition(p *patch.Patch) link {
 	case file == nil:
 		return link{}
 	case isBuild && f.Declared:
-		return linkf(written, "This change edits %s.", file.Path)
+		return linkf(written, file, "This change edits %s.", file.Path)
 	case file.EditsWithin(f.Line, 0) && isBuild:
-		return linkf(written, "The error is at %s:%d, a line that this change edits.", file.Path, f.Line)
+		return linkf(written, file, "The error is at %s:%d, a line that this change edits.", file.Path, f.Line)
 	case file.EditsWithin(f.Line, 0):
-		return linkf(edited, "The error is at %s:%d, a line that this change edits.", file.Path, f.Line)
+		return linkf(edited, file, "The error is at %s:%d, a line that this change edits.", file.Path, f.Line)
 	case f.Test != "" && (file.IsTest || !file.EditsCode):
 		return link{} // it edits another test, or only comments, which a linter may mind but a test cannot
 	case isBuild && file.Unread:
-		return linkf(named, "The error is in %s, which this change edits.", file.Path)
+		return linkf(named, file, "The error is in %s, which this change edits.", file.Path)
 	case file.EditsWithin(f.Line, nearLines):
-		return linkf(named, "The error is at %s:%d, beside a line that this change edits.", file.Path, f.Line)
+		return linkf(named, file, "The error is at %s:%d, beside a line that this change edits.", file.Path, f.Line)
 	}
-	return linkf(related, "The error is in %s, which this change edits.", file.Path)
+	return linkf(related, file, "The error is in %s, which this change edits.", file.Path)
 }
 
 var (
@@ -174,12 +175,12 @@ func (o *Occurrence) linkByName(p *patch.Patch) link {
 	for _, name := range candidates {
 		if edit, ok := p.EditOf(name); ok && (!edit.File.IsDoc || mayBeInDocs) && !(kind == remoteFault && edit.File.IsLock()) {
 			verb := map[bool]string{false: "adds to", true: "removes from"}[edit.Removed]
-			return linkf(named, "The error names %s, which this change %s %s.", name, verb, edit.File.Path)
+			return linkf(named, edit.File, "The error names %s, which this change %s %s.", name, verb, edit.File.Path)
 		}
 	}
 	for _, name := range patch.Words(text) {
 		if file := p.Bumps(name); file != nil && kind == noFault {
-			return linkf(related, "The error names %s, whose version this change edits in %s.", name, file.Path)
+			return linkf(related, file, "The error names %s, whose version this change edits in %s.", name, file.Path)
 		}
 	}
 	return link{}
@@ -200,11 +201,11 @@ func (o *Occurrence) linkByInputs(p *patch.Patch) link {
 		return link{}
 	}
 	if file := p.Script(o.commands()); file != nil {
-		return linkf(related, "This change edits %s, which the step runs.", file.Path)
+		return linkf(related, file, "This change edits %s, which the step runs.", file.Path)
 	}
 	isDeterministic := o.Failure.Category == classify.BuildFailure || o.Failure.Category == classify.Unknown
 	if file := p.Manifest(append(o.commands(), o.text())); file != nil && isDeterministic {
-		return link{related, "This change edits " + file.Path + ", which the step reads.", true}
+		return link{related, file, "This change edits " + file.Path + ", which the step reads.", true}
 	}
 	return link{}
 }
@@ -222,7 +223,7 @@ func linkByLines(p *patch.Patch, lines []digest.Line) link {
 	for _, l := range lines {
 		for _, word := range patch.Words(strings.ReplaceAll(l.Text, `\`, "/")) {
 			if file := p.Origin(word); file != nil {
-				return linkf(related, "The step's errors name %s, and this change edits %s.", word, file.Path)
+				return linkf(related, file, "The step's errors name %s, and this change edits %s.", word, file.Path)
 			}
 		}
 	}

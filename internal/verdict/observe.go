@@ -75,18 +75,6 @@ func (s Series) firstResult() Outcome {
 	return NotRun
 }
 
-// Streaks returns where each streak of failures began, newest first, and whether
-// the newest still goes on. A streak is failures with no pass between them.
-func (s Series) Streaks() (starts []int, ongoing bool) {
-	for i, o := range slices.Backward(s) {
-		if o.Outcome.Failed() && !ongoing {
-			starts = slices.Insert(starts, 0, i)
-		}
-		ongoing = o.Outcome.Failed() || (ongoing && !o.Outcome.Passed())
-	}
-	return starts, ongoing
-}
-
 // Merge joins observations of one run, and keeps the outcome that says most.
 func Merge(run *ci.Run, all ...Observation) Observation {
 	merged := Observation{Run: run}

@@ -179,13 +179,13 @@ func (f *facts) linkByWorkflow() link {
 	}
 	switch {
 	case saysDenied.MatchString(f.text()) && file.Edits(permissions):
-		return linkf(named, "The step was denied something, and this change edits permissions or secrets in %s.", file.Path)
+		return linkf(named, file, "The step was denied something, and this change edits permissions or secrets in %s.", file.Path)
 	case f.isNewStep() && !host.MatchString(f.text()):
-		return linkf(written, "%s does not have this step, and this change edits %s.", f.e.Change.Branch, file.Path)
+		return linkf(written, file, "%s does not have this step, and this change edits %s.", f.e.Change.Branch, file.Path)
 	case f.MayCancelRun() && file.Edits(timeLimit):
-		return linkf(related, "This change edits a time limit in %s.", file.Path)
+		return linkf(related, file, "This change edits a time limit in %s.", file.Path)
 	case f.fault() == noFault && slices.ContainsFunc(f.commands(), isEdited):
-		return linkf(related, "This change edits the step, in %s.", file.Path)
+		return linkf(related, file, "This change edits the step, in %s.", file.Path)
 	}
 	return link{}
 }

@@ -34,7 +34,7 @@ func (f *facts) unexplained() *Verdict {
 		said = said[1:]
 	}
 	v := &Verdict{Attribution: Unexplained, Because: strings.Join(said, " "), Next: f.nextStep(), IsFinal: !f.IsComparable()}
-	switch isRepeatable := f.Failure.Next == "" && f.e.HasBranch && f.IsComparable() && !f.isCompileError() && f.fault() == noFault; {
+	switch isRepeatable := f.Failure.Next == "" && f.e.HasBranch && f.IsComparable() && !f.IsCompileError() && f.fault() == noFault; {
 	case isRepeatable && f.baseLacksIt() && f.failedTries() == 1 && !f.hasPassed():
 		v.Next = "Run the job again: a pass shows a flake, and the same error points to this change. " + v.Next
 	case isRepeatable && !f.baseLacksIt() && !f.base().Outcome.Failed():

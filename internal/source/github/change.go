@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/hlx-ci/hlx/ghactions"
 	"github.com/hlx-ci/hlx/internal/ci"
 	"github.com/hlx-ci/hlx/internal/fault"
+	"github.com/hlx-ci/hlx/internal/hosts"
 	"github.com/hlx-ci/hlx/internal/lists"
 	"github.com/hlx-ci/hlx/internal/patch"
 )
@@ -136,7 +138,7 @@ func (h *Host) Between(ctx context.Context, repo, base, head string) (ci.Range, 
 		if err != nil {
 			return ci.Range{Patch: patch.Unknown()}, err
 		}
-		return ci.Range{Base: changes.Base, Behind: changes.Behind, Commits: lists.Map(changes.Commits, commitOf), Patch: patchOf(changes.Files)}, nil
+		return ci.Range{Base: changes.Base, Behind: changes.Behind, Commits: h.commitsOf(repo, changes.Commits), Patch: patchOf(changes.Files)}, nil
 	})
 }
 
@@ -145,8 +147,11 @@ func (h *Host) Parent(ctx context.Context, repo, commit string) (string, error) 
 	return between.Base, err
 }
 
-func commitOf(c ghactions.CommitSummary) ci.Commit {
-	return ci.Commit{ID: c.SHA, Title: c.Subject, Landed: c.Date}
+func (h *Host) commitsOf(repo string, listed []ghactions.CommitSummary) []ci.Commit {
+	return lists.Map(listed, func(c ghactions.CommitSummary) ci.Commit {
+		page := fmt.Sprintf("%s/%s/commit/%s", hosts.GitHubPages(h.Client.BaseURL()), repo, url.PathEscape(c.SHA))
+		return ci.Commit{ID: c.SHA, Title: c.Subject, Author: c.Author, URL: page, Landed: c.Date}
+	})
 }
 
 func (h *Host) Commits(ctx context.Context, repo, ref string, until time.Time) ([]ci.Commit, error) {
@@ -155,6 +160,6 @@ func (h *Host) Commits(ctx context.Context, repo, ref string, until time.Time) (
 		if err != nil {
 			return nil, err
 		}
-		return lists.Map(listed.Results, commitOf), nil
+		return h.commitsOf(repo, listed.Results), nil
 	})
 }

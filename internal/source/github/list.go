@@ -3,6 +3,7 @@ package github
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -25,8 +26,8 @@ func (s *Source) List(ctx context.Context, q ci.Query) ([]*ci.Run, error) {
 	if err != nil || !more || earlier >= enough {
 		return runs, err
 	}
-	if q.Scope != ci.OnBranchAnywhere {
-		filter.WorkflowID = q.Like.PipelineID
+	if q.Scope != ci.OnBranchAnywhere && q.Like.PipelineID != 0 {
+		filter.Workflow = fmt.Sprint(q.Like.PipelineID)
 	}
 	if httpx.Now(ctx).Sub(q.Until) > ci.Lately {
 		filter.Until = q.Until.Add(ci.Lately)

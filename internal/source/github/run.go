@@ -28,7 +28,7 @@ func (s *Source) describeWhole(repo string, read *ghactions.Failures, known *cla
 	for _, job := range read.ReplacedJobs {
 		if attempts[job.Attempt] == nil {
 			attempts[job.Attempt] = &ci.Run{
-				ID: run.ID, Name: "an earlier attempt", Repo: repo, IsAttempt: true, URL: fmt.Sprint(runPage(s.Client, repo, run.ID), "/attempts/", job.Attempt),
+				ID: run.ID, Name: "an earlier attempt", Repo: repo, Attempt: job.Attempt, IsAttempt: true, URL: fmt.Sprint(runPage(s.Client, repo, run.ID), "/attempts/", job.Attempt),
 			}
 			run.Attempts = append(run.Attempts, attempts[job.Attempt])
 		}

@@ -27,7 +27,8 @@ type Source struct {
 	Client   *ghactions.Client
 	Progress func(done, total int64)
 
-	listed parallel.Memo[listKey, *ghactions.List[ghactions.Run]]
+	listed   parallel.Memo[listKey, *ghactions.List[ghactions.Run]]
+	surveyed parallel.Memo[int64, *ghactions.Run]
 }
 
 // ResultOf takes the conclusion of a run, a job, a step or a check.

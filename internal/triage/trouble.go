@@ -1,0 +1,194 @@
+package triage
+
+import (
+	"slices"
+
+	"github.com/hlx-ci/hlx/classify"
+	"github.com/hlx-ci/hlx/internal/ci"
+	"github.com/hlx-ci/hlx/internal/lists"
+	"github.com/hlx-ci/hlx/internal/verdict"
+)
+
+// A trouble is one failure, followed through the window.
+type trouble struct {
+	kin       []*verdict.Distinct
+	outage    *ci.Outage
+	sightings map[*Entry]*sighting
+	seen      []*Entry // the keys of sightings, newest first
+	places    map[pipeline][]ci.Location
+	standing
+}
+
+// A sighting is a trouble in one run.
+type sighting struct {
+	occurrences []*verdict.Occurrence // in the last attempt that has it
+	isFinal     bool                  // that is the run's last attempt
+}
+
+// troubles finds them in the runs that have been read.
+func (w *Window) troubles() (all []*trouble, entryOf map[*ci.Run]*Entry) {
+	var runs []*ci.Run
+	entryOf = map[*ci.Run]*Entry{}
+	for _, e := range lists.Keep(w.Entries, func(e *Entry) bool { return e.whole() != nil }) {
+		for _, try := range tries(e.whole()) {
+			// What fails in a green run was allowed to.
+			if try.IsAttempt || e.Result != ci.Passed {
+				runs, entryOf[try] = append(runs, withoutGuesses(try)), e
+			}
+		}
+	}
+	byKin := map[string]*trouble{}
+	for _, d := range verdict.Distinguish(runs...) {
+		key, t := d.Kin(), &trouble{}
+		if outage, ok := entryOf[d.Occurrences[0].Run].Record.Outages[d.Failure.Signature]; ok {
+			key, t.outage = "outage\n"+outage.Subject, &outage
+		}
+		if byKin[key] == nil {
+			byKin[key], all = t, append(all, t)
+		}
+		byKin[key].kin = append(byKin[key].kin, d)
+	}
+	for _, t := range all {
+		t.index(entryOf)
+	}
+	return all, entryOf
+}
+
+// withoutGuesses drops the failures that stand only for a log which was not read. Such a run counts as unread.
+func withoutGuesses(run *ci.Run) *ci.Run {
+	for _, job := range run.Jobs {
+		for _, part := range lists.Keep(job.Parts, func(part *ci.Part) bool { return part.LogUnread }) {
+			part.Failures = lists.Keep(part.Failures, func(f ci.Failure) bool { return f.Category != classify.Unknown })
+		}
+	}
+	return run
+}
+
+func (t *trouble) index(entryOf map[*ci.Run]*Entry) {
+	t.sightings, t.seen, t.places = map[*Entry]*sighting{}, nil, map[pipeline][]ci.Location{}
+	for _, d := range t.kin {
+		for _, o := range d.Occurrences {
+			e := entryOf[o.Run]
+			s := t.sightings[e]
+			if s == nil {
+				s = &sighting{}
+				t.sightings[e], t.seen = s, append(t.seen, e)
+			}
+			if !o.Run.IsAttempt && !s.isFinal {
+				s.occurrences, s.isFinal = nil, true
+			}
+			if len(s.occurrences) == 0 || s.occurrences[0].Run == o.Run {
+				s.occurrences = append(s.occurrences, o)
+			}
+		}
+	}
+	slices.SortStableFunc(t.seen, newestFirst)
+	// A pass counts only in a job where the branch has had it: a pull request may fail in more.
+	const maxPlaces = 8
+	onBranch := map[pipeline]bool{}
+	for _, e := range slices.Concat(lists.Keep(t.seen, (*Entry).isOfBranch), t.seen) {
+		p := e.pipeline()
+		if onBranch[p] = onBranch[p] || e.isOfBranch(); e.isOfBranch() || !onBranch[p] {
+			places := lists.Map(lists.First(t.sightings[e].occurrences, maxPlaces), func(o *verdict.Occurrence) ci.Location { return o.At })
+			t.places[p] = lists.First(lists.AppendNew(t.places[p], places...), maxPlaces)
+		}
+	}
+}
+
+func (e *Entry) isOfBranch() bool { return e.Change == "" }
+
+// changes returns the distinct pull requests of some runs.
+func changes(runs []*Entry) map[string]bool {
+	found := map[string]bool{}
+	for _, e := range runs {
+		found[e.Change] = true
+	}
+	delete(found, "")
+	return found
+}
+
+// example is the run to diagnose: the newest that is still red with it, and the branch's own if there is one.
+func (t *trouble) example() (*Entry, *sighting) {
+	isRed := func(e *Entry) bool { return t.sightings[e].isFinal }
+	red := lists.Keep(t.seen, isRed)
+	e := slices.Concat(lists.Keep(red, (*Entry).isOfBranch), red, t.seen)[0]
+	return e, t.sightings[e]
+}
+
+func (t *trouble) first() *verdict.Occurrence { return t.kin[0].Occurrences[0] }
+
+// observe says what became of it in a run. A green run that has not been read is taken at its word, and is Unasked.
+func (t *trouble) observe(observer *verdict.Observer, e *Entry) verdict.Observation {
+	places, s := t.places[e.pipeline()], t.sightings[e]
+	seen := verdict.Observation{Run: e.Run}
+	switch {
+	case places == nil:
+	case s != nil && s.isFinal && passedOnRetry(s.occurrences[0]):
+		seen.Outcome, seen.Flaked = verdict.Passed, true
+	case s != nil && s.isFinal:
+		seen.Outcome = verdict.SameError
+	case s != nil:
+		places = lists.Map(s.occurrences, func(o *verdict.Occurrence) ci.Location { return o.At })
+		if seen.Outcome = verdict.SameError; e.Result == ci.Passed || t.outcomeIn(observer, e, places).Passed() {
+			seen.Outcome, seen.Flaked = verdict.Passed, true
+		}
+	case e.whole() != nil:
+		seen.Outcome = t.outcomeIn(observer, e, places)
+	case e.Result == ci.Passed:
+		seen.Outcome, seen.Unasked = verdict.InferredPass, true
+	case e.IsUnread():
+		seen.Outcome = verdict.Unread
+	}
+	return seen
+}
+
+func passedOnRetry(o *verdict.Occurrence) bool {
+	return o.Failure.RetryPasses >= max(o.Failure.Count, 1)
+}
+
+// outcomeIn is for a run that does not have it. It gives OtherError where something has taken its place.
+func (t *trouble) outcomeIn(observer *verdict.Observer, e *Entry, places []ci.Location) verdict.Outcome {
+	run, f := e.whole(), t.first().Failure.Finding
+	best, hasJob := verdict.NotRun, false
+	for _, at := range places {
+		jobs := lists.Keep(run.Jobs, func(job *ci.Job) bool { return job.Key == at.Job && job.Key != "" })
+		hasJob = hasJob || len(jobs) > 0
+		outcome := observer.Observe(run, f, at).Outcome
+		switch part := partAt(jobs, at); {
+		case at.Job == "" && e.Result == ci.Passed, part == nil && len(jobs) > 0 && jobs[0].Result == ci.Passed, outcome == verdict.Absent:
+			outcome = verdict.InferredPass
+		case outcome == verdict.Unread && (len(jobs) > 0 || e.IsUnread()):
+			return verdict.Unread
+		case outcome.Failed() && e.Result == ci.Passed:
+			outcome = verdict.InferredPass // it was allowed to fail
+		case outcome == verdict.Unread, outcome.Failed() && e.stoppedShort(part, f):
+			outcome = verdict.NotRun
+		case outcome.Failed():
+			outcome = verdict.OtherError
+		}
+		best = max(best, outcome)
+	}
+	// A job that is left out of a run is listed as skipped. One that is not listed has been renamed or removed.
+	isAlike := slices.ContainsFunc(t.seen, func(other *Entry) bool { return other.Event == e.Event && other.Created.Before(e.Created) })
+	if best == verdict.NotRun && !hasJob && e.Result == ci.Passed && isAlike && places[0].Kind != ci.WorkItem {
+		return verdict.OtherError
+	}
+	return best
+}
+
+func partAt(jobs []*ci.Job, at ci.Location) *ci.Part {
+	for _, job := range jobs {
+		if i := slices.IndexFunc(job.Parts, func(part *ci.Part) bool { return part.Key == at.Part }); i >= 0 {
+			return job.Parts[i]
+		}
+	}
+	return nil
+}
+
+// stoppedShort is true of a part that failed before it could get to a failure.
+func (e *Entry) stoppedShort(part *ci.Part, f classify.Finding) bool {
+	return part == nil || !slices.ContainsFunc(part.Failures, func(other ci.Failure) bool {
+		_, isOutage := e.Record.Outages[other.Signature]
+		return !isOutage && (other.Category != classify.BuildFailure || f.Category == classify.BuildFailure)
+	})
+}
