@@ -18,6 +18,8 @@ import (
 	"github.com/hlx-ci/hlx/internal/param"
 )
 
+const defaultMaxBuilds = 10
+
 var queryOrders = []string{
 	"queueTimeDescending", "queueTimeAscending", "startTimeDescending", "startTimeAscending", "finishTimeDescending", "finishTimeAscending",
 }
@@ -29,7 +31,7 @@ type BuildsOptions struct {
 	// PullRequest is a number or a GitHub URL, and wins over Branch. A project
 	// can hold several repositories, so a number alone may need Repository.
 	PullRequest  string
-	Repository   string // owner/name on GitHub
+	Repository   string // owner/name on GitHub, or the id of one in Azure Repos
 	DefinitionID int
 	Status       string // as in Build, or "all"
 	Result       string // as in Build; a comma list
@@ -69,7 +71,7 @@ type Definition struct {
 // Builds lists the builds of the client's project.
 func (c *Client) Builds(ctx context.Context, opts *BuildsOptions) (*List[BuildSummary], error) {
 	opts = cmp.Or(opts, &BuildsOptions{})
-	top, err := resolveTop(ctx, opts.MaxResults, 10)
+	top, err := resolveTop(ctx, opts.MaxResults, defaultMaxBuilds)
 	if err != nil {
 		return nil, err
 	}
@@ -129,13 +131,13 @@ func (o *BuildsOptions) query(ctx context.Context) (url.Values, error) {
 		}
 		branch, repository = fmt.Sprintf("refs/pull/%d/merge", positive(m[2])), cmp.Or(m[1], repository)
 	}
-	if branch != "" && !strings.HasPrefix(branch, "refs/") {
-		branch = "refs/heads/" + branch
-	}
 	if branch != "" {
-		query.Set("branchName", branch)
+		query.Set("branchName", fullRef(branch))
 	}
-	if repository != "" {
+	if guid.MatchString(repository) {
+		query.Set("repositoryId", repository)
+		query.Set("repositoryType", azureReposType)
+	} else if repository != "" {
 		if strings.Count(repository, "/") != 1 {
 			return nil, fault.Invalid(fmt.Sprintf("%q is not a GitHub repository: write owner/name, or filter by definition", httpx.Quotable(repository)))
 		}
@@ -175,6 +177,13 @@ func (o *BuildsOptions) query(ctx context.Context) (url.Values, error) {
 		query.Set(parameter, t.Format(time.RFC3339Nano))
 	}
 	return query, nil
+}
+
+func fullRef(branch string) string {
+	if strings.HasPrefix(branch, "refs/") {
+		return branch
+	}
+	return "refs/heads/" + branch
 }
 
 // choices reads a comma list of known values, in any letter case.

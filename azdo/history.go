@@ -1,9 +1,9 @@
 package azdo
 
 import (
-	"cmp"
 	"context"
 	"fmt"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -11,9 +11,20 @@ import (
 )
 
 // Siblings returns up to 25 other finished builds of the same pipeline on a branch, newest first.
-func (s *Snapshot) Siblings(ctx context.Context, branch string) ([]*Snapshot, error) {
-	others, err := s.others(ctx, NearbyOptions{Branch: cmp.Or(branch, "refs/heads/")}, 25)
-	return slices.DeleteFunc(others, func(other *Snapshot) bool { return !other.Build.Completed() }), err
+func (s *Snapshot) Siblings(ctx context.Context, branch string) (others []*Snapshot, _ error) {
+	branch = fullRef(branch)
+	query := url.Values{"definitions": {fmt.Sprint(s.Build.DefinitionID)}, "branchName": {branch}, "queryOrder": {queryOrders[0]}}
+	for page, err := range s.snapshots(ctx, query, 25) {
+		if err != nil {
+			return nil, err
+		}
+		others = append(others, page.Results...)
+	}
+	return slices.DeleteFunc(others, func(other *Snapshot) bool {
+		b := other.Build
+		isLike := b.DefinitionID == s.Build.DefinitionID && b.SourceBranch == shown(branch)
+		return !isLike || b.ID == s.Build.ID || !b.Completed()
+	}), nil
 }
 
 // Runs returns all of the build's test runs, with their failed counts as they are listed.

@@ -3,6 +3,7 @@ package azdo
 import (
 	"context"
 	"errors"
+	"iter"
 	"maps"
 	"net/url"
 	"reflect"
@@ -15,31 +16,48 @@ const maxPages, maxPageSize = 200, 1000
 // errEndless comes with the entries that were read before hlx gave up.
 var errEndless = errors.New("the list from Azure DevOps repeats a page or does not end")
 
-// pageByToken follows the continuation header until it has more than want entries, or all.
-func pageByToken[T any](ctx context.Context, c *Client, address func(url.Values) string, query url.Values, want int, lifetime time.Duration) ([]T, error) {
-	query = maps.Clone(query)
-	query.Set("$top", strconv.Itoa(min(want+1, maxPageSize)))
-	var all, previous []T
-	followed := map[string]bool{}
-	for range maxPages {
-		page, next, err := getPage(ctx, c, address(query), func(wireList[T]) time.Duration { return lifetime })
-		if err != nil {
+// tokenPages follows the continuation header. A page is Truncated if another follows.
+func tokenPages[T any](ctx context.Context, c *Client, address func(url.Values) string, query url.Values, size int, lifetime time.Duration) iter.Seq2[List[T], error] {
+	return func(yield func(List[T], error) bool) {
+		query := maps.Clone(query)
+		query.Set("$top", strconv.Itoa(min(size, maxPageSize)))
+		var previous []T
+		followed := map[string]bool{}
+		for range maxPages {
+			page, next, err := getPage(ctx, c, address(query), func(wireList[T]) time.Duration { return lifetime })
+			if err != nil {
+				yield(List[T]{}, err)
+				return
+			}
+			if isRepeat(page.Value, previous) {
+				break
+			}
+			if !yield(List[T]{Results: page.Value, Truncated: next != ""}, nil) || next == "" {
+				return
+			}
+			if followed[next] {
+				break
+			}
+			followed[next], previous = true, page.Value
+			query.Set("continuationToken", next)
+		}
+		yield(List[T]{}, errEndless)
+	}
+}
+
+// pageByToken reads pages until it has more than want entries, or all.
+func pageByToken[T any](ctx context.Context, c *Client, address func(url.Values) string, query url.Values, want int, lifetime time.Duration) (all []T, _ error) {
+	for page, err := range tokenPages[T](ctx, c, address, query, want+1, lifetime) {
+		if errors.Is(err, errEndless) {
+			return all, err
+		} else if err != nil {
 			return nil, err
 		}
-		if isRepeat(page.Value, previous) {
+		if all = append(all, page.Results...); len(all) > want {
 			break
 		}
-		all = append(all, page.Value...)
-		if next == "" || len(all) > want {
-			return all, nil
-		}
-		if followed[next] {
-			break
-		}
-		followed[next], previous = true, page.Value
-		query.Set("continuationToken", next)
 	}
-	return all, errEndless
+	return all, nil
 }
 
 // pageBySkip is pageByToken for the test routes, which end a list with a short page.

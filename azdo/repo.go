@@ -19,6 +19,7 @@ import (
 // Repo is a Git repository in Azure Repos.
 type Repo struct {
 	URL string // its page
+	ID  string // a GUID, known only from [Snapshot.Repo]
 
 	project project
 	name    string
@@ -90,7 +91,9 @@ func (s *Snapshot) Repo() *Repo {
 	ref, _ := parseRepoURL(w.URL)
 	p, err := s.client.projectOf(Ref{Org: s.org, Project: cmp.Or(ref.project, s.name)})
 	if name := cmp.Or(w.Name, ref.name, w.ID); err == nil && name != "" {
-		return p.repo(name)
+		repo := p.repo(name)
+		repo.ID = shown(w.ID)
+		return repo
 	}
 	return nil
 }

@@ -41,14 +41,14 @@ func (c *Client) Snapshot(ctx context.Context, build string) (*Snapshot, error) 
 	if err != nil {
 		return nil, err
 	}
-	// One name for the project means one set of cache keys.
-	if named, err := c.projectOf(Ref{Org: p.org, Project: w.Project.Name}); err == nil && w.Project.Name != "" && guid.MatchString(p.name) {
-		p = named
-	}
 	return p.snapshotOf(w, ref), nil
 }
 
 func (p project) snapshotOf(w wireBuild, ref Ref) *Snapshot {
+	// One name for the project means one set of cache keys.
+	if named, err := p.client.projectOf(Ref{Org: p.org, Project: w.Project.Name}); err == nil && w.Project.Name != "" && guid.MatchString(p.name) {
+		p = named
+	}
 	s := &Snapshot{Build: p.describeBuild(w), project: p, ref: ref, repository: w.Repository, version: "running"}
 	if strings.EqualFold(w.Repository.Type, "GitHubEnterprise") {
 		s.enterpriseRepo = shown(hosts.WithoutUser(w.Repository.URL))

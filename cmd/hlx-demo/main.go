@@ -29,11 +29,15 @@ func run(args []string) int {
 		return 1
 	}
 	defer os.RemoveAll(cacheDir)
-	helix := fake.NewHelix(fake.SampleJobs()...)
+	gadget := fake.SampleWeek(fake.WeekOnActions, time.Now()).OnActions()
+	week := fake.SampleWeek(fake.WeekOnPipelines, time.Now())
+	gizmo, builds, jobs := week.OnPipelines(true)
+	helix := fake.NewHelix(append(jobs, fake.SampleJobs()...)...)
 	defer helix.Close()
-	azdo := fake.NewAzDO(fake.SampleBuilds()...)
+	azdo := fake.NewAzDO(append(builds, fake.SampleBuilds()...)...)
 	defer azdo.Close()
-	github := fake.NewGitHub(fake.SampleRepos()...)
+	azdo.Behave(fake.Quirks{FullPages: true})
+	github := fake.NewGitHub(append(fake.SampleRepos(), gadget, gizmo)...)
 	defer github.Close()
 	maestro := fake.NewMaestro(fake.SampleFlows())
 	defer maestro.Close()

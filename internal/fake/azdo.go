@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 )
 
 // Build is an Azure DevOps build to serve. A field left empty gets a usual value.
@@ -19,11 +20,12 @@ type Build struct {
 	// EnterpriseHost is that of a repository on GitHub Enterprise.
 	EnterpriseHost string
 	Pipeline       string
-	Commit         string // that was built
-	Head           string // of its pull request in Azure Repos, if it says
-	Result         string // the build is running without one
-	Changed        string // its lastChangedDate
-	Invalid        string // an error of its YAML
+	Commit         string    // that was built
+	Head           string    // of its pull request; in Azure Repos, it is not told without one
+	Queued, Ended  time.Time // by default on one morning long ago, which no filter of time leaves out
+	Result         string    // the build is running without one
+	Changed        string    // its lastChangedDate
+	Invalid        string    // an error of its YAML
 	Private        bool
 	NoStages       bool // its pipeline has no "stages:"
 
@@ -42,6 +44,8 @@ type Leg struct {
 	Steps   []Step
 	Earlier []Step // of the attempts before
 	Closing bool   // it starts once the others have ended, and takes five seconds
+
+	firstLog int // is added to the ids of its logs
 }
 
 // Step is a task.
@@ -63,6 +67,7 @@ type Artifact struct {
 
 // Quirks are the ways in which the service may behave, where that is not known.
 type Quirks struct {
+	FullPages      bool // a list of builds has as many as were asked for
 	CountFromZero  bool // startLine
 	LogsAsJSON     bool // whatever Accept says
 	RunsNeedToken  bool
@@ -223,13 +228,16 @@ func (a *AzDO) refuse(w http.ResponseWriter, r *http.Request) {
 
 func (b Build) project() string { return cmp.Or(b.Project, "public") }
 
-// inProject returns the builds of the request's project, or false once it has refused the caller.
+// inProject returns the builds of the request's project, which are not to be changed, or false once it has refused the caller.
 func (a *AzDO) inProject(w http.ResponseWriter, r *http.Request) ([]Build, bool) {
-	all, _ := a.current()
-	builds := slices.DeleteFunc(slices.Clone(all), func(b Build) bool {
-		project := r.PathValue("project")
-		return !strings.EqualFold(r.PathValue("org"), cmp.Or(b.Org, "dnceng-public")) || (project != b.project() && project != ProjectID)
-	})
+	builds, _ := a.current()
+	org, project := r.PathValue("org"), r.PathValue("project")
+	isElsewhere := func(b Build) bool {
+		return !strings.EqualFold(org, cmp.Or(b.Org, "dnceng-public")) || (project != b.project() && project != ProjectID)
+	}
+	if slices.ContainsFunc(builds, isElsewhere) {
+		builds = slices.DeleteFunc(slices.Clone(builds), isElsewhere)
+	}
 	if r.Header.Get("Authorization") == "" && slices.ContainsFunc(builds, func(b Build) bool { return b.Private }) {
 		a.refuse(w, r)
 		return nil, false
@@ -241,7 +249,8 @@ func (a *AzDO) withBuild(next func(http.ResponseWriter, *http.Request, Build)) h
 	return func(w http.ResponseWriter, r *http.Request) {
 		builds, ok := a.inProject(w, r)
 		id := cmp.Or(r.PathValue("build"), r.URL.Query().Get("buildId"), strings.TrimPrefix(r.URL.Query().Get("buildUri"), "vstfs:///Build/Build/"))
-		if at := slices.IndexFunc(builds, func(b Build) bool { return strconv.Itoa(b.ID) == id }); at >= 0 {
+		wanted, _ := strconv.Atoi(id)
+		if at := slices.IndexFunc(builds, func(b Build) bool { return b.ID == wanted }); at >= 0 {
 			next(w, r, builds[at])
 		} else if ok {
 			azdoError(w, http.StatusNotFound, "BuildNotFoundException", "The requested build "+id+" could not be found.")
@@ -270,18 +279,41 @@ func (a *AzDO) listBuilds(w http.ResponseWriter, r *http.Request) {
 	if !ok {
 		return
 	}
+	query := r.URL.Query()
 	differs := func(parameter, value string) bool {
-		return r.URL.Query().Has(parameter) && !slices.Contains(strings.Split(r.URL.Query().Get(parameter), ","), value)
+		return query.Has(parameter) && !slices.Contains(strings.Split(query.Get(parameter), ","), value)
 	}
-	builds = slices.DeleteFunc(builds, func(b Build) bool {
+	builds = slices.DeleteFunc(slices.Clone(builds), func(b Build) bool {
 		return differs("branchName", b.branch()) || differs("repositoryId", b.repositoryID()) || differs("resultFilter", b.Result) ||
-			differs("definitions", strconv.Itoa(numberOf(b.Pipeline, 129)))
+			differs("definitions", strconv.Itoa(b.Definition())) || !isWithin(b.Queued, query.Get("minTime"), query.Get("maxTime"))
 	})
-	if r.URL.Query().Get("queryOrder") == "queueTimeDescending" {
+	if query.Get("queryOrder") == "queueTimeDescending" {
 		slices.Reverse(builds)
 	}
-	writeList(w, page(w, r, builds, shortPage), a.buildJSON)
+	size := shortPage
+	if _, quirks := a.current(); quirks.FullPages {
+		size = 1000
+	}
+	writeList(w, page(w, r, builds, size), a.buildJSON)
 }
+
+// isWithin is true of a zero time. Either bound may be "".
+func isWithin(t time.Time, earliest, latest string) bool {
+	from, _ := time.Parse(time.RFC3339, earliest)
+	to, err := time.Parse(time.RFC3339, latest)
+	return t.IsZero() || !t.Before(from) && (err != nil || !t.After(to))
+}
+
+// timeOr writes a time, or a usual one in place of none.
+func timeOr(t time.Time, usual string) string {
+	if t.IsZero() {
+		return usual
+	}
+	return t.UTC().Format(time.RFC3339Nano)
+}
+
+// Definition returns the id of its pipeline.
+func (b Build) Definition() int { return numberOf(b.Pipeline, 129) }
 
 func (a *AzDO) serveBuild(w http.ResponseWriter, _ *http.Request, b Build) {
 	writeJSON(w, http.StatusOK, a.buildJSON(b))
@@ -308,7 +340,7 @@ func (b Build) repository() string { return cmp.Or(b.Repository, "acme/widget") 
 func (a *AzDO) buildJSON(b Build) string {
 	outcome := `"status":"inProgress","result":"failed","finishTime":"0001-01-01T00:00:00"` // the result of an attempt before
 	if b.Result != "" {
-		outcome = fmt.Sprintf(`"status":"completed","result":%q,"finishTime":"2026-03-04T10:44:27.38Z"`, b.Result)
+		outcome = fmt.Sprintf(`"status":"completed","result":%q,"finishTime":%q`, b.Result, timeOr(b.Ended, "2026-03-04T10:44:27.38Z"))
 	}
 	repository := fmt.Sprintf(`{"id":%s,"type":"GitHub","clean":null}`, quote(b.repository()))
 	if b.EnterpriseHost != "" {
@@ -318,9 +350,9 @@ func (a *AzDO) buildJSON(b Build) string {
 		repository = fmt.Sprintf(`{"id":%q,"type":"TfsGit","name":%s}`, gitRepoID, quote(b.repository()))
 	}
 	trigger := `"reason":"individualCI","triggerInfo":{"ci.message":"Update widgets"},"parameters":null`
-	if strings.HasPrefix(b.branch(), "refs/pull/") {
-		trigger = `"reason":"pullRequest","parameters":"{\"system.pullRequest.targetBranch\":\"main\"}","triggerInfo":{"pr.number":"42","pr.id":"4000000042",` +
-			`"pr.sourceSha":"` + HeadSHA + `","pr.title":"Retry failed dials","pr.sender.name":"octo"}`
+	if pull, ok := strings.CutPrefix(b.branch(), "refs/pull/"); ok {
+		trigger = `"reason":"pullRequest","parameters":"{\"system.pullRequest.targetBranch\":\"main\"}","triggerInfo":{"pr.number":"` + strings.TrimSuffix(pull, "/merge") + `",` +
+			`"pr.id":"4000000042","pr.sourceSha":"` + cmp.Or(b.Head, HeadSHA) + `","pr.title":"Retry failed dials","pr.sender.name":"octo"}`
 		if b.isInAzureRepos() {
 			trigger = b.policyTrigger()
 		}
@@ -329,10 +361,11 @@ func (a *AzDO) buildJSON(b Build) string {
 	if b.Invalid != "" {
 		validation += `,{"result":"error","message":` + quote(b.Invalid) + `}`
 	}
-	return fmt.Sprintf(`{"id":%d,"buildNumber":"20260304.7",%s,%s,"queueTime":"2026-03-04T09:30:08.1587704Z","startTime":"2026-03-04T09:31:20.5222247Z",`+
+	return fmt.Sprintf(`{"id":%d,"buildNumber":"20260304.7",%s,%s,"queueTime":%q,"startTime":%q,`+
 		`"lastChangedDate":%q,"definition":{"id":%d,"name":%q},"project":{"id":%q,"name":%s},"repository":%s,"sourceBranch":%s,`+
 		`"sourceVersion":%q,"requestedFor":{"displayName":"GitHub","uniqueName":null},"validationResults":[%s],"triggeredByBuild":null}`,
-		b.ID, outcome, trigger, cmp.Or(b.Changed, "2026-03-04T10:44:27.497Z"), numberOf(b.Pipeline, 129), b.pipeline(), ProjectID, quote(b.project()), repository, quote(b.branch()), b.commit(), validation)
+		b.ID, outcome, trigger, timeOr(b.Queued, "2026-03-04T09:30:08.1587704Z"), timeOr(b.Queued, "2026-03-04T09:31:20.5222247Z"),
+		cmp.Or(b.Changed, timeOr(b.Ended, "2026-03-04T10:44:27.497Z")), b.Definition(), b.pipeline(), ProjectID, quote(b.project()), repository, quote(b.branch()), b.commit(), validation)
 }
 
 func serveChanges(w http.ResponseWriter, r *http.Request, b Build) {

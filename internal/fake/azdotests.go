@@ -46,9 +46,10 @@ func (r Result) outcome() string { return cmp.Or(r.Outcome, "Failed") }
 func (a *AzDO) withRun(next func(http.ResponseWriter, *http.Request, Run)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		builds, ok := a.inProject(w, r)
+		id, index := number(r, "run"), number(r, "result")-firstResultID
 		for _, b := range builds {
 			for _, run := range b.Runs {
-				if index := number(r, "result") - firstResultID; run.ID == number(r, "run") && (r.PathValue("result") == "" || index >= 0 && index < len(run.Results)) {
+				if run.ID == id && (r.PathValue("result") == "" || index >= 0 && index < len(run.Results)) {
 					next(w, r, run)
 					return
 				}

@@ -54,14 +54,16 @@ func (b Build) identifierOf(l Leg) string {
 	return b.stage() + "." + l.phase() + ".__default"
 }
 
+const legStart, legEnd = "2026-03-04T10:00:00.1Z", "2026-03-04T10:42:00.9Z"
+
 func outcomeJSON(result string) string {
 	switch result {
 	case "running":
-		return `"state":"inProgress","result":null,"startTime":"2026-03-04T10:00:00.1Z","finishTime":null`
+		return `"state":"inProgress","result":null,"startTime":"` + legStart + `","finishTime":null`
 	case "pending":
 		return `"state":"pending","result":null,"startTime":null,"finishTime":"0001-01-01T00:00:00"`
 	}
-	return fmt.Sprintf(`"state":"completed","result":%q,"startTime":"2026-03-04T10:00:00.1Z","finishTime":"2026-03-04T10:42:00.9Z"`, result)
+	return fmt.Sprintf(`"state":"completed","result":%q,"startTime":%q,"finishTime":%q`, result, legStart, legEnd)
 }
 
 func (l Leg) outcomeJSON() string {
@@ -104,11 +106,11 @@ func (a *AzDO) serveTimeline(w http.ResponseWriter, _ *http.Request, b Build) {
 		records = append(records,
 			fmt.Sprintf(`{"id":%q,"parentId":%q,"type":"Phase","name":%s,"order":%d,%s,"log":null}`, phase, stage, quote(leg.Name), i+1, outcomeJSON(leg.result())),
 			fmt.Sprintf(`{"id":%q,"parentId":%q,"type":"Job","name":%s,"identifier":%s,"attempt":%d,"previousAttempts":[%s],"workerName":"Pool 17",%s,%s,"log":{"id":%d}}`,
-				id, phase, quote(leg.Name), quote(b.identifierOf(leg)), attempt, strings.Join(previous, ","), leg.outcomeJSON(), issuesJSON(leg.Errors, nil), LogID(i, -1)))
+				id, phase, quote(leg.Name), quote(b.identifierOf(leg)), attempt, strings.Join(previous, ","), leg.outcomeJSON(), issuesJSON(leg.Errors, nil), leg.firstLog+LogID(i, -1)))
 		for k, s := range leg.Steps {
 			log := "null"
 			if s.hasLog() {
-				log = fmt.Sprintf(`{"id":%d,"type":"Container"}`, LogID(i, k))
+				log = fmt.Sprintf(`{"id":%d,"type":"Container"}`, leg.firstLog+LogID(i, k))
 			}
 			records = append(records, fmt.Sprintf(`{"id":%q,"parentId":%q,"type":"Task","name":%s,"identifier":null,"order":%d,"attempt":%d,%s,%s,"log":%s}`,
 				recordID(i, attempt, k+1), id, quote(s.Name), k+1, attempt, outcomeJSON(s.result()), issuesJSON(s.Errors, s.Warnings), log))
@@ -116,18 +118,25 @@ func (a *AzDO) serveTimeline(w http.ResponseWriter, _ *http.Request, b Build) {
 	}
 	slices.Reverse(records)
 	records = append(records, fmt.Sprintf(`{"id":%q,"parentId":null,"type":"Stage","name":%q,"identifier":%[2]q,%s}`, stage, b.stage(), outcomeJSON(worst(results))))
-	writeJSON(w, http.StatusOK, `{"id":"aaaaaaaa-0000-4000-8000-0000000000ff","changeId":88,"records":[`+strings.Join(records, ",")+`]}`)
+	times := strings.NewReplacer(legStart, timeOr(b.Queued, legStart), legEnd, timeOr(b.Ended, legEnd))
+	writeJSON(w, http.StatusOK, `{"id":"aaaaaaaa-0000-4000-8000-0000000000ff","changeId":88,"records":[`+times.Replace(strings.Join(records, ","))+`]}`)
 }
 
-// serveEarlierTimeline shows each leg that was run again as it was in its first attempt.
 func (a *AzDO) serveEarlierTimeline(w http.ResponseWriter, r *http.Request, b Build) {
+	a.serveTimeline(w, r, b.firstAttempt())
+}
+
+const earlierLogs = 1_000_000 // the logs of a first attempt have ids of their own
+
+// firstAttempt shows each leg that was run again as it was then.
+func (b Build) firstAttempt() Build {
 	b.Legs = slices.Clone(b.Legs)
 	for i, leg := range b.Legs {
 		if leg.Attempt > 1 {
-			b.Legs[i] = Leg{Name: leg.Name, Steps: leg.Earlier}
+			b.Legs[i] = Leg{Name: leg.Name, Steps: leg.Earlier, firstLog: earlierLogs}
 		}
 	}
-	a.serveTimeline(w, r, b)
+	return b
 }
 
 func (s Step) hasLog() bool { return s.Result != "skipped" && s.Result != "pending" }
@@ -181,8 +190,12 @@ func serveLogList(w http.ResponseWriter, _ *http.Request, b Build) {
 func (a *AzDO) serveLog(w http.ResponseWriter, r *http.Request, b Build) {
 	var lines []string
 	ok := false
-	if leg := number(r, "log")/100 - 1; leg >= 0 && leg < len(b.Legs) {
-		lines, ok = b.Legs[leg].logLines(number(r, "log")%100 - 1)
+	id := number(r, "log")
+	if id > earlierLogs {
+		b, id = b.firstAttempt(), id-earlierLogs
+	}
+	if leg := id/100 - 1; leg >= 0 && leg < len(b.Legs) {
+		lines, ok = b.Legs[leg].logLines(id%100 - 1)
 	}
 	if !ok {
 		azdoError(w, http.StatusNotFound, "BuildLogNotFoundException", "No such log.")

@@ -12,11 +12,11 @@ import (
 
 // Commit is one of a repository's history.
 type Commit struct {
-	SHA, Parent string
-	Branch      string // whose tip it became, if any
-	Title       string
-	Landed      time.Time
-	Patches     Patches
+	SHA, Parent   string
+	Branch        string // whose tip it became, if any
+	Title, Author string
+	Landed        time.Time
+	Patches       Patches
 }
 
 // Patches gives the hunks of each changed file, by its path. GitHub leaves out those that are [TooLarge].
@@ -57,7 +57,7 @@ func (c Commit) fields() string {
 	if c.Parent != "" {
 		parents = fmt.Sprintf(`[{"sha":%q}]`, c.Parent)
 	}
-	person := fmt.Sprintf(`{"name":"Octo Cat","date":%s}`, timeJSON(cmp.Or(c.Landed, runStart.Add(-24*time.Hour))))
+	person := fmt.Sprintf(`{"name":%s,"date":%s}`, quote(cmp.Or(c.Author, "Octo Cat")), timeJSON(cmp.Or(c.Landed, runStart.Add(-24*time.Hour))))
 	return fmt.Sprintf(`"sha":%q,"parents":%s,"author":null,"commit":{"message":%s,"author":%s,"committer":%[4]s}`, c.SHA, parents, quote(c.Title+"\n\nIts reason."), person)
 }
 

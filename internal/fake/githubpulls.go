@@ -21,6 +21,7 @@ type Pull struct {
 	Title, Author  string
 	Head, HeadRepo string // by default the branch fix of the repository itself
 	Commit         string // by default HeadSHA
+	BaseCommit     string // by default BaseSHA
 	Conflicts      bool
 	Merged         bool
 	Checks         []Check
@@ -87,10 +88,12 @@ func withPull(next pullHandler) githubHandler {
 	}
 }
 
-// withCommit gives the head to the first pull request, if there is one.
+// withCommit gives the usual head to the first pull request, if there is one.
 func withCommit(next pullHandler) githubHandler {
 	return func(w http.ResponseWriter, r *http.Request, repo Repo) {
-		switch {
+		switch own, ok := firstOf(repo.Pulls, func(p Pull) bool { return p.Commit == r.PathValue("sha") && p.Checks != nil }); {
+		case ok:
+			next(w, r, repo, own)
 		case !strings.HasPrefix(HeadSHA, strings.ToLower(r.PathValue("sha"))):
 			githubError(w, http.StatusUnprocessableEntity, "No commit found for SHA: "+r.PathValue("sha"))
 		case len(repo.Pulls) == 0:
@@ -109,9 +112,9 @@ func pullJSON(repo Repo, p Pull) string {
 	if p.Conflicts {
 		mergeable = "false"
 	}
-	return fmt.Sprintf(`{"number":%d,"title":%s,"html_url":"https://github.com/%s/pull/%[1]d",%[4]s,"mergeable":%s,"base":{"ref":%q,"sha":"`+BaseSHA+`"},`+
+	return fmt.Sprintf(`{"number":%d,"title":%s,"html_url":"https://github.com/%s/pull/%[1]d",%[4]s,"mergeable":%s,"base":{"ref":%q,"sha":%q},`+
 		`"merge_commit_sha":"9a8b7c6d5e4f30219a8b7c6d5e4f30219a8b7c6d","user":{"login":%q},"head":{"ref":%q,"sha":%q,"repo":{"full_name":%q}},"body":%s,"changed_files":%d}`,
-		p.Number, quote(cmp.Or(p.Title, "Retry failed dials")), repo.Name, state, mergeable, cmp.Or(p.Base, "main"),
+		p.Number, quote(cmp.Or(p.Title, "Retry failed dials")), repo.Name, state, mergeable, cmp.Or(p.Base, "main"), cmp.Or(p.BaseCommit, BaseSHA),
 		cmp.Or(p.Author, "octo"), p.head(), cmp.Or(p.Commit, HeadSHA), cmp.Or(p.HeadRepo, repo.Name), quoteOrNull(p.Body), len(p.Files)+len(p.Patches))
 }
 

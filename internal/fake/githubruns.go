@@ -14,15 +14,18 @@ import (
 
 // WorkflowRun is a run of GitHub Actions.
 type WorkflowRun struct {
-	ID         int64
-	Branch     string
-	Event      string // by default push on main, and otherwise pull_request
-	Workflow   string // by default CI
-	Commit     string // by default HeadSHA for a pull request, and otherwise one of its own
-	HeadRepo   string // a fork
-	Conclusion string // it is running without one
-	Jobs       []ActionsJob
-	Artifacts  []RunArtifact
+	ID             int64
+	Branch         string
+	Event          string // by default push on main, and otherwise pull_request
+	Workflow       string // by default CI
+	Commit         string // by default HeadSHA for a pull request, and otherwise one of its own
+	HeadRepo       string // a fork
+	Conclusion     string // it is running without one
+	Title          string
+	Pull           int       // that it names, as one of a fork does not
+	Created, Ended time.Time // by default on one morning long ago, which no filter of time leaves out
+	Jobs           []ActionsJob
+	Artifacts      []RunArtifact
 }
 
 // ActionsJob is a job of a run. Its id is [JobID] of its place.
@@ -64,7 +67,7 @@ type RunArtifact struct {
 }
 
 // JobID returns an id beyond 32 bits for a run's job.
-func JobID(run int64, place int) int64 { return 118_000_000_000 + run%1000*10_000 + int64(place) }
+func JobID(run int64, place int) int64 { return 118_000_000_000 + run%100_000*10_000 + int64(place) }
 
 var runStart = time.Date(2026, 3, 2, 10, 0, 0, 0, time.UTC)
 
@@ -143,6 +146,13 @@ func WithLogsMade(run WorkflowRun) WorkflowRun {
 	return run
 }
 
+// job returns one that starts with the run.
+func (run WorkflowRun) job(place int) ActionsJob {
+	job := run.Jobs[place]
+	job.Start += cmp.Or(run.Created, runStart).Sub(runStart)
+	return job
+}
+
 func (run WorkflowRun) attempt() int {
 	attempt := 1
 	for _, job := range run.Jobs {
@@ -173,7 +183,8 @@ func id64(r *http.Request, name string) int64 {
 
 func withRun(next func(http.ResponseWriter, *http.Request, Repo, WorkflowRun)) githubHandler {
 	return func(w http.ResponseWriter, r *http.Request, repo Repo) {
-		if at := slices.IndexFunc(repo.Runs, func(run WorkflowRun) bool { return run.ID == id64(r, "run") }); at >= 0 {
+		id := id64(r, "run")
+		if at := slices.IndexFunc(repo.Runs, func(run WorkflowRun) bool { return run.ID == id }); at >= 0 {
 			next(w, r, repo, repo.Runs[at])
 		} else {
 			githubError(w, http.StatusNotFound, "Not Found")
@@ -229,16 +240,22 @@ func runJSON(repo Repo, run WorkflowRun, attempt int) string {
 	if attempt < run.attempt() {
 		run.Conclusion = "failure"
 	}
-	return fmt.Sprintf(`{"id":%d,"name":%q,"display_title":"Retry failed dials","path":".github/workflows/ci.yml","workflow_id":%d,"run_attempt":%d,"event":%q,%s,`+
-		`"head_branch":%s,"head_sha":%q,"head_repository":{"full_name":%q},"pull_requests":null,"created_at":"2026-03-02T01:40:00.000-08:00","updated_at":"2026-03-02T10:04:10Z","html_url":"https://github.com/%s/actions/runs/%[1]d"}`,
-		run.ID, cmp.Or(run.Workflow, "CI"), numberOf(run.Workflow, 5501), attempt, run.event(), stateJSON(run.Conclusion), quoteOrNull(run.Branch), run.commit(), cmp.Or(run.HeadRepo, repo.Name), repo.Name)
+	pulls := "null"
+	if run.Pull > 0 {
+		pulls = fmt.Sprintf(`[{"number":%d,"base":{"ref":"main","repo":{"id":7001}}}]`, run.Pull)
+	}
+	return fmt.Sprintf(`{"id":%d,"name":%q,"display_title":%s,"path":".github/workflows/ci.yml","workflow_id":%d,"run_attempt":%d,"event":%q,%s,"head_branch":%s,"head_sha":%q,`+
+		`"repository":{"id":7001},"head_repository":{"full_name":%q},"pull_requests":%s,"created_at":%q,"updated_at":%q,"html_url":"https://github.com/%s/actions/runs/%[1]d"}`,
+		run.ID, cmp.Or(run.Workflow, "CI"), quote(cmp.Or(run.Title, "Retry failed dials")), numberOf(run.Workflow, 5501), attempt, run.event(), stateJSON(run.Conclusion),
+		quoteOrNull(run.Branch), run.commit(), cmp.Or(run.HeadRepo, repo.Name), pulls,
+		timeOr(run.Created, "2026-03-02T01:40:00.000-08:00"), timeOr(run.Ended, "2026-03-02T10:04:10Z"), repo.Name)
 }
 
 func (g *GitHub) listRuns(w http.ResponseWriter, r *http.Request, repo Repo) {
+	query := r.URL.Query()
 	runs := slices.DeleteFunc(slices.Clone(repo.Runs), func(run WorkflowRun) bool {
-		query := r.URL.Query()
 		return (query.Has("branch") && run.Branch != query.Get("branch")) || (query.Has("head_sha") && run.commit() != query.Get("head_sha")) ||
-			(query.Has("event") && run.event() != query.Get("event")) ||
+			(query.Has("event") && run.event() != query.Get("event")) || !isWithin(run.Created, "", strings.TrimPrefix(query.Get("created"), "<=")) ||
 			(r.PathValue("workflow") != "" && number(r, "workflow") != numberOf(run.Workflow, 5501))
 	})
 	slices.Reverse(runs)
@@ -257,7 +274,7 @@ func timeJSON(t time.Time) string {
 }
 
 func jobJSON(repo Repo, run WorkflowRun, place int) string {
-	job, id := run.Jobs[place], JobID(run.ID, place)
+	job, id := run.job(place), JobID(run.ID, place)
 	steps, start, number := job.timedSteps(), runStart.Add(job.Start), -1
 	end := start.Add(time.Duration(2*len(steps)) * time.Second)
 	if job.conclusion() == "" {
@@ -360,6 +377,6 @@ func (g *GitHub) serveStorage(w http.ResponseWriter, r *http.Request) {
 	if run, place, _ := repos[index].find(id, jobCount); run.Jobs[place].conclusion() == "" {
 		blobError(w, http.StatusNotFound, "BlobNotFound", "There is no such blob.")
 	} else {
-		write(w, http.StatusOK, "text/plain", run.Jobs[place].log())
+		write(w, http.StatusOK, "text/plain", run.job(place).log())
 	}
 }

@@ -13,7 +13,7 @@ import (
 // Job is a Helix job to serve.
 type Job struct {
 	ID, Queue, Source string
-	Created           string            // a default is used if empty
+	Created, Finished string            // a default is used if empty
 	Properties        map[string]string // such as BuildId
 	Errors            []string
 	Items             []Item

@@ -23,7 +23,7 @@ func (h *Helix) jobFields(j Job) string {
 		quote(cmp.Or(j.Queue, "ubuntu.2204.amd64.open")), quote(j.ID), h.apiLink(j.ID, "/wait"),
 		quote(cmp.Or(j.Created, "2026-03-04T10:00:00.1230000+00:00")), len(j.Items)+j.Unlisted, quote(j.Source))
 	if !j.Running {
-		fields += `,"Finished":"2026-03-04T10:41:07.55+00:00"`
+		fields += `,"Finished":` + quote(cmp.Or(j.Finished, "2026-03-04T10:41:07.55+00:00"))
 	}
 	if len(j.Errors) > 0 {
 		fields += `,"Errors":` + errorsJSON(j.Errors) +

@@ -23,12 +23,13 @@ import (
 
 // build gathers what the services know of one build. What cannot be read costs only itself, and leaves a gap.
 type build struct {
-	source   *Source
-	snapshot *azdo.Snapshot
-	info     azdo.Build
-	run      *ci.Run // as it is described so far
-	known    func() *classify.KnownRules
-	latest   *build // if this stands for an earlier attempt of that one
+	source     *Source
+	snapshot   *azdo.Snapshot
+	info       azdo.Build
+	run        *ci.Run // as it is described so far
+	known      func() *classify.KnownRules
+	latest     *build // if this stands for an earlier attempt of that one
+	isReviewed bool   // as one of many, so requests are spared
 
 	withoutOwnJob []azdo.Record // its records, if hlx runs in it
 
@@ -93,7 +94,7 @@ func (b *build) readTests(ctx context.Context) (gaps []string) {
 		return []string{fmt.Sprintf("The test results could not be read: %v.", err)}
 	}
 	b.tests = *tests
-	b.run.Reports = lists.Map(tests.AllRuns, func(r azdo.TestRun) ci.Report { return ci.Report{Key: reportKey(r), Total: r.TotalTests} })
+	b.run.Reports = reportsOf(tests.AllRuns)
 	return tests.Gaps
 }
 

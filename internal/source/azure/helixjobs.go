@@ -57,7 +57,7 @@ func namesHelix(r azdo.Record) bool { return strings.Contains(strings.ToLower(r.
 
 // usesHelix keeps the names of other people's repositories from being sent to Helix.
 func (b *build) usesHelix() bool {
-	return !b.neverStarted() && (b.source.UsesHelix(b.info.Org) || b.mentionsHelix())
+	return !b.neverStarted() && (b.source.UsesHelix(b.info.Org) && b.mayHideHelix() || b.mentionsHelix())
 }
 
 func (b *build) mentionsHelix() bool {
@@ -108,7 +108,9 @@ func (b *build) readSenders(ctx context.Context) {
 }
 
 func (b *build) findHelixJobs(ctx context.Context) {
-	b.listHelixJobs(ctx, b.usesHelix()) // a log may have shown only now that the build uses Helix
+	// A log or a test result may have shown only now that the build uses Helix.
+	ranOnHelix := slices.ContainsFunc(b.tests.Results, func(r azdo.TestResult) bool { return r.HelixJobID != "" })
+	b.listHelixJobs(ctx, b.usesHelix() || ranOnHelix && b.source.UsesHelix(b.info.Org))
 	if len(b.listed) == 0 && b.mentionsHelix() {
 		b.readSenders(ctx)
 	}
@@ -146,6 +148,11 @@ func (b *build) readHelixJobs(ctx context.Context, opts *helix.RunFailuresOption
 
 func (b *build) fetchUnlisted(ctx context.Context) {
 	ids := append(b.mentionedJobs(), lists.Map(b.tests.Results, func(r azdo.TestResult) string { return r.HelixJobID })...)
+	for _, id := range ids {
+		if b.latest != nil && b.latest.helixByID[id] != nil {
+			b.addHelixJobs(b.latest.helixByID[id].Job)
+		}
+	}
 	ids = lists.Keep(names.Distinct(ids), func(id string) bool { return b.helixByID[id] == nil })
 	if len(ids) > maxMentionedJobs {
 		b.gap(fmt.Sprintf("Only %d of the %d Helix jobs that the build mentions were read.", maxMentionedJobs, len(ids)))

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/hlx-ci/hlx/azdo"
@@ -111,7 +110,11 @@ func (b *build) records(ctx context.Context) (records []azdo.Record, err error) 
 		for i := range earlier {
 			// An older timeline may hold the present attempt too.
 			job := t.jobOf(&earlier[i])
-			if now := b.latest.timeline.byName[strings.ToLower(job.Name)]; now != nil && now.Attempt != job.Attempt && b.isOfAttempt(job.Attempt) {
+			now := b.latest.timeline.byName[strings.ToLower(job.Name)]
+			if b.isReviewed { // which takes jobs that share a name too
+				now = cmp.Or(b.latest.timeline.byKey[job.ID], now)
+			}
+			if now != nil && now.Attempt != job.Attempt && b.isOfAttempt(job.Attempt) {
 				records = append(records, earlier[i])
 			}
 		}
@@ -126,11 +129,7 @@ func (b *build) lookUpItems(ctx context.Context, lookups []ci.Lookup) {
 	if b.latest == nil {
 		b.listHelixJobs(ctx, len(lookups) > 0)
 	} else {
-		outdated := lists.Keep(b.latest.helixJobs, func(job *helixJob) bool {
-			number, _ := strconv.Atoi(job.Properties["System.JobAttempt"])
-			return job.outdated && b.isOfAttempt(number)
-		})
-		b.listed = lists.Map(outdated, func(job *helixJob) helix.Job { return job.Job })
+		b.listed = b.latest.sentIn(b.run.Attempt)
 	}
 	opts, taken := &helix.RunFailuresOptions{}, map[string]int{}
 	for _, job := range slices.Backward(b.listed) {

@@ -49,6 +49,11 @@ func (b *build) addResults(r *ci.Report, results []azdo.TestResult) {
 // reportKey is the same for one job's test run in every build, unless its name varies.
 func reportKey(run azdo.TestRun) string { return run.Name + "\n" + run.Phase }
 
+// reportsOf describes test runs whose results have not been read.
+func reportsOf(runs []azdo.TestRun) []ci.Report {
+	return lists.Map(runs, func(r azdo.TestRun) ci.Report { return ci.Report{Key: reportKey(r), Total: r.TotalTests} })
+}
+
 func nameInKey(key string) string {
 	name, _, _ := strings.Cut(key, "\n")
 	return name

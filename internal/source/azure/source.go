@@ -37,12 +37,12 @@ type Source struct {
 	// These are by the build's URL.
 	snapshots parallel.Memo[string, *azdo.Snapshot]
 	retried   parallel.Memo[string, *build]
-	nearby    parallel.Memo[listKey, []*azdo.Snapshot]
+	listed    parallel.Memo[listKey, []*azdo.Snapshot]
 }
 
 type listKey struct {
 	url  string
-	opts azdo.NearbyOptions
+	opts azdo.BuildsOptions
 }
 
 var (
@@ -100,33 +100,53 @@ func (s *Source) open(ctx context.Context, target string) (*build, error) {
 }
 
 func (s *Source) List(ctx context.Context, q ci.Query) (runs []*ci.Run, err error) {
-	const wholePage, enough = 99, 10
+	const wholePage, enough = 100, 10
 	b, err := s.open(ctx, q.Like.URL)
-	if err != nil || q.Scope == ci.OnBranchAnywhere && b.run.Repo == "" {
+	anyPipeline := q.Scope == ci.OnBranchAnywhere
+	if err != nil || anyPipeline && b.run.Repo == "" {
 		return nil, err
 	}
-	opts := azdo.NearbyOptions{Branch: q.Branch, AnyPipeline: q.Scope == ci.OnBranchAnywhere}
+	opts := azdo.BuildsOptions{Branch: q.Branch, MaxResults: wholePage}
 	if q.Scope == ci.OfChange || q.Branch == q.Like.Branch && q.Branch != "" {
 		opts.Branch = b.info.SourceBranch
 	}
-	list := func() ([]*azdo.Snapshot, error) {
-		return s.nearby.Get(listKey{q.Like.URL, opts}, func() ([]*azdo.Snapshot, error) { return b.snapshot.Nearby(ctx, &opts) })
+	if anyPipeline {
+		opts.Repository = cmp.Or(b.snapshot.Repo(), &azdo.Repo{ID: b.info.Repository}).ID
+	} else {
+		opts.DefinitionID = b.info.DefinitionID
 	}
-	others, err := list()
+	others, err := b.listOthers(ctx, opts)
 	earlier := lists.Count(others, func(other *azdo.Snapshot) bool { return !other.Build.QueueTime.After(q.Until) })
-	if len(others) >= wholePage && earlier < enough {
-		opts.Until = q.Until.Add(time.Hour)
-		older, olderErr := list()
+	if len(others) >= wholePage-1 && earlier < enough {
+		opts.MaxTime = q.Until.Add(time.Hour).UTC().Format(time.RFC3339)
+		older, olderErr := b.listOthers(ctx, opts)
 		oldest := others[len(others)-1].Build.ID
 		others, err = slices.Concat(others, lists.Keep(older, func(other *azdo.Snapshot) bool { return other.Build.ID < oldest })), olderErr
 	}
 	for _, other := range others {
-		if isOfPipeline := other.Build.DefinitionID == b.info.DefinitionID; isOfPipeline != opts.AnyPipeline && other.Build.Repository == b.info.Repository {
+		if isOfPipeline := other.Build.DefinitionID == b.info.DefinitionID; isOfPipeline != anyPipeline && other.Build.Repository == b.info.Repository {
 			s.snapshots.Put(other.Build.WebURL, other)
 			runs = append(runs, s.describe(ctx, other))
 		}
 	}
 	return runs, err
+}
+
+// listOthers lists builds of the same project. It checks their branch itself, since a verdict rests on that.
+func (b *build) listOthers(ctx context.Context, opts azdo.BuildsOptions) ([]*azdo.Snapshot, error) {
+	isWanted := func(other *azdo.Snapshot) bool {
+		isOnBranch := opts.Branch == "" || other.Build.SourceBranch == opts.Branch || other.Build.SourceBranch == "refs/heads/"+opts.Branch
+		return isOnBranch && other.Build.ID != b.info.ID
+	}
+	return b.source.listed.Get(listKey{b.info.WebURL, opts}, func() (others []*azdo.Snapshot, _ error) {
+		for page, err := range b.source.AzDO.In(b.info.WebURL, "").Snapshots(ctx, &opts) {
+			if err != nil {
+				return nil, err
+			}
+			others = append(others, lists.Keep(page.Results, isWanted)...)
+		}
+		return others, nil
+	})
 }
 
 func (s *Source) describe(ctx context.Context, snapshot *azdo.Snapshot) *ci.Run {
@@ -202,13 +222,11 @@ func (b *build) takeAttempt(run *ci.Run) {
 	}
 }
 
-// addAttempts lists the last few. Each job counts its own attempts, and a run stands for one number of all of them.
 func (b *build) addAttempts() {
-	latest := 0
-	for _, job := range b.timeline.jobs {
-		latest = max(latest, job.Attempt)
+	if b.latest != nil {
+		return
 	}
-	for n := latest - 1; n >= max(latest-maxCandidates, 1) && b.latest == nil; n-- {
+	for _, n := range b.timeline.earlierAttempts() {
 		b.source.retried.Put(b.run.URL, b)
 		b.run.Attempts = append(b.run.Attempts, &ci.Run{Name: "an earlier attempt", URL: b.run.URL, Attempt: n, IsAttempt: true})
 	}

@@ -53,6 +53,23 @@ func indexTimeline(records []azdo.Record) *timeline {
 	return t
 }
 
+// latestAttempt is the highest of any job. Each job counts its own attempts, and a run stands for one number of all of them.
+func (t *timeline) latestAttempt() int {
+	latest := 1
+	for _, job := range t.jobs {
+		latest = max(latest, job.Attempt)
+	}
+	return latest
+}
+
+// earlierAttempts returns the numbers of the last few, newest first.
+func (t *timeline) earlierAttempts() (numbers []int) {
+	for n := t.latestAttempt() - 1; n > 0 && len(numbers) < maxCandidates; n-- {
+		numbers = append(numbers, n)
+	}
+	return numbers
+}
+
 // defaultStage holds the jobs of a pipeline without stages.
 const defaultStage = "__default"
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -168,7 +169,8 @@ func (h *Host) Commits(ctx context.Context, repo, ref string, until time.Time) (
 		listed, err := r.Commits(ctx, ref, until)
 		return lists.Map(listed, func(c azdo.Change) ci.Commit {
 			title, _, _ := strings.Cut(c.Message, "\n")
-			return ci.Commit{ID: c.ID, Title: title, Landed: c.Timestamp}
+			page := cmp.Or(c.URL, r.URL+"/commit/"+url.PathEscape(c.ID))
+			return ci.Commit{ID: c.ID, Title: title, Author: c.Author.DisplayName, URL: page, Landed: c.Timestamp}
 		}), err
 	})
 }
