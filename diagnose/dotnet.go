@@ -37,6 +37,20 @@ func issueRepos(run *ci.Run) []string {
 	return []string{run.Repo}
 }
 
+// homeOfIssue returns the repository on GitHub that takes a new known issue of a run, if there is one, and the issue's labels.
+func homeOfIssue(run *ci.Run, isOutage bool) (repo string, labels []string) {
+	if !azurerepos.Has(run.Repo) {
+		repo = run.Repo
+	}
+	switch {
+	case !isDotnetOrg(run.Owner):
+		return repo, []string{knownIssueLabel}
+	case isOutage || repo == "":
+		return dotnetSharedRepo, []string{knownIssueLabel, "First Responder", "Detected By - Customer"}
+	}
+	return repo, []string{knownIssueLabel, "blocking-clean-ci"}
+}
+
 func isAnalysis(check string) bool {
 	return strings.EqualFold(check, "Build Analysis") || strings.EqualFold(check, "Build Insights")
 }

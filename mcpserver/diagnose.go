@@ -56,4 +56,6 @@ func addDiagnoseTools(r registry, client *diagnose.Client) {
 		opts := &diagnose.TriageOptions{Branch: in.Branch, Since: in.Since, Budget: in.Budget, MaxRequests: in.MaxRequests, Cutoff: cutoff, Progress: progress}
 		return client.Triage(ctx, in.Target, opts)
 	})
+
+	addKnownIssueTool(r, client)
 }

@@ -44,6 +44,7 @@ func (p *program) diagnoseCommands() []*cli.Command {
 
 		p.historyCommand(),
 		p.triageCommand(),
+		p.knownIssueCommand(),
 
 		p.suggestingStdin(query(p, spec{
 			name: "classify", args: "FILE", minArgs: 1, maxArgs: 1, offline: true,

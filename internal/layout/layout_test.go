@@ -21,7 +21,7 @@ var layers = [][]string{
 	{"internal/runner"},
 	{"internal/digest", "internal/hosts", "internal/patch", "internal/recording"},
 	{"classify", "internal/httpx", "internal/checkout", "internal/credential", "internal/editor", "internal/guide", "internal/markdown", "internal/search", "internal/save"},
-	{"internal/backend", "internal/report", "internal/ci", "internal/pace", "internal/rerun"},
+	{"internal/backend", "internal/report", "internal/ci", "internal/knownissue", "internal/pace", "internal/rerun"},
 	{"internal/verdict"},
 	{"internal/history", "internal/triage"},
 	{"helix", "azdo", "ghactions", "maestro"},

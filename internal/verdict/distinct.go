@@ -51,6 +51,9 @@ type Occurrence struct {
 // Of returns the failure that it is an occurrence of.
 func (o *Occurrence) Of() *Distinct { return o.of }
 
+// Place returns its part, as that is shown.
+func (o *Occurrence) Place() Place { return o.place }
+
 // IsRare is true of a failure in few enough jobs to be a flake that wanders among them.
 func (o *Occurrence) IsRare() bool { return o.jobCount() <= 2 }
 

@@ -75,6 +75,9 @@ func (s *Source) Survey(ctx context.Context, target string, since time.Time, req
 	return survey, ctx.Err()
 }
 
+// IsPipeline is true of a pipeline's URL that names none of its builds.
+func IsPipeline(target string) bool { return pipelineIn(target) > 0 && !namesBuild(target) }
+
 // pipelineIn returns 0 unless the text is a pipeline's URL.
 func pipelineIn(text string) int {
 	m := pipelineURL.FindStringSubmatch(text)
