@@ -73,17 +73,20 @@ func logsAmong(requests []fake.Request) (paths []string) {
 func TestTestHistory(t *testing.T) {
 	main := builds(adds(notEqual), adds(passes), adds(skipped), adds(refused), adds(absent), adds(notEqual))
 	red, green := workflow("main", actionsJob("test", goRed)), workflow("main", actionsJob("test", goGreen))
+	legacyRed := actionsJob("test", failsWith("Test", "FAILED tests/test_app.py::test_route[/legacy] - assert 404 == 200\n"))
 	for name, c := range map[string]struct {
 		pull
 		test, target, strip string
 		maxRuns             int
 		says                []string
 	}{
-		"fails here":     {pull: pull{builds: builds(adds(notEqual)), main: main}, test: " B.Adds\n", strip: "failed! passed skipped failed notRun failed!", says: are("3 of the 4 main runs", fmt.Sprint("since ", mainID(3)))},
-		"passes here":    {pull: pull{builds: builds(adds(passes)), main: main}, test: "A.B.Adds", target: fmt.Sprint(buildID), maxRuns: 3, strip: "failed notRun failed", says: are(`"failsInTarget":false`, "begun earlier")},
-		"one is expired": {pull: pull{builds: builds(adds(notEqual)), main: main[:2], broken: map[string]int{"/50000/results": 404}}, test: "Adds", strip: "unknown passed", says: are("No failure in the 1 main run")},
-		"no such test":   {pull: pull{builds: builds(adds(passes)), main: main[1:2]}, test: "Subtracts", strip: "notRun", says: are("Check its name")},
-		"on Actions":     {pull: pull{runs: workflows(workflow("fix", actionsJob("test", goRed))), otherRuns: workflows(red, green)}, test: "TestDial", strip: "failed! passed", says: are("passed in the latest", `"inferred":true`)},
+		"fails here":                    {pull: pull{builds: builds(adds(notEqual)), main: main}, test: " B.Adds\n", strip: "failed! passed skipped failed notRun failed!", says: are("3 of the 4 main runs", fmt.Sprint("since ", mainID(3)))},
+		"passes here":                   {pull: pull{builds: builds(adds(passes)), main: main}, test: "A.B.Adds", target: fmt.Sprint(buildID), maxRuns: 3, strip: "failed notRun failed", says: are(`"failsInTarget":false`, "begun earlier")},
+		"one is expired":                {pull: pull{builds: builds(adds(notEqual)), main: main[:2], broken: map[string]int{"/50000/results": 404}}, test: "Adds", strip: "unknown passed", says: are("No failure in the 1 main run")},
+		"no such test":                  {pull: pull{builds: builds(adds(passes)), main: main[1:2]}, test: "Subtracts", strip: "notRun", says: are("Check its name")},
+		"comes and goes":                {pull: pull{builds: builds(adds(notEqual)), main: builds(adds(notEqual), adds(passes), adds(notEqual), adds(passes), adds(notEqual))}, test: "Adds", strip: "failed! passed failed! passed failed!", says: are("no commit is to blame", `}]}`)},
+		"with a slash in its arguments": {pull: pull{runs: workflows(workflow("fix", legacyRed)), otherRuns: workflows(workflow("main", legacyRed))}, test: "test_route", strip: "failed!", says: are("test_route[/legacy]")},
+		"on Actions":                    {pull: pull{runs: workflows(workflow("fix", actionsJob("test", goRed))), otherRuns: workflows(red, green)}, test: "TestDial", strip: "failed! passed", says: are("passed in the latest", `"inferred":true`)},
 	} {
 		t.Run(name, func(t *testing.T) {
 			h := expect.Must(c.serve(t).TestHistory(t.Context(), c.test, cmp.Or(c.target, pullRef), &diagnose.TestHistoryOptions{MaxRuns: c.maxRuns}))

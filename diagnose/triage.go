@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hlx-ci/hlx/internal/backend"
 	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/httpx"
 	"github.com/hlx-ci/hlx/internal/lists"
@@ -84,28 +83,17 @@ type survey struct {
 	isCut        bool // the window's oldest runs were not listed
 	gaps, notes  []string
 
-	deadline   time.Time // zero for none
-	allowances []*httpx.Allowance
+	deadline  time.Time // zero for none
+	allowance *httpx.Allowance
 }
 
 // stage returns a context with a share of the requests and of the time that are left. The rest is for later stages.
 func (s *survey) stage(ctx context.Context, share float64) context.Context {
-	used, _ := s.spent()
-	requests := int(float64(max(s.opts.MaxRequests-used, 0))*share + 0.5)
 	if !s.deadline.IsZero() {
 		ctx = httpx.WithCutoff(ctx, max(time.Duration(float64(time.Until(s.deadline))*share), time.Nanosecond))
 	}
-	ctx, allowance := httpx.WithAllowance(httpx.WithFresh(ctx), requests, backend.API(s.client.azdo))
-	s.allowances = append(s.allowances, allowance)
-	return ctx
-}
-
-func (s *survey) spent() (used, refused int) {
-	for _, a := range s.allowances {
-		more, skipped := a.Spent()
-		used, refused = used+more, refused+skipped
-	}
-	return used, refused
+	s.window.Requests = s.allowance.Grant(share)
+	return s.allowance.In(httpx.WithFresh(ctx))
 }
 
 // read returns every cause, those that are a pull request's own included.

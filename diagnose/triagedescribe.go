@@ -68,8 +68,11 @@ func (s *survey) coverage(ctx context.Context) (gaps []string) {
 		}
 		gaps = append(gaps, gap+". Counts may be too low, and no known issue is said to match nothing.")
 	}
+	if green := lists.Count(runs, func(e *triage.Entry) bool { return e.Err != nil && !e.MayHaveFailures() }); green > 0 {
+		gaps = append(gaps, english.Count(green, "green run")+" could not be read. If a job was skipped there, a state or a range of commits may be wrong.")
+	}
 	var reasons []string
-	if used, refused := s.spent(); refused > 0 {
+	if used, refused := s.allowance.Spent(); refused > 0 {
 		const gap = "hlx stopped at %s, to spare the service's quota. Ask again to go on from what is cached."
 		gaps = append(gaps, fmt.Sprintf(gap, english.Count(used, "request")))
 	} else {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/hlx-ci/hlx/azdo"
+	"github.com/hlx-ci/hlx/internal/backend"
 	"github.com/hlx-ci/hlx/internal/ci"
 	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/hosts"
@@ -35,14 +36,15 @@ func (c *Client) openSurvey(ctx context.Context, target string, opts TriageOptio
 	if opts.MaxRequests = cmp.Or(opts.MaxRequests, defaultTriageRequests); opts.MaxRequests < 0 {
 		return nil, fault.Invalid("the most requests cannot be negative: give a number such as 2000")
 	}
-	s = &survey{call: c.newCall(DiagnoseOptions{Cutoff: opts.Cutoff}), opts: opts}
+	s = &survey{call: c.newCall(DiagnoseOptions{Cutoff: opts.Cutoff}), opts: opts, window: &triage.Window{}}
+	_, s.allowance = httpx.WithAllowance(ctx, opts.MaxRequests, backend.API(c.azdo))
 	if s.since, err = parseSince(ctx, opts.Since); err != nil {
 		return nil, err
 	}
 	if opts.Cutoff > 0 {
 		s.deadline = time.Now().Add(opts.Cutoff)
 	}
-	// The lists are bounded by their pages, so that a small allowance still gives the newest runs.
+	// The lists get a quarter of the requests and a third of the time, so that some runs can still be read.
 	listCtx := s.stage(ctx, 1)
 	if opts.Cutoff > 0 {
 		listCtx = httpx.WithCutoff(listCtx, opts.Cutoff/3)
@@ -68,7 +70,7 @@ func (c *Client) openSurvey(ctx context.Context, target string, opts TriageOptio
 	} else if usualErr != nil && branch == "" {
 		s.gaps = append(s.gaps, fmt.Sprintf("The default branch is taken to be %s, since the repository could not be read: %v.", usual, usualErr))
 	}
-	s.window = &triage.Window{Branch: cmp.Or(branch, usual), IsDefault: branch == "" || branch == usual}
+	s.window.Branch, s.window.IsDefault = cmp.Or(branch, usual), branch == "" || branch == usual
 	for i, l := range found {
 		s.window.Add(l.source, l.Runs, rules[i])
 		s.isCut, s.gaps = s.isCut || l.IsCut, append(s.gaps, l.Gaps...)
@@ -111,26 +113,25 @@ func isOfAzureDevOps(target string) bool {
 // named, or else in the one that reports on the repository's commits.
 func (s *survey) listPipelines(ctx context.Context, actions *ci.Survey, pages int) []listing {
 	if !s.client.namesProject {
-		build := s.findBuild(ctx, actions)
+		build, err := backend.Keep(ctx, "pipelines of "+strings.ToLower(actions.Repo), day, func() (*azdo.Ref, error) { return s.findBuild(ctx, actions) }, s.client.github)
 		if build.Org == "" {
+			if fault.IgnoreNotFound(err) != nil {
+				s.notes = append(s.notes, "The repository's checks could not be read, so any Azure Pipelines of it are left out. Give a pipeline's URL for those.")
+			}
 			return nil
 		}
 		s.azure.AzDO = s.client.azdo.In(build.Org, build.Project)
 	}
-	surveyor, ok := ci.Source(s.azure).(ci.Surveyor)
-	if !ok {
-		return nil
-	}
-	found, err := surveyor.Survey(ctx, actions.Repo, s.since, pages)
+	found, err := s.azure.Survey(ctx, actions.Repo, s.since, pages)
 	if err != nil {
 		s.gaps = append(s.gaps, fmt.Sprintf("The repository's Azure Pipelines could not be listed: %v.", err))
 		return nil
 	}
-	return []listing{{surveyor, found}}
+	return []listing{{s.azure, found}}
 }
 
-// findBuild looks at the checks of a recent pull request and of the branch's newest commit. It is zero if none is of a build.
-func (s *survey) findBuild(ctx context.Context, actions *ci.Survey) azdo.Ref {
+// findBuild looks at the checks of a recent pull request and of a recent push. It is zero if none is of a build.
+func (s *survey) findBuild(ctx context.Context, actions *ci.Survey) (*azdo.Ref, error) {
 	var commits []string
 	for _, ofPull := range []bool{true, false} {
 		if at := slices.IndexFunc(actions.Runs, func(run *ci.Run) bool { return !run.Unfinished && (run.Branch == "") == ofPull }); at >= 0 {
@@ -139,10 +140,13 @@ func (s *survey) findBuild(ctx context.Context, actions *ci.Survey) azdo.Ref {
 	}
 	if len(commits) == 0 {
 		branch, _ := s.defaultBranch(ctx, actions)
-		newest, _ := s.host.Commits(ctx, actions.Repo, branch, time.Time{})
+		newest, err := s.host.Commits(ctx, actions.Repo, branch, time.Time{})
+		if err != nil {
+			return &azdo.Ref{}, err
+		}
 		commits = lists.Map(lists.First(newest, 2), func(c ci.Commit) string { return c.ID })
 	}
-	found, _ := parallel.Map(ctx, commits, 2, nil, func(commit string) (build azdo.Ref, err error) {
+	found, err := parallel.Map(ctx, commits, 2, nil, func(commit string) (build azdo.Ref, err error) {
 		read, err := s.host.Commit(ctx, fmt.Sprintf("%s/%s/commit/%s", hosts.GitHubPages(s.client.github.BaseURL()), actions.Repo, commit))
 		if err != nil {
 			return build, err
@@ -152,9 +156,15 @@ func (s *survey) findBuild(ctx context.Context, actions *ci.Survey) azdo.Ref {
 				return azdo.ParseRef(run.URL)
 			}
 		}
+		if len(read.Gaps) > 0 {
+			return build, errors.New(read.Gaps[0])
+		}
 		return build, nil
 	})
-	return cmp.Or(parallel.Values(found)...)
+	for _, outcome := range found {
+		err = cmp.Or(err, fault.IgnoreNotFound(outcome.Err))
+	}
+	return new(cmp.Or(parallel.Values(found)...)), err
 }
 
 // defaultBranch asks the repository's host. Without an answer, it gives the branch that most runs are meant for.

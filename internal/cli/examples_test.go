@@ -18,7 +18,7 @@ var root = filepath.Join("..", "..")
 
 func TestExamples(t *testing.T) {
 	if testing.Short() {
-		t.Skip("builds five programs")
+		t.Skip("builds six programs")
 	}
 	programs, m := t.TempDir(), newMachine(t.TempDir(), t.Cleanup)
 	output(t, exec.CommandContext(t.Context(), "go", "build", "-C", root, "-buildvcs=false", "-o", programs, "./examples/..."))
@@ -30,6 +30,10 @@ func TestExamples(t *testing.T) {
 			expect.Has(t, markdown, "CS0103", "this-change")
 			fromCommand := output(t, m.command(t, "hlx", "diagnose", pull, "--format", "markdown"))
 			expect.Equal(t, markdown, strings.Replace(fromCommand, "--cause", "cause", 1))
+		},
+		"flakiest-tests": func(t *testing.T, program string) {
+			expect.Equal(t, output(t, m.command(t, program, fake.WeekOnActions)),
+				" 9.0% of runs, 6 pull requests: Net.Tests.Pool.ReusesIdleSocket\n 5.6% of runs, 3 pull requests: Text.Tests.Writer.FlushesOnClose\n")
 		},
 		"summarise-reports": func(t *testing.T, program string) {
 			folder := t.TempDir()

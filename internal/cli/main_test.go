@@ -39,6 +39,7 @@ type machine struct {
 
 func newMachine(home string, cleanup func(func())) *machine {
 	m := &machine{helix: fake.NewHelix(fake.SampleJobs()...), azdo: fake.NewAzDO(fake.SampleBuilds()...), github: fake.NewGitHub(fake.SampleRepos()...)}
+	m.github.Put(fake.SampleWeek(fake.WeekOnActions, time.Now()).OnActions())
 	cleanup(m.helix.Close)
 	cleanup(m.azdo.Close)
 	cleanup(m.github.Close)

@@ -73,6 +73,8 @@ func renderTriage(c call, v *view, t *diagnose.Triage) error {
 	switch outputFormat(c) {
 	case "markdown":
 		v.WriteString(t.Markdown())
+	case "html":
+		v.WriteString(t.HTML())
 	default:
 		v.WriteString(t.Text(&diagnose.TextOptions{Color: v.Color, Width: v.Width}))
 	}

@@ -17,6 +17,7 @@ import (
 type Allowance struct {
 	mu                   sync.Mutex
 	limit, used, refused int
+	reserved             int  // of the limit, for later
 	isLowered            bool // to spare the quota
 	also                 []*Client
 }
@@ -32,7 +33,12 @@ var (
 // WithAllowance starts an allowance of so many requests. It also holds for the given clients, though they have no quota.
 func WithAllowance(ctx context.Context, requests int, also ...*Client) (context.Context, *Allowance) {
 	a := &Allowance{limit: requests, also: also}
-	return context.WithValue(ctx, allowanceKey{}, a), a
+	return a.In(ctx), a
+}
+
+// In has the allowance hold in another context too.
+func (a *Allowance) In(ctx context.Context) context.Context {
+	return context.WithValue(ctx, allowanceKey{}, a)
 }
 
 func allowanceOf(ctx context.Context) *Allowance {
@@ -47,10 +53,19 @@ func (a *Allowance) Spent() (used, refused int) {
 	return a.used, a.refused
 }
 
+// Grant lets the task go on with a share of what is left, and keeps the rest until the next grant. It returns that share.
+func (a *Allowance) Grant(share float64) (requests int) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	left := max(a.limit-a.used, 0)
+	a.reserved = int(float64(left) * (1 - share))
+	return left - a.reserved
+}
+
 func (a *Allowance) take(ctx context.Context) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.used >= a.limit {
+	if a.used >= a.limit-a.reserved {
 		a.refused++
 		noteSpent(ctx)
 		if a.isLowered {

@@ -27,11 +27,17 @@ const (
 // Read reads the runs that may have failures, newest first. What it cannot read, it leaves with an error.
 func (w *Window) Read(ctx context.Context, progress func(done, total int64)) error {
 	wanted := w.choose()
-	_, err := parallel.Map(ctx, wanted, runsAtOnce, progress, func(e *Entry) (struct{}, error) {
+	_, err := parallel.Map(ctx, wanted, w.atOnce(), progress, func(e *Entry) (struct{}, error) {
 		e.Record, e.Err = e.read(ctx, reading{exact: w.Exact, onlyIfRetried: e.Result == ci.Passed && e.Attempt == 0})
 		return struct{}{}, nil
 	})
 	return err
+}
+
+// atOnce keeps a few requests from being spent on the beginnings of many runs.
+func (w *Window) atOnce() int {
+	const forOne = 12
+	return min(max(cmp.Or(w.Requests, forOne*runsAtOnce)/forOne, 1), runsAtOnce)
 }
 
 // choose leaves out the runs that passed at once, and the cancelled ones that are too short to have hit a time limit.

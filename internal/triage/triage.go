@@ -18,8 +18,10 @@ type Window struct {
 	// IsDefault is true of the default branch, which gets the pull requests whose target is not known.
 	IsDefault bool
 	// Exact has every run matched against the present rules. Without it, a run is read once, with the rules of that day.
-	Exact   bool
-	Entries []*Entry // newest first
+	Exact bool
+	// Requests is about how many are left, if that is known.
+	Requests int
+	Entries  []*Entry // newest first
 }
 
 // An Entry is one run of a window.

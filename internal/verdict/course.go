@@ -30,7 +30,8 @@ func (s Series) Course(flakes bool) (c Course) {
 	// A branch is broken and mended now and then, but seldom for a single run.
 	const mostBreaks = 3
 	earlier := lengths[:max(len(lengths)-1, 0)]
-	flakes = flakes || len(lengths) > mostBreaks || slices.Contains(earlier, 1) || c.Length == 1 && slices.Contains(earlier, 2)
+	isNewBreak := c.Ongoing && c.Length > 1 && len(earlier) == 1
+	flakes = flakes || len(lengths) > mostBreaks || slices.Contains(earlier, 1) && !isNewBreak || c.Length == 1 && slices.Contains(earlier, 2)
 	c.ComesAndGoes = flakes && !(c.Ongoing && s.isUnlikely(c.Length))
 	return c
 }

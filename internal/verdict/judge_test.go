@@ -283,6 +283,8 @@ func TestCourse(t *testing.T) {
 		"pfpff":         {1, 1, 1, false, true},
 		"fpfpf":         {0, 0, 1, true, true},
 		"ffppffp":       {1, 0, 2, true, false},
+		"ffpfp":         {1, 0, 2, true, false},
+		"ffpfpf":        {1, 0, 2, true, true},
 		"fppfffp":       {0, 0, 1, true, false},
 		"ffpprp":        {1, 0, 2, true, true},
 		"fffppppppppfp": {2, 0, 3, true, false},
