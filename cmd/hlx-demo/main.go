@@ -49,16 +49,32 @@ func run(args []string) int {
 	}.Use()
 
 	fmt.Fprintf(os.Stderr, "This is sample data, served on this machine.\n\n")
+	if isTriageWithoutTarget(args) {
+		defer fmt.Fprintf(os.Stderr, "\nThe sample has the same week on Azure Pipelines with Helix. Try:\n  go run ./cmd/hlx-demo triage %q\n", week.Pipeline())
+		return cli.Main("hlx-demo", slices.Insert(args, 1, fake.WeekOnActions))
+	}
 	if len(args) > 0 {
 		return cli.Main("hlx-demo", args)
 	}
 	const pull = fake.SampleRepo + "#42"
 	defer fmt.Fprintf(os.Stderr, "\nEvery command works on the sample. Try:\n"+
+		"  go run ./cmd/hlx-demo triage\n"+
 		"  go run ./cmd/hlx-demo history Dial.Retries %s\n  go run ./cmd/hlx-demo azdo timeline %d\n  go run ./cmd/hlx-demo status %s\n"+
 		"  go run ./cmd/hlx-demo diagnose https://github.com/%s/actions/runs/%d\n"+
 		"  go run ./cmd/hlx-demo maestro subscription-health %[4]s\n  go run ./cmd/hlx-demo --help\n",
 		pull, fake.SampleBuild, fake.SampleJob, fake.SampleRepo, int64(fake.SampleRun))
 	return cli.Main("hlx-demo", []string{"diagnose", pull})
+}
+
+// isTriageWithoutTarget takes a target to come first, or else to have a slash, as no flag's value but a branch does.
+func isTriageWithoutTarget(args []string) bool {
+	for i := 1; i < len(args); i++ {
+		isValue := strings.HasSuffix(args[i-1], "-branch")
+		if !strings.HasPrefix(args[i], "-") && (i == 1 || strings.Contains(args[i], "/") && !isValue) {
+			return false
+		}
+	}
+	return len(args) > 0 && args[0] == "triage"
 }
 
 func changesSignIn(arg string) bool {

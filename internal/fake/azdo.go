@@ -144,6 +144,13 @@ func (a *AzDO) Put(build Build) {
 	a.builds = append(slices.DeleteFunc(slices.Clone(a.builds), func(b Build) bool { return b.ID == build.ID }), build)
 }
 
+// Replace makes these the only builds.
+func (a *AzDO) Replace(builds []Build) {
+	a.state.Lock()
+	defer a.state.Unlock()
+	a.builds = builds
+}
+
 // Behave sets the quirks.
 func (a *AzDO) Behave(quirks Quirks) {
 	a.state.Lock()

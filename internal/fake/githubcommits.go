@@ -17,6 +17,7 @@ type Commit struct {
 	Title, Author string
 	Landed        time.Time
 	Patches       Patches
+	Checks        []Check
 }
 
 // Patches gives the hunks of each changed file, by its path. GitHub leaves out those that are [TooLarge].

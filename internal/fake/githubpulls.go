@@ -91,9 +91,9 @@ func withPull(next pullHandler) githubHandler {
 // withCommit gives the usual head to the first pull request, if there is one.
 func withCommit(next pullHandler) githubHandler {
 	return func(w http.ResponseWriter, r *http.Request, repo Repo) {
-		switch own, ok := firstOf(repo.Pulls, func(p Pull) bool { return p.Commit == r.PathValue("sha") && p.Checks != nil }); {
+		switch own, ok := firstOf(repo.Commits, func(c Commit) bool { return c.SHA == r.PathValue("sha") && c.Checks != nil }); {
 		case ok:
-			next(w, r, repo, own)
+			next(w, r, repo, Pull{Commit: own.SHA, Checks: own.Checks})
 		case !strings.HasPrefix(HeadSHA, strings.ToLower(r.PathValue("sha"))):
 			githubError(w, http.StatusUnprocessableEntity, "No commit found for SHA: "+r.PathValue("sha"))
 		case len(repo.Pulls) == 0:

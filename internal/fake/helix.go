@@ -106,6 +106,13 @@ func (h *Helix) Put(job Job) {
 	h.jobs = append(slices.DeleteFunc(slices.Clone(h.jobs), func(j Job) bool { return j.ID == job.ID }), job)
 }
 
+// Replace makes these the only jobs.
+func (h *Helix) Replace(jobs []Job) {
+	h.state.Lock()
+	defer h.state.Unlock()
+	h.jobs = jobs
+}
+
 func (h *Helix) allJobs() []Job {
 	h.state.Lock()
 	defer h.state.Unlock()
@@ -199,7 +206,7 @@ func (h *Helix) withItem(next func(http.ResponseWriter, *http.Request, Job, Item
 // listJobs ignores the property filter, which a client cannot rely on.
 func (h *Helix) listJobs(w http.ResponseWriter, r *http.Request) {
 	source := r.URL.Query().Get("Source")
-	jobs := slices.DeleteFunc(slices.Clone(h.allJobs()), func(j Job) bool { return source != "" && j.Source != source })
+	jobs := only(h.allJobs(), func(j Job) bool { return source == "" || j.Source == source })
 	slices.Reverse(jobs)
 	count, _ := strconv.Atoi(r.URL.Query().Get("count"))
 	writeJSON(w, http.StatusOK, array(jobs[:min(len(jobs), cmp.Or(count, 2))], h.summaryJSON))

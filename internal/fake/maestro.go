@@ -201,8 +201,13 @@ func (c maestroCall) within(from, to string, t time.Time) bool {
 	return (noFirst != nil || !t.Before(first)) && (noLast != nil || !t.After(last))
 }
 
-func only[T any](entries []T, keep func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(entries), func(entry T) bool { return !keep(entry) })
+func only[T any](entries []T, keep func(T) bool) (kept []T) {
+	for _, entry := range entries {
+		if keep(entry) {
+			kept = append(kept, entry)
+		}
+	}
+	return kept
 }
 
 func firstOf[T any](entries []T, is func(T) bool) (found T, ok bool) {

@@ -79,6 +79,7 @@ type landed struct {
 	Push
 	head, base   string // base is where main stood
 	branch, fork string
+	place        int // of head, among the commits
 }
 
 // land returns the repository with its commits, pull requests and issues, and no runs yet.
@@ -102,19 +103,20 @@ func (w Week) land() (repo Repo, pushes []landed) {
 			}
 			repo.Commits, l.head = append(repo.Commits, c), c.SHA
 		}
+		l.place = len(repo.Commits) - 1
 		tips[p.Pull], pushes = l.head, append(pushes, l)
 	}
 	return repo, pushes
 }
 
-// report makes a push the latest of its pull request, if it has one.
+// report gives a push its checks, and makes it the latest of its pull request, if it has one.
 func (repo *Repo) report(l landed, checks []Check) {
-	if l.Pull == 0 {
+	if repo.Commits[l.place].Checks = checks; l.Pull == 0 {
 		return
 	}
 	repo.Pulls = append(slices.DeleteFunc(repo.Pulls, func(p Pull) bool { return p.Number == l.Pull }), Pull{
 		Number: l.Pull, Title: l.tip().Title, Author: l.tip().Author, Files: []string{l.tip().File},
-		Head: l.branch, HeadRepo: l.fork, Commit: l.head, BaseCommit: l.base, Checks: checks,
+		Head: l.branch, HeadRepo: l.fork, Commit: l.head, BaseCommit: l.base,
 	})
 }
 
