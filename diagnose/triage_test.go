@@ -98,7 +98,7 @@ func TestTriageReadsOnlyItsExamplesAgainForANewKnownIssue(t *testing.T) {
 	d.server.Requests()
 	again := d.triage(t, diagnose.TriageOptions{})
 	expect.Equal(t, again.Causes[1].KnownIssues[0].ID, "acme/gadget#90")
-	expect.Equal(t, d.runRequests(), nil)
+	expect.Equal(t, d.runRequests(), []string{})
 	expect.Equal(t, lists.Map(again.UnmatchedIssues, func(i diagnose.Issue) string { return i.ID }), []string{"acme/gadget#61"})
 }
 

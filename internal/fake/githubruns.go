@@ -252,11 +252,15 @@ func runJSON(repo Repo, run WorkflowRun, attempt int) string {
 }
 
 func (g *GitHub) listRuns(w http.ResponseWriter, r *http.Request, repo Repo) {
-	query := r.URL.Query()
+	query, workflow := r.URL.Query(), number(r, "workflow")
+	if file := r.PathValue("workflow"); workflow == 0 && file != "" && file != "ci.yml" { // which holds every workflow
+		githubError(w, http.StatusNotFound, "Not Found")
+		return
+	}
 	runs := slices.DeleteFunc(slices.Clone(repo.Runs), func(run WorkflowRun) bool {
 		return (query.Has("branch") && run.Branch != query.Get("branch")) || (query.Has("head_sha") && run.commit() != query.Get("head_sha")) ||
 			(query.Has("event") && run.event() != query.Get("event")) || !isWithin(run.Created, "", strings.TrimPrefix(query.Get("created"), "<=")) ||
-			(r.PathValue("workflow") != "" && number(r, "workflow") != numberOf(run.Workflow, 5501))
+			(workflow != 0 && workflow != numberOf(run.Workflow, 5501))
 	})
 	slices.Reverse(runs)
 	writePage(g, w, r, "workflow_runs", runs, func(run WorkflowRun) string { return runJSON(repo, run, run.attempt()) })
