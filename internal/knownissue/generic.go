@@ -16,13 +16,6 @@ var stock = lazyRegexp(`(?i)` + strings.Join([]string{
 	// The frames and the tools that every program has.
 	`\b(?-i:System|Microsoft|Xunit|NUnit|java|jdk|org\.junit|runtime|testing|std|core|node)(?:\.|::|:)[\w.:$<>\x60]+`, `\blib(?:c|pthread|coreclr|system\w*)\b[\w.]*`,
 	`\b(?:cmd|powershell|dotnet|testhost|msbuild|node|python)\.(?:exe|dll)\b`, `(?:/usr)?/bin/\w+`, `\b[\w.-]+\.(?:sh|cmd|ps1|targets)\b`,
-	// The network and the disk.
-	`(?:could ?n.t|unable to|failed to) (?:resolve|connect to|access|fetch|download|load)(?: the)?(?: host| server| service index for source)?`,
-	`connection (?:was )?(?:reset|refused|closed|aborted)(?: by(?: the)? (?:peer|remote host))?`, `an existing connection was forcibly closed by the remote host`,
-	`temporary failure in name resolution|name or service not known|no such host(?: is known)?|network is unreachable|no route to host|broken pipe`,
-	`(?:tls|ssl) handshake|the ssl connection could not be established|socket hang up|service unavailable|bad gateway|gateway time-?out|internal server|too many requests`,
-	`response status code does not indicate success|the remote end hung up unexpectedly|resource temporarily unavailable|(?:read|write|dial) (?:tcp|udp)|i/o`,
-	`no space left on device|(?:there is )?not enough space on the disk|disk (?:is )?full|no such file or directory|permission denied|access is denied|too many open files`,
 	// The end of a process or a job.
 	`segmentation (?:fault|violation)|core dumped|(?:abort|trace/\w+) trap|illegal instruction|access violation|stack overflow|out of memory|cannot allocate memory`,
 	`(?:context )?deadline exceeded|context canceled|(?:has )?exceeded the maximum execution time|ran longer than the maximum time|running on agent.*`,
@@ -33,6 +26,16 @@ var stock = lazyRegexp(`(?i)` + strings.Join([]string{
 	`object reference not set to an instance of an object|invalid memory address or nil pointer dereference|index (?:was )?out(?:side the bounds)? of (?:range|the array)`,
 	`one or more errors occurred|has been thrown by the target of an invocation|operation is not valid due to the current state of the object|sequence contains no elements`,
 	`attempted to read or write protected memory.*|called .\w+::unwrap\(\). on an? .\w+. value`, `(?:values|strings|collections) differ`, `object\.is equality|deep equality`,
+}, "|"))
+
+// stockFault is what is said of the network and the disk. Only a name beside it, such as a host's, makes it specific.
+var stockFault = lazyRegexp(`(?i)` + strings.Join([]string{
+	`(?:could ?n.t|unable to|failed to) (?:resolve|connect to|access|fetch|download|load)(?: the)?(?: host| server| service index for source)?`,
+	`connection (?:was )?(?:reset|refused|closed|aborted)(?: by(?: the)? (?:peer|remote host))?`, `an existing connection was forcibly closed by the remote host`,
+	`temporary failure in name resolution|name or service not known|no such host(?: is known)?|network is unreachable|no route to host|broken pipe`,
+	`(?:tls|ssl) handshake|the ssl connection could not be established|socket hang up|service unavailable|bad gateway|gateway time-?out|internal server|too many requests`,
+	`response status code does not indicate success|the remote end hung up unexpectedly|resource temporarily unavailable|(?:read|write|dial) (?:tcp|udp)|i/o`,
+	`no space left on device|(?:there is )?not enough space on the disk|disk (?:is )?full|no such file or directory|permission denied|access is denied|too many open files`,
 }, "|"))
 
 var commonWords = strings.Fields(`
@@ -53,8 +56,8 @@ var (
 // and nor does a source file alone, since any error may come from either.
 func weigh(text, test string) (weight int) {
 	var seen []string
-	files := 0
-	for _, w := range word().FindAllString(stock().ReplaceAllString(text, " "), -1) {
+	files, isFault := 0, stockFault().MatchString(text)
+	for _, w := range word().FindAllString(stock().ReplaceAllString(stockFault().ReplaceAllString(text, " "), " "), -1) {
 		lower := strings.ToLower(w)
 		switch {
 		case len(w) < 3 || slices.Contains(commonWords, lower) || slices.Contains(seen, lower):
@@ -63,7 +66,7 @@ func weigh(text, test string) (weight int) {
 			files = 1
 		case identifier().MatchString(w):
 			weight += 2
-		default:
+		case !isFault:
 			weight++
 		}
 		seen = append(seen, lower)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/hlx-ci/hlx/classify"
 	"github.com/hlx-ci/hlx/internal/logtext"
@@ -30,13 +31,13 @@ func RawLines(ctx context.Context, open Opener, f classify.Finding) (lines []str
 	}
 	defer log.Close()
 	number := 0
-	for block, err := range logtext.Blocks(ctx, log) {
+	for block, err := range logtext.Blocks(ctx, hiddenEscapes{log}) {
 		if err != nil {
 			return nil, err
 		}
 		for raw := range bytes.Lines(block) {
 			if number++; number == own[len(lines)].LineNumber {
-				lines = append(lines, string(raw[:min(len(raw)-1, 2*maxLineBytes)]))
+				lines = append(lines, strings.ReplaceAll(string(raw[:min(len(raw)-1, 2*maxLineBytes)]), string(standIn), string(escape)))
 			}
 			if len(lines) == len(own) {
 				return lines, nil
@@ -44,6 +45,21 @@ func RawLines(ctx context.Context, open Opener, f classify.Finding) (lines []str
 		}
 	}
 	return lines, nil
+}
+
+const escape, standIn = '\x1b', '\x7f'
+
+// hiddenEscapes keeps a log's colour codes from being stripped, while its lines are numbered as usual.
+type hiddenEscapes struct{ log io.Reader }
+
+func (h hiddenEscapes) Read(p []byte) (int, error) {
+	n, err := h.log.Read(p)
+	for i := range p[:n] {
+		if p[i] == escape {
+			p[i] = standIn
+		}
+	}
+	return n, err
 }
 
 // Search returns a line for each rule that matches anywhere in a log, by the rule's id. It leaves out
