@@ -50,4 +50,5 @@ func ExampleNew() {
 	// Output:
 	// ci_diagnose
 	// ci_test_history
+	// ci_triage
 }

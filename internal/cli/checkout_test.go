@@ -31,6 +31,9 @@ func TestWithNoTargetTheCheckoutIsDiagnosed(t *testing.T) {
 	git("remote set-url origin git@github.com:octo/widget.git")
 	git("remote add upstream ssh://git@github.com/acme/widget")
 	m.github.Put(fake.Repo{Name: "octo/widget"})
+	triage := m.command(t, "hlx", "triage")
+	triage.Dir = dir
+	expect.Has(t, output(t, triage), "acme/widget · main")
 	pushed := git("rev-parse HEAD")
 	git("update-ref refs/remotes/origin/fix HEAD")
 	git("commit -q --allow-empty -m second")

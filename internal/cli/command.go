@@ -130,7 +130,7 @@ func query[T any](p *program, s spec, run func(call) (T, error), render func(cal
 			c.ctx = cache.WithRefresh(c.ctx)
 		}
 		spelling := param.Spelling{InError: s.spell}
-		if !c.Bool("json") {
+		if !c.Bool("json") && outputFormat(c) != "json" {
 			spelling.InResult = s.spell
 		}
 		c.ctx = param.With(c.ctx, spelling)

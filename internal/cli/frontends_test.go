@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -33,6 +34,7 @@ func operations() []operation {
 		runURL  = "https://github.com/acme/widget/actions/runs/41000000001"
 		file    = "https://helix.dot.net/api/jobs/" + job + "/workitems/Widget.Net.Tests/files/msbuild.binlog"
 	)
+	lastWeek := time.Now().AddDate(0, 0, -8).Format(time.DateOnly)
 	op := func(tool, arguments, command, says string) operation {
 		return operation{tool, json.RawMessage("{" + arguments + "}"), command, says}
 	}
@@ -70,6 +72,7 @@ func operations() []operation {
 		op("ci_diagnose", `"target":"acme/widget#42"`, "diagnose acme/widget#42", "1 already failing on main"),
 		op("ci_diagnose", `"target":"acme/widget#42","history":false`, "diagnose acme/widget#42 --no-history", "3 unexplained"),
 		op("ci_test_history", `"test":"Dial.Retries","target":"acme/widget#42"`, "history Dial.Retries acme/widget#42", "in each since"),
+		op("ci_triage", `"target":"acme/gadget","since":"`+lastWeek+`"`, "triage acme/gadget --since "+lastWeek, "1 broken now"),
 		op("azdo_auth_status", "", "azdo auth-status", `"source":"AZDO_TOKEN"`),
 		op("ci_diagnose", `"target":"`+runURL+`"`, "diagnose "+runURL, "1 cause in 3 of 5 jobs"),
 		op("list_runs", repo+`,"branch":null,"limit":0`, "github list-runs acme/widget --limit 0", `"truncated":true`),
