@@ -261,6 +261,7 @@ func (d *drafter) write(ctx context.Context, chosen int) *KnownIssueDraft {
 	}{
 		{d.subject.isBlamed, "The diagnosis blames the change itself. Fix that, rather than file an issue."},
 		{isAlone && !d.subject.isBlamed, "Only one pull request has had it in the window. Make sure that its change is not the cause."},
+		{f.Guessed, "No line proves why it failed. Check that the rule's text is the error, and not something printed beside it."},
 		{f.Category == classify.BuildFailure && !d.subject.isOutage, "A broken build is better fixed: while it is excused, changes merge without having been built."},
 		{repo == "", "The code is not on GitHub, so there is no repository whose issues hlx would read for it."},
 		{issue.LacksBody, "The body is too long for the link: paste it into the form."},

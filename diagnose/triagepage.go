@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"html/template"
 	"net/url"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -58,9 +57,7 @@ func (t *Triage) page() triagePage {
 	const mostColumns, mostRows, mostDays = 84, 40, 16
 	p := triagePage{Triage: t}
 	p.Broken = lists.Count(t.Causes, func(c TriageCause) bool { return c.State == StateBroken })
-	p.Untracked = lists.Count(t.Causes, func(c TriageCause) bool {
-		return c.State != StateFixed && !slices.ContainsFunc(c.KnownIssues, func(issue KnownIssue) bool { return issue.Doubt == "" })
-	})
+	p.Untracked = lists.Count(t.Causes, TriageCause.needsIssue)
 	if t.grid == nil || len(t.grid.Runs) == 0 {
 		return p
 	}

@@ -73,6 +73,8 @@ func operations() []operation {
 		op("ci_diagnose", `"target":"acme/widget#42","history":false`, "diagnose acme/widget#42 --no-history", "3 unexplained"),
 		op("ci_test_history", `"test":"Dial.Retries","target":"acme/widget#42"`, "history Dial.Retries acme/widget#42", "in each since"),
 		op("ci_triage", `"target":"acme/gadget","since":"`+lastWeek+`"`, "triage acme/gadget --since "+lastWeek, "1 broken now"),
+		op("ci_known_issue", `"target":"acme/widget#42","cause":"c320","since":"`+yesterday+`"`, "known-issue draft acme/widget#42 --cause c320 --since "+yesterday, "--- FAIL: TestBackoff"),
+		op("ci_known_issue", `"target":"acme/gadget","pattern":"values.differ","since":"`+yesterday+`"`, "known-issue test acme/gadget --pattern values.differ --since "+yesterday, "DropsOldest"),
 		op("azdo_auth_status", "", "azdo auth-status", `"source":"AZDO_TOKEN"`),
 		op("ci_diagnose", `"target":"`+runURL+`"`, "diagnose "+runURL, "1 cause in 3 of 5 jobs"),
 		op("list_runs", repo+`,"branch":null,"limit":0`, "github list-runs acme/widget --limit 0", `"truncated":true`),

@@ -25,14 +25,14 @@ type Sample struct {
 type line struct {
 	at      int      // its place in the log, or else among the failure's lines
 	pieces  []string // at least one
-	best    string   // the piece that weighs most
+	best    string   // the piece that says most
 	weight  int      // of that piece
 	isFrame bool
 }
 
 var (
 	stackFrame = lazyRegexp(`^\s*(?:at |#\d+ |\d+: |File ")|\.go:\d+ \+0x|^\S+\(.*\)$`)
-	saysError  = lazyRegexp(`(?i)error|\berr\b|fail|fatal|exception|panic|assert|abort|unable to|(?:can|could|does) ?n.?t|\bnot (?:found|allowed|supported)|no such|` +
+	saysError  = lazyRegexp(`(?i)error|\berr\b|\bfail|fatal|exception|panic|assert|abort|unable to|(?:can|could|does) ?n.?t|\bnot (?:found|allowed|supported)|no such|` +
 		`denied|refused|undefined|unresolved|invalid|missing|exceeded|timed out`)
 	saysFailed = lazyRegexp(`(?i:\bfail(?:ed|ure)?\b|\bnot ok\b|\bpanicked\b)|[✕✗×✘●]|^\W*\d+\) |___ | stdout -`)
 )
@@ -160,6 +160,10 @@ func (s Sample) lineOf(at int, pieces []string) (line, bool) {
 	}
 	weight := func(piece string) int { return weigh(piece, s.Finding.Test) }
 	best := slices.MaxFunc(pieces, func(a, b string) int { return cmp.Or(weight(a)-weight(b), len(a)-len(b)) })
+	// A long message starts with the error, and goes on with advice.
+	if first := slices.IndexFunc(pieces, func(piece string) bool { return weight(piece) >= verySpecific }); first >= 0 {
+		best = pieces[first]
+	}
 	const shortest = 4
 	best = strings.TrimRight(strings.TrimLeft(best, ":;,.)] "), "([ ") // what is left of the parts that vary
 	return line{at: at, pieces: pieces, best: best, weight: weight(best)}, len(best) >= shortest

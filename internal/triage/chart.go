@@ -51,7 +51,7 @@ func (g *Grid) Chart(mostColumns int) *Chart {
 	c := &Chart{grid: g, RunsPerColumn: divideUp(len(g.Runs), mostColumns)}
 	c.Columns = divideUp(len(g.Runs), c.RunsPerColumn)
 	for column := range c.Columns {
-		day, last := g.Runs[column*c.RunsPerColumn].Created.UTC().Format(chartDay), len(c.Spans)-1
+		day, last := g.Runs[column*c.RunsPerColumn].Created.UTC().Format("2 Jan"), len(c.Spans)-1
 		if last >= 0 && (c.Spans[last].Label == day || c.Spans[last].Columns < c.Columns/mostLabels) {
 			c.Spans[last].Columns++
 		} else {
