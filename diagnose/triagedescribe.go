@@ -146,7 +146,7 @@ func describeTriageCause(ctx context.Context, c *triage.Cause, branch string) Tr
 	case cause.isTracked():
 		cause.Next = cause.KnownIssues[0].ID + " tracks it."
 	case cause.State == StateInfrastructure:
-		cause.Next = "Run the failed jobs again. If it goes on, file a known issue."
+		cause.Next = "Run the failed jobs again. If it goes on, `hlx known-issue draft` writes an issue."
 	}
 	return cause
 }

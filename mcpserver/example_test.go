@@ -51,4 +51,5 @@ func ExampleNew() {
 	// ci_diagnose
 	// ci_test_history
 	// ci_triage
+	// ci_known_issue
 }

@@ -86,7 +86,7 @@ func failsAtBase(f *facts) *Verdict {
 	case f.Failure.Category == classify.BuildFailure:
 		v.Next += "Once " + branch + " is fixed, start a new build."
 	default:
-		v.Next += "No known issue tracks it yet: file one with `hlx known-issue draft`."
+		v.Next += "No known issue tracks it yet: file one with hlx known-issue draft."
 	}
 	return v
 }
@@ -102,7 +102,7 @@ func passedOnSameCode(f *facts) *Verdict {
 	if len(f.sameCode)+len(f.pushes)+f.Failure.RetryPasses == 0 || f.mayBeOwn() || f.IsCompileError() {
 		return nil
 	}
-	v := &Verdict{Attribution: Flaky, Next: "Run it again. This change may still be what made it flaky; if not, file an issue with `hlx known-issue draft`.", IsFinal: true}
+	v := &Verdict{Attribution: Flaky, Next: "Run it again. This change may still be what made it flaky; if not, file an issue with hlx known-issue draft.", IsFinal: true}
 	if f.Failure.RetryPasses >= max(f.Failure.Count, 1) {
 		v.Because = "It passed on the same commit and job in a rerun of the test."
 		return v
@@ -170,7 +170,7 @@ func flakesOnBranch(f *facts) *Verdict {
 	}
 	because := fmt.Sprintf("It comes and goes on %s: the same error struck %s in the %s around the base.",
 		f.e.Change.Branch, english.Count(len(flakes), "time"), english.Count(len(timeline), "run"))
-	const next = "Not caused by this change. Run it again. No known issue tracks it yet: file one with `hlx known-issue draft`."
+	const next = "Not caused by this change. Run it again. No known issue tracks it yet: file one with hlx known-issue draft."
 	return &Verdict{Attribution: Preexisting, Because: because, Next: next, excuse: &flakes[len(flakes)-1].first}
 }
 
@@ -189,5 +189,5 @@ func failsInOtherPulls(f *facts) *Verdict {
 	}
 	numbers := lists.Map(witnesses, func(seen Observation) string { return fmt.Sprint("#", seen.Other.Change.Number) })
 	because := "Unrelated pull requests had the same error at about the same time: " + english.Some(numbers, 3) + "."
-	return &Verdict{Attribution: Preexisting, Because: because, Next: "Not caused by this change. No known issue tracks it yet: file one with `hlx known-issue draft`.", excuse: &witnesses[0]}
+	return &Verdict{Attribution: Preexisting, Because: because, Next: "Not caused by this change. No known issue tracks it yet: file one with hlx known-issue draft.", excuse: &witnesses[0]}
 }
