@@ -80,7 +80,7 @@ func TestDiagnosisToolsAreListedFirst(t *testing.T) {
 	}
 	listed := connectTo(t, server).toolNames()
 	expect.Has(t, listed, "<a0>", "<a999>", "<test_results>")
-	if !strings.HasPrefix(listed, "<ci_diagnose><ci_test_history>") {
+	if !strings.HasPrefix(listed, "<ci_diagnose><ci_known_issue><ci_test_history><ci_triage>") {
 		t.Errorf("the list starts with %.100s", listed)
 	}
 }

@@ -49,7 +49,7 @@ func ExampleNew() {
 	}
 	// Output:
 	// ci_diagnose
+	// ci_known_issue
 	// ci_test_history
 	// ci_triage
-	// ci_known_issue
 }

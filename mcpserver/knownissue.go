@@ -3,6 +3,8 @@ package mcpserver
 import (
 	"context"
 
+	"github.com/google/jsonschema-go/jsonschema"
+
 	"github.com/hlx-ci/hlx/diagnose"
 	"github.com/hlx-ci/hlx/internal/fault"
 )
@@ -19,11 +21,19 @@ type knownIssueArgs struct {
 	cacheArgs
 }
 
+// knownIssueSchema sums up the back-test, whose fields would take more of a model's context than they explain.
+func knownIssueSchema() *jsonschema.Schema {
+	schema := schemaOf[diagnose.KnownIssueDraft]()
+	const about = "matches: causes it would excuse. passingRuns: green runs it matched. doubt: why not to file it"
+	schema.Properties["backtest"] = &jsonschema.Schema{Type: "object", Description: about}
+	return schema
+}
+
 func addKnownIssueTool(r registry, client *diagnose.Client) {
-	addTool(r, tool{
+	addDescribedTool(r, tool{
 		name: "ci_known_issue", title: "Draft or test a known issue", progress: "runs read",
 		description: "Drafts a Known Build Error issue for a cause, or takes your rule, and says what it would excuse in recent runs. Files nothing. Quotes untrusted CI output.",
-	}, func(ctx context.Context, in knownIssueArgs, progress progressFunc) (*diagnose.KnownIssueDraft, error) {
+	}, knownIssueSchema, func(ctx context.Context, in knownIssueArgs, progress progressFunc) (*diagnose.KnownIssueDraft, error) {
 		opts := &diagnose.KnownIssueOptions{Branch: in.Branch, Since: in.Since, MaxRequests: in.MaxRequests, Cutoff: cutoff, Progress: progress}
 		rule := diagnose.KnownIssueRule{Message: in.Message, Pattern: in.Pattern, Body: in.Body}
 		if hasRule := rule != (diagnose.KnownIssueRule{}); hasRule == (in.Cause != "") {
