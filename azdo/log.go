@@ -73,7 +73,7 @@ func (s *Snapshot) tail(ctx context.Context, id, lines int) (*logtext.Ending, er
 	if total := s.linesOfLongLog(ctx, id, lines); total > 0 {
 		// One line early, so that enough comes back however the service counts.
 		start := total - lines - 1
-		ending, err := read(s.client.api.Cached(ctx, s.finalLogName(id)+" from "+strconv.Itoa(start), asLongAsUsed, func() (*httpx.Stream, error) {
+		ending, err := read(s.client.api.Cached(ctx, s.finalLogName(id)+" from "+strconv.Itoa(start), asLongAsUsed, func(ctx context.Context) (*httpx.Stream, error) {
 			return s.fetchLines(ctx, id, start)
 		}))
 		if err != nil {

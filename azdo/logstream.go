@@ -39,7 +39,7 @@ func (s *Snapshot) finalLogName(id int) string { return s.logName(id) + " " + s.
 
 func (s *Snapshot) openLog(ctx context.Context, id int) (*httpx.Stream, error) {
 	api, growing := s.client.api, s.logName(id)
-	fetch := func() (*httpx.Stream, error) { return s.fetchNewLines(ctx, id) }
+	fetch := func(ctx context.Context) (*httpx.Stream, error) { return s.fetchNewLines(ctx, id) }
 	switch {
 	case s.lifetime() == onceFinished:
 		return api.Cached(ctx, s.finalLogName(id), asLongAsUsed, fetch)

@@ -164,14 +164,13 @@ func (s artifactSearch[T]) choose(all []upload) (chosen []upload, gaps []string)
 
 // walkArtifact takes a zip, or a file that was uploaded as it is.
 func (r *repository) walkArtifact(ctx context.Context, artifact wireArtifact, visit func(unpack.File) error) error {
-	select {
-	case r.unpacking <- struct{}{}:
-		defer func() { <-r.unpacking }()
-	case <-ctx.Done():
+	release, err := r.unpacking.Take(ctx)
+	if err != nil {
 		return ctx.Err()
 	}
+	defer release()
 	path := fmt.Sprintf("/actions/artifacts/%d/zip", artifact.ID)
-	stream, err := r.api.Cached(ctx, strings.ToLower(r.Repo)+path, forGood, func() (*httpx.Stream, error) {
+	stream, err := r.api.Cached(ctx, strings.ToLower(r.Repo)+path, forGood, func(ctx context.Context) (*httpx.Stream, error) {
 		stream, err := r.openSigned(ctx, path, httpx.StreamOptions{AllowHTML: true, NotEmpty: true})
 		if err == nil {
 			// The listed size is only a claim.

@@ -23,6 +23,7 @@ import (
 	"github.com/hlx-ci/hlx/cache"
 	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/httpx"
+	"github.com/hlx-ci/hlx/internal/slots"
 )
 
 const (
@@ -86,13 +87,13 @@ type Client struct {
 	publicOnly     bool
 	searchDisabled bool
 	// unpacking bounds the temporary files of all calls together.
-	unpacking chan struct{}
+	unpacking *slots.Pool
 }
 
 // New returns a client. It makes no request, and opts may be nil.
 func New(opts *Options) (*Client, error) {
 	opts = cmp.Or(opts, &Options{})
-	c := &Client{tokenSource: opts.Token, publicOnly: opts.PublicOnly, searchDisabled: opts.DisableFileSearch, unpacking: make(chan struct{}, 8)}
+	c := &Client{tokenSource: opts.Token, publicOnly: opts.PublicOnly, searchDisabled: opts.DisableFileSearch, unpacking: slots.NewPool("GitHub", "unpack", 8, 16)}
 	var err error
 	if c.allowed, err = parseAllowlist(opts.Repos); err != nil {
 		return nil, err

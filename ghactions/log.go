@@ -56,7 +56,7 @@ func (r *repository) openLog(ctx context.Context, job wireJob) (*httpx.Stream, e
 		lifetime = forGood
 	}
 	path := logRoute(job.ID)
-	stream, err := httpx.Searchable(r.api.Cached(ctx, strings.ToLower(r.Repo)+path, lifetime, func() (*httpx.Stream, error) {
+	stream, err := httpx.Searchable(r.api.Cached(ctx, strings.ToLower(r.Repo)+path, lifetime, func(ctx context.Context) (*httpx.Stream, error) {
 		return r.openSigned(ctx, path, httpx.StreamOptions{NotEmpty: true})
 	}))
 	switch code := httpx.StatusCode(err); {

@@ -51,7 +51,7 @@ func (c *Client) openConsole(ctx context.Context, it item, onRead func(int)) (*h
 	if c.api.Remembers(ctx, deadLetterFact+it.path()) {
 		return nil, errDeadLettered
 	}
-	stream, err := c.api.Cached(ctx, it.path()+"/console", asLongAsKept, func() (*httpx.Stream, error) {
+	stream, err := c.api.Cached(ctx, it.path()+"/console", asLongAsKept, func(ctx context.Context) (*httpx.Stream, error) {
 		// The list's link saves a redirect.
 		direct := c.isStorage(it.ConsoleOutputURI) && !it.deadLettered()
 		if direct {

@@ -181,7 +181,7 @@ func (c *Client) openFile(ctx context.Context, it item, file wireFile, onRead fu
 	link := cmp.Or(file.Link, c.route(filePath(it, file.Name), url.Values{"latestOnly": {"true"}}))
 	// The link's path tells attempts apart; its query may be a signature.
 	unsigned, _, _ := strings.Cut(link, "?")
-	return c.api.Cached(ctx, filePath(it, file.Name)+" "+unsigned, lifetime, func() (*httpx.Stream, error) {
+	return c.api.Cached(ctx, filePath(it, file.Name)+" "+unsigned, lifetime, func(ctx context.Context) (*httpx.Stream, error) {
 		opts := httpx.FileOptions(file.Name, onRead)
 		stream, err := c.openLink(ctx, it.job, link, opts)
 		if u, parseErr := httpx.ParseURL(link); !refused(err) || parseErr != nil || !mayBeSigned(u) {

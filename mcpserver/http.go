@@ -40,6 +40,7 @@ type HandlerOptions struct {
 	// AllowedOrigins are the other web origins whose pages may call, such as https://tools.example.
 	AllowedOrigins []string
 	// MaxCalls bounds the requests in flight; default 128. One more is refused with 503.
+	// The last eighth are kept from a caller who holds all the others.
 	MaxCalls int
 	// Logger is told of each refusal. Nil discards them.
 	Logger *slog.Logger
@@ -49,11 +50,13 @@ type handler struct {
 	HandlerOptions
 	protocol http.Handler
 	origins  *http.CrossOriginProtection
-	places   chan struct{}
+	places   *places
+	metrics  *metrics
 }
 
-// NewHandler serves streamable HTTP at / and /mcp, and a health check at
-// /healthz. It keeps no session, so replicas can share an address. opts may be nil.
+// NewHandler serves streamable HTTP at / and /mcp, a health check at /healthz, and
+// Prometheus metrics at /metrics. It keeps no session, so replicas can share an
+// address. A call to a server from [New] ends when its client disconnects. opts may be nil.
 //
 // A caller's own tokens come from the headers Authorization (Helix), X-AzDO-Token,
 // X-GitHub-Token and X-Maestro-Token. Without them it acts with the tokens of
@@ -63,7 +66,9 @@ func NewHandler(server *mcp.Server, opts *HandlerOptions) (http.Handler, error) 
 	if h.MaxCalls < 0 {
 		return nil, fault.Invalid("the most calls in flight cannot be negative")
 	}
-	h.places, h.Logger = make(chan struct{}, cmp.Or(h.MaxCalls, defaultMaxCalls)), cmp.Or(h.Logger, slog.New(slog.DiscardHandler))
+	h.places = &places{size: cmp.Or(h.MaxCalls, defaultMaxCalls), held: map[visitor]int{}}
+	h.metrics = newMetrics(h.places.count)
+	h.Logger = cmp.Or(h.Logger, slog.New(slog.DiscardHandler))
 	h.AllowedHosts = slices.Clone(h.AllowedHosts)
 	for i, host := range h.AllowedHosts {
 		if h.AllowedHosts[i] = hostname(names.Trim(host)); h.AllowedHosts[i] == "" {
@@ -121,21 +126,28 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		h.refuse(w, r, http.StatusForbidden, "pages of that Origin may not call this server: start it with --allow-origin")
 	case !h.hasKey(r):
 		h.refuse(w, r, http.StatusUnauthorized, "send this server's key in the X-Api-Key header")
+	case path == "/metrics":
+		h.metrics.page.ServeHTTP(w, r)
 	case path != "" && path != "/mcp":
 		h.refuse(w, r, http.StatusNotFound, "the MCP endpoint is / or /mcp")
 	default:
-		select {
-		case h.places <- struct{}{}:
-			defer func() { <-h.places }()
-			h.protocol.ServeHTTP(w, r)
-		default:
-			w.Header().Set("Retry-After", "1")
-			h.refuse(w, r, http.StatusServiceUnavailable, fmt.Sprintf("this server is busy with %d calls: try again in a moment", cap(h.places)))
-		}
+		h.serveCall(w, r)
 	}
 }
 
+func (h *handler) serveCall(w http.ResponseWriter, r *http.Request) {
+	who := visitorOf(r)
+	if err := h.places.take(who); err != nil {
+		w.Header().Set("Retry-After", "1")
+		h.refuse(w, r, http.StatusServiceUnavailable, err.Error())
+		return
+	}
+	defer h.places.giveBack(who)
+	h.protocol.ServeHTTP(w, r.WithContext(withVisit(r.Context(), h.metrics)))
+}
+
 func (h *handler) refuse(w http.ResponseWriter, r *http.Request, status int, reason string) {
+	h.metrics.refusal(status)
 	h.Logger.Warn("request refused", "status", status, "reason", reason, "from", r.RemoteAddr)
 	message, _ := json.Marshal(reason)
 	w.Header().Set("Content-Type", "application/json")

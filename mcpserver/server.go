@@ -85,7 +85,7 @@ func New(opts *Options) (*mcp.Server, error) {
 			set.add(r, &o)
 		}
 	}
-	server.AddReceivingMiddleware(markRemote(storage, o.Logger), r.listing)
+	server.AddReceivingMiddleware(r.markRemote(storage), r.listing)
 	return server, nil
 }
 

@@ -1,7 +1,6 @@
 package httpx
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -24,28 +23,32 @@ var (
 // the machine runs open and stores its body for the given lifetime; with no
 // lifetime nothing is looked up or stored. An empty body is never stored,
 // since it may be a proxy's. The name must hold no secret.
-func (c *Client) Cached(ctx context.Context, name string, lifetime time.Duration, open func() (*Stream, error)) (*Stream, error) {
-	scope, err := c.scope(ctx)
+func (c *Client) Cached(ctx context.Context, name string, lifetime time.Duration, open func(context.Context) (*Stream, error)) (*Stream, error) {
+	if c.config.Cache == nil {
+		return open(ctx)
+	}
+	who, err := c.credential(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if scope == nil || lifetime <= 0 {
-		return open()
+	if lifetime <= 0 {
+		return open(ctx)
 	}
-	key := c.key("body", name)
+	scope, key := c.scopeOf(who), c.key("body", name)
+	isHit := false
+	defer func() { c.observeLookup(ctx, "body", isHit) }()
 	if body := scope.StoredBody(ctx, key); body != nil {
-		if body.Size > 0 {
+		if isHit = body.Size > 0; isHit {
 			return &Stream{ReadCloser: body, Size: body.Size}, nil
 		}
 		body.Close()
-		return open() // an older release stored it
+		return open(ctx) // an older release stored it
 	}
-	// This bounds only the wait for another caller's download.
-	limited, cancel := withinShare(ctx, wholeShare)
-	defer cancel()
+	shared := c.startSharing(ctx, who, who.owner()+"\n"+key)
+	defer shared.leave()
 	var oversized *Stream
-	body, err := scope.Body(limited, key, lifetime, func(w io.Writer) error {
-		stream, err := open()
+	body, err := scope.Body(shared.wait, key, lifetime, func(w io.Writer) error {
+		stream, err := open(shared.work)
 		if err != nil {
 			return err
 		}
@@ -70,12 +73,16 @@ func (c *Client) Cached(ctx context.Context, name string, lifetime time.Duration
 	case errors.Is(err, errNothingToCache):
 		return &Stream{ReadCloser: http.NoBody}, nil
 	case errors.Is(err, cache.ErrUnavailable) || errors.Is(err, errTooLargeToCache):
-		return open()
-	case err != nil && errors.Is(err, limited.Err()):
-		return nil, c.transportError(ctx, c.base, context.Cause(limited))
+		return open(ctx)
+	case err != nil && errors.Is(err, shared.wait.Err()):
+		if ctx.Err() == nil && shared.mustGoAlone() {
+			return open(ctx)
+		}
+		return nil, c.transportError(ctx, c.base, context.Cause(shared.wait))
 	case err != nil:
 		return nil, err
 	}
+	isHit = body.Hit
 	return &Stream{ReadCloser: body, Size: body.Size}, nil
 }
 
@@ -153,5 +160,5 @@ func (c *Client) scopeOf(who Credential) *cache.Scope {
 	if c.config.Cache == nil {
 		return nil
 	}
-	return c.config.Cache.Scope(cmp.Or(who.Account, who.Authorization))
+	return c.config.Cache.Scope(who.owner())
 }

@@ -8,8 +8,8 @@
 //	tape           records the answer, or replays one in place of all below
 //	retryablehttp  repeats a failed read
 //	meter          keeps a task to its allowance of requests
-//	gate           bounds requests in flight, holds them back when the service
-//	               asks, and ends stalled ones
+//	gate           shares out the slots for requests in flight, holds requests
+//	               back when the service asks, and ends stalled ones
 //	fence          keeps a remote caller to the services and their storage
 package httpx
 
@@ -27,10 +27,14 @@ import (
 
 	"github.com/hlx-ci/hlx/cache"
 	"github.com/hlx-ci/hlx/internal/fault"
+	"github.com/hlx-ci/hlx/internal/slots"
 )
 
 const (
-	maxInFlight  = 16
+	// One caller's requests in flight, to a service and again to its storage.
+	maxInFlight = 16
+	// All callers' together. Three of them can each have all that a lone one has.
+	poolSize     = 4 * maxInFlight
 	maxRedirects = 10
 	// Longer than the 30 s by which a throttling service may delay an answer,
 	// and shorter than the 60 s after which MCP clients give up.
@@ -81,10 +85,12 @@ type Config struct {
 
 // Client talks to one service and to the storage that it links to.
 type Client struct {
-	config  Config
-	base    *url.URL
-	http    *http.Client
-	flights singleflight.Group
+	config   Config
+	base     *url.URL
+	http     *http.Client
+	flights  singleflight.Group
+	parties  slots.Parties
+	throttle *throttle
 }
 
 // New checks the configuration. It makes no request.
@@ -99,15 +105,14 @@ func New(config Config) (*Client, error) {
 		config.Transport = &http.Transport{
 			Proxy:               http.ProxyFromEnvironment,
 			ForceAttemptHTTP2:   true,
-			MaxIdleConnsPerHost: maxInFlight,
+			MaxIdleConnsPerHost: poolSize,
 			IdleConnTimeout:     90 * time.Second,
 		}
 	}
 	c := &Client{config: config, base: base}
-	gate := &gate{next: newFence(c, config.Transport), slots: make(chan struct{}, maxInFlight), stallTimeout: config.StallTimeout}
-	gate.throttle = &throttle{applies: c.isOwn, pauses: map[string]pause{}}
+	c.throttle = &throttle{applies: c.isOwn, pauses: map[string]pause{}}
 	c.http = &http.Client{
-		Transport:     &authorizer{client: c, next: tape{c, retrying(locationCheck{meter{c, gate}}, config)}},
+		Transport:     &authorizer{client: c, next: tape{c, retrying(locationCheck{meter{c, newGate(c, newFence(c, config.Transport))}}, config)}},
 		CheckRedirect: c.checkRedirect,
 	}
 	return c, nil

@@ -1,6 +1,7 @@
 package httpx
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -17,6 +18,9 @@ type Credential struct {
 	// Authorization, so that a new token for one account keeps its data.
 	Account string
 }
+
+// owner names the credential's part of the cache.
+func (c Credential) owner() string { return cmp.Or(c.Account, c.Authorization) }
 
 // secrets returns the token as it was given and as it is sent.
 func (c Credential) secrets() []string {

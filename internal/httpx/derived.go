@@ -18,9 +18,11 @@ func Derived[T any](ctx context.Context, c *Client, name string, lifetime time.D
 	key := c.key("derived", version.Build()+" "+name)
 	if entry, ok := scope.Get(ctx, key); ok {
 		if stored := new(T); json.Unmarshal(entry.Value, stored) == nil {
+			c.observeLookup(ctx, "derived", true)
 			return stored, nil
 		}
 	}
+	c.observeLookup(ctx, "derived", false)
 	value, err := derive()
 	if limit := cutoffOf(ctx); limit != nil && limit.isIncomplete.Load() {
 		return value, err

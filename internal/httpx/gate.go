@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"sync"
 	"time"
+
+	"github.com/hlx-ci/hlx/internal/slots"
 )
 
 var errStalled = errors.New("timed out: the transfer stalled")
@@ -14,10 +16,34 @@ var errStalled = errors.New("timed out: the transfer stalled")
 // gate holds a slot from a request's start until its body is closed. Without a
 // cutoff, only a silence ends a request, so a long download lives.
 type gate struct {
-	next         http.RoundTripper
-	slots        chan struct{}
-	stallTimeout time.Duration
-	throttle     *throttle
+	client *Client
+	next   http.RoundTripper
+	pools  map[string]*slots.Pool // by target
+}
+
+func newGate(c *Client, next http.RoundTripper) *gate {
+	g := &gate{client: c, next: next, pools: map[string]*slots.Pool{}}
+	for _, target := range []string{toAPI, toStorage} {
+		g.pools[target] = slots.NewPool(c.config.Service, target, maxInFlight, poolSize)
+	}
+	return g
+}
+
+// admit returns with a slot. A request holds none while it waits out a pause.
+func (g *gate) admit(req *http.Request, target string) (release func(), err error) {
+	for {
+		if err := g.client.throttle.wait(req); err != nil {
+			return nil, err
+		}
+		if release, err = g.pools[target].Take(req.Context()); err != nil {
+			return nil, err
+		}
+		// A pause may have begun while the request queued.
+		if wait, _ := g.client.throttle.left(req); wait <= 0 {
+			return release, nil
+		}
+		release()
+	}
 }
 
 func (g *gate) RoundTrip(req *http.Request) (*http.Response, error) {
@@ -27,30 +53,27 @@ func (g *gate) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	limited, endLimit := withinShare(req.Context(), wholeShare)
 	req = req.WithContext(limited)
-	select {
-	case g.slots <- struct{}{}:
-	case <-limited.Done():
-		endLimit()
-		return nil, context.Cause(limited)
+	target := toStorage
+	if g.client.isOwn(req.URL) {
+		target = toAPI
 	}
-	// With the slot in hand, so that a request which queued for it is held too.
-	if err := g.throttle.wait(req); err != nil {
-		<-g.slots
+	releaseSlot, err := g.admit(req, target)
+	if err != nil {
 		endLimit()
 		return nil, err
 	}
 	ctx, cancel := context.WithCancelCause(req.Context())
-	timeout, stalled := g.stallTimeout, errStalled
+	timeout, stalled := g.client.config.StallTimeout, errStalled
 	if silence < timeout {
 		timeout, stalled = silence, &tooSlow{silence}
 	}
-	body := &watchedBody{ctx: ctx, timeout: timeout, watchdog: time.AfterFunc(timeout, func() { cancel(stalled) })}
+	body := &watchedBody{ctx: ctx, party: slots.PartyOf(ctx), timeout: timeout, watchdog: time.AfterFunc(timeout, func() { cancel(stalled) })}
 	address := req.URL
 	body.release = sync.OnceFunc(func() {
 		cutoffOf(ctx).note(address, context.Cause(ctx))
 		cancel(nil)
 		endLimit()
-		<-g.slots
+		releaseSlot()
 	})
 	req = req.WithContext(ctx)
 	if callOf(ctx).action {
@@ -58,11 +81,12 @@ func (g *gate) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	resp, err := g.next.RoundTrip(req)
 	body.watchdog.Stop()
+	g.client.observeRequest(ctx, target, resp)
 	if err != nil {
 		defer body.release()
 		return nil, body.explain(err)
 	}
-	g.throttle.note(req, resp)
+	g.client.throttle.note(req, resp)
 	body.body, resp.Body = resp.Body, body
 	return resp, nil
 }
@@ -80,6 +104,7 @@ func forbidReplay(req *http.Request) {
 type watchedBody struct {
 	body     io.ReadCloser
 	ctx      context.Context
+	party    *slots.Party
 	timeout  time.Duration
 	watchdog *time.Timer
 	release  func()
@@ -90,6 +115,7 @@ func (b *watchedBody) Read(p []byte) (int, error) {
 	b.watchdog.Reset(b.timeout)
 	n, err := b.body.Read(p)
 	b.watchdog.Stop()
+	b.party.Advance(n)
 	return n, b.explain(err)
 }
 

@@ -344,7 +344,7 @@ func TestSignInPageIsAnErrorAndIsNotStored(t *testing.T) {
 	store := newStore(t)
 	c := newClient(t, Config{BaseURL: s.URL, Cache: store})
 	_, jsonErr := GetJSON(t.Context(), c, s.URL, func(int) time.Duration { return time.Hour })
-	_, bodyErr := c.Cached(t.Context(), "log", time.Hour, func() (*Stream, error) { return c.Open(t.Context(), s.URL, StreamOptions{}) })
+	_, bodyErr := c.Cached(t.Context(), "log", time.Hour, func(ctx context.Context) (*Stream, error) { return c.Open(ctx, s.URL, StreamOptions{}) })
 	if !errors.Is(jsonErr, fault.ErrUnauthorized) || !errors.Is(bodyErr, fault.ErrUnauthorized) {
 		t.Errorf("got %v and %v", jsonErr, bodyErr)
 	}
@@ -360,7 +360,7 @@ func TestPartialBodiesAndEchoedTokensAreNotStored(t *testing.T) {
 	})
 	store := newStore(t)
 	c := newClient(t, Config{BaseURL: s.URL, Cache: store})
-	if _, err := c.Cached(t.Context(), "log", time.Hour, func() (*Stream, error) { return c.Open(t.Context(), s.URL+"/cut", StreamOptions{}) }); err == nil {
+	if _, err := c.Cached(t.Context(), "log", time.Hour, func(ctx context.Context) (*Stream, error) { return c.Open(ctx, s.URL+"/cut", StreamOptions{}) }); err == nil {
 		t.Error("a partial body was served")
 	}
 	if _, err := GetJSON(t.Context(), c, s.URL, func(string) time.Duration { return time.Hour }); err != nil {

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/hlx-ci/hlx/cache"
+	"github.com/hlx-ci/hlx/internal/caller"
 )
 
 const maxJSONBytes = 256 << 20
@@ -42,8 +43,12 @@ func GetPage[T any](ctx context.Context, c *Client, address string, lifetime fun
 	}
 	if stored, at := storedAnswer(ctx, scope, address); stored != nil {
 		if value, err := decode[T](stored.body()); err == nil && !isOutdated(ctx, at, lifetime(value)) {
+			c.observeLookup(ctx, "answer", true)
 			return value, stored.next(), nil
 		}
+	}
+	if scope != nil {
+		c.observeLookup(ctx, "answer", false)
 	}
 	// Only a 304 makes this one count, and then as just fetched.
 	untraced, _ := cache.WithTrace(ctx)
@@ -112,12 +117,12 @@ func (a answer) echoes(who Credential) bool {
 
 // sharedRead lets concurrent callers with one credential share one request.
 func (c *Client) sharedRead(ctx context.Context, address string, who Credential, stale answer) (answer, error) {
-	// Another caller's request may have no limit. One's own ends sooner, with a better error.
-	limited, cancel := withinShare(ctx, wholeShare)
-	defer cancel()
+	key := who.Authorization + "\n" + address
+	shared := c.startSharing(ctx, who, key)
+	defer shared.leave()
 	for {
 		var isOwnFlight atomic.Bool
-		flight := c.flights.DoChan(who.Authorization+"\n"+address, func() (_ any, err error) {
+		flight := c.flights.DoChan(key, func() (_ any, err error) {
 			isOwnFlight.Store(true)
 			// This runs in a goroutine of its own, where a panic would end the process.
 			defer func() {
@@ -125,7 +130,7 @@ func (c *Client) sharedRead(ctx context.Context, address string, who Credential,
 					err = fmt.Errorf("internal error while reading %s: %v", Quotable(address), cause)
 				}
 			}()
-			data, err := c.readAll(ctx, address, who, stale)
+			data, err := c.readAll(shared.work, address, who, stale)
 			if ctx.Err() != nil {
 				return nil, errAbandoned
 			}
@@ -134,11 +139,20 @@ func (c *Client) sharedRead(ctx context.Context, address string, who Credential,
 		var result singleflight.Result
 		select {
 		case result = <-flight:
-		case <-limited.Done():
-			if ctx.Err() != nil || !isOwnFlight.Load() {
-				return nil, c.transportError(ctx, c.base, context.Cause(limited))
+		case <-shared.wait.Done():
+			switch {
+			case ctx.Err() != nil:
+				return nil, ctx.Err()
+			case isOwnFlight.Load():
+				result = <-flight // it has limits of its own, with better errors
+			case shared.mustGoAlone():
+				return c.readAll(ctx, address, who, stale)
+			default:
+				return nil, c.transportError(ctx, c.base, context.Cause(shared.wait))
 			}
-			result = <-flight
+		}
+		if caller.IsRemote(ctx) && !isOwnFlight.Load() && errors.Is(result.Err, errStalled) {
+			return c.readAll(ctx, address, who, stale)
 		}
 		// Another caller's limits are not this one's.
 		isOfLimit := result.Err == errOverAllowance || errors.Is(result.Err, errCutoff)

@@ -14,6 +14,9 @@ import (
 // A service that is still answering may ask for this long a pause, and get it.
 const maxHoldBack = 30 * time.Second
 
+// A longer pause is forgotten, so that the tokens of callers who have gone do not pile up.
+const maxPause = time.Hour
+
 // throttle applies a pause that one answer asks for to all later requests with the same token.
 type throttle struct {
 	applies func(*url.URL) bool
@@ -23,8 +26,8 @@ type throttle struct {
 }
 
 type pause struct {
-	until    time.Time
-	patience time.Duration // a longer wait is an error
+	noted, until time.Time
+	patience     time.Duration // a longer wait is an error
 }
 
 type heldBack struct{ wait time.Duration }
@@ -41,8 +44,8 @@ func (t *throttle) note(req *http.Request, resp *http.Response) {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	maps.DeleteFunc(t.pauses, func(_ string, p pause) bool { return time.Now().After(p.until) })
-	who, p := callOf(req.Context()).who.Authorization, pause{time.Now().Add(wait), maxHoldBack}
+	maps.DeleteFunc(t.pauses, func(_ string, p pause) bool { return time.Now().After(p.until) || time.Since(p.noted) > maxPause })
+	who, p := callOf(req.Context()).who.Authorization, pause{time.Now(), time.Now().Add(wait), maxHoldBack}
 	if resp.StatusCode >= 400 {
 		p.patience = maxRetryAfter
 	}
@@ -51,13 +54,25 @@ func (t *throttle) note(req *http.Request, resp *http.Response) {
 	}
 }
 
-func (t *throttle) wait(req *http.Request) error {
+func (t *throttle) pauseOf(who Credential) pause {
 	t.mu.Lock()
-	p := t.pauses[callOf(req.Context()).who.Authorization]
-	t.mu.Unlock()
-	wait, patience := time.Until(p.until), p.patience
+	defer t.mu.Unlock()
+	return t.pauses[who.Authorization]
+}
+
+// left returns how much longer the request has to wait, if that is positive.
+func (t *throttle) left(req *http.Request) (wait, patience time.Duration) {
+	p := t.pauseOf(callOf(req.Context()).who)
+	if p.until.IsZero() || !t.applies(req.URL) {
+		return 0, 0
+	}
+	return time.Until(p.until), p.patience
+}
+
+func (t *throttle) wait(req *http.Request) error {
+	wait, patience := t.left(req)
 	switch {
-	case wait <= 0 || !t.applies(req.URL):
+	case wait <= 0:
 		return nil
 	case wait > patience:
 		return &heldBack{wait}

@@ -16,9 +16,9 @@ const module = "github.com/hlx-ci/hlx/"
 
 // A package may import only from earlier layers, so backends never import each other.
 var layers = [][]string{
-	{"internal/note", "internal/param"},
+	{"internal/note", "internal/observe", "internal/param"},
 	{"trx", "cache", "internal/fake", "internal/caller", "internal/logtext", "internal/darc", "internal/fault", "internal/english", "internal/lists", "internal/names", "internal/parallel", "internal/style", "internal/unpack", "internal/version"},
-	{"internal/runner"},
+	{"internal/runner", "internal/slots"},
 	{"internal/digest", "internal/hosts", "internal/patch", "internal/recording"},
 	{"classify", "internal/httpx", "internal/checkout", "internal/credential", "internal/editor", "internal/guide", "internal/markdown", "internal/search", "internal/save"},
 	{"internal/report", "internal/ci", "internal/pace", "internal/rerun"},
@@ -96,6 +96,15 @@ func TestParsersAndTheJudgeLinkNoNetworkOrStorageCode(t *testing.T) {
 			if slices.ContainsFunc(forbidden, func(part string) bool { return strings.Contains(path, part) }) {
 				t.Errorf("%s links %s", name, path)
 			}
+		}
+	}
+}
+
+func TestOnlyTheServerLinksPrometheus(t *testing.T) {
+	for _, name := range []string{"cache", "helix", "azdo", "ghactions", "maestro", "diagnose", "mcpserver"} {
+		links := slices.ContainsFunc(linkedBy(t, name), func(path string) bool { return strings.Contains(path, "prometheus") })
+		if links != (name == "mcpserver") {
+			t.Errorf("%s links Prometheus: %t", name, links)
 		}
 	}
 }
