@@ -13,7 +13,7 @@ import (
 // Job is a Helix job to serve.
 type Job struct {
 	ID, Queue, Source string
-	Created           string            // a default is used if empty
+	Created, Finished string            // a default is used if empty
 	Properties        map[string]string // such as BuildId
 	Errors            []string
 	Items             []Item
@@ -104,6 +104,13 @@ func (h *Helix) Put(job Job) {
 	h.state.Lock()
 	defer h.state.Unlock()
 	h.jobs = append(slices.DeleteFunc(slices.Clone(h.jobs), func(j Job) bool { return j.ID == job.ID }), job)
+}
+
+// Replace makes these the only jobs.
+func (h *Helix) Replace(jobs []Job) {
+	h.state.Lock()
+	defer h.state.Unlock()
+	h.jobs = jobs
 }
 
 func (h *Helix) allJobs() []Job {
@@ -199,7 +206,7 @@ func (h *Helix) withItem(next func(http.ResponseWriter, *http.Request, Job, Item
 // listJobs ignores the property filter, which a client cannot rely on.
 func (h *Helix) listJobs(w http.ResponseWriter, r *http.Request) {
 	source := r.URL.Query().Get("Source")
-	jobs := slices.DeleteFunc(slices.Clone(h.allJobs()), func(j Job) bool { return source != "" && j.Source != source })
+	jobs := only(h.allJobs(), func(j Job) bool { return source == "" || j.Source == source })
 	slices.Reverse(jobs)
 	count, _ := strconv.Atoi(r.URL.Query().Get("count"))
 	writeJSON(w, http.StatusOK, array(jobs[:min(len(jobs), cmp.Or(count, 2))], h.summaryJSON))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -16,7 +17,9 @@ import (
 type Allowance struct {
 	mu                   sync.Mutex
 	limit, used, refused int
+	reserved             int  // of the limit, for later
 	isLowered            bool // to spare the quota
+	also                 []*Client
 }
 
 type allowanceKey struct{}
@@ -27,10 +30,15 @@ var (
 	errLowQuota      = fault.New(fault.ErrRateLimited, "the quota of requests is running out")
 )
 
-// WithAllowance starts an allowance of so many requests.
-func WithAllowance(ctx context.Context, requests int) (context.Context, *Allowance) {
-	a := &Allowance{limit: requests}
-	return context.WithValue(ctx, allowanceKey{}, a), a
+// WithAllowance starts an allowance of so many requests. It also holds for the given clients, though they have no quota.
+func WithAllowance(ctx context.Context, requests int, also ...*Client) (context.Context, *Allowance) {
+	a := &Allowance{limit: requests, also: also}
+	return a.In(ctx), a
+}
+
+// In has the allowance hold in another context too.
+func (a *Allowance) In(ctx context.Context) context.Context {
+	return context.WithValue(ctx, allowanceKey{}, a)
 }
 
 func allowanceOf(ctx context.Context) *Allowance {
@@ -45,11 +53,21 @@ func (a *Allowance) Spent() (used, refused int) {
 	return a.used, a.refused
 }
 
+// Grant lets the task go on with a share of what is left, and keeps the rest until the next grant. It returns that share.
+func (a *Allowance) Grant(share float64) (requests int) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	left := max(a.limit-a.used, 0)
+	a.reserved = int(float64(left) * (1 - share))
+	return left - a.reserved
+}
+
 func (a *Allowance) take(ctx context.Context) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.used >= a.limit {
+	if a.used >= a.limit-a.reserved {
 		a.refused++
+		noteSpent(ctx)
 		if a.isLowered {
 			_ = setBack(ctx, errLowQuota, time.Time{})
 		}
@@ -81,14 +99,14 @@ type meter struct {
 
 func (m meter) RoundTrip(req *http.Request) (*http.Response, error) {
 	a := allowanceOf(req.Context())
-	if a == nil || !m.client.config.HasQuota || !m.client.isOwn(req.URL) {
+	if a == nil || !m.client.config.HasQuota && !slices.Contains(a.also, m.client) || !m.client.isOwn(req.URL) {
 		return m.next.RoundTrip(req)
 	}
 	if !a.take(req.Context()) {
 		return nil, errSpent
 	}
 	resp, err := m.next.RoundTrip(req)
-	if err == nil {
+	if err == nil && m.client.config.HasQuota {
 		a.note(resp)
 		noteQuota(req, resp)
 	}
