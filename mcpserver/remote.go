@@ -80,7 +80,10 @@ func (r registry) markRemote(storageOrigins []string) mcp.Middleware {
 			start := time.Now()
 			result, err := next(ctx, method, req)
 			if call, ok := req.(*mcp.CallToolRequest); ok && call.Params != nil {
-				answer, _ := result.(*mcp.CallToolResult)
+				var answer *mcp.CallToolResult
+				if err == nil {
+					answer, _ = result.(*mcp.CallToolResult)
+				}
 				r.record(v, call.Params.Name, answer, time.Since(start))
 			}
 			return result, err

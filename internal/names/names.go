@@ -25,7 +25,9 @@ var projectSuffix = regexp.MustCompile(`\s+\[[^\]]*\]$`) // added by MSBuild
 
 // TrimPasted also removes the punctuation that comes along from a log or a sentence.
 func TrimPasted(text string) string {
-	text = projectSuffix.ReplaceAllString(Trim(text), "")
+	if text = Trim(text); strings.HasSuffix(text, "]") {
+		text = projectSuffix.ReplaceAllString(text, "")
+	}
 	text = strings.TrimLeft(text, "<(\"'`")
 	// A name may end in a parenthesis of its own.
 	unopened := strings.Count(text, ")") - strings.Count(text, "(")
