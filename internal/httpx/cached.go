@@ -145,7 +145,7 @@ func (c *Client) Forget(ctx context.Context) error {
 // Account is equal for callers who share what is cached. It holds no secret.
 func (c *Client) Account(ctx context.Context) (string, error) {
 	who, err := c.credential(ctx)
-	return fmt.Sprintf("%x", sha256.Sum256([]byte(c.base.String()+" "+cmp.Or(who.Account, who.Authorization)))), err
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(c.base.String()+" "+who.owner()))), err
 }
 
 func (c *Client) key(kind, name string) string {
