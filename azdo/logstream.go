@@ -17,6 +17,7 @@ import (
 
 	"github.com/hlx-ci/hlx/cache"
 	"github.com/hlx-ci/hlx/internal/httpx"
+	"github.com/hlx-ci/hlx/internal/slots"
 )
 
 // OpenLog returns a log as the service has it: not masked, and not safe to
@@ -39,7 +40,10 @@ func (s *Snapshot) finalLogName(id int) string { return s.logName(id) + " " + s.
 
 func (s *Snapshot) openLog(ctx context.Context, id int) (*httpx.Stream, error) {
 	api, growing := s.client.api, s.logName(id)
-	fetch := func(ctx context.Context) (*httpx.Stream, error) { return s.fetchNewLines(ctx, id) }
+	// The refresh below must not reach the fetch, which builds on what is stored.
+	fetch := func(shared context.Context) (*httpx.Stream, error) {
+		return s.fetchNewLines(slots.PartyOf(shared).In(ctx), id)
+	}
 	switch {
 	case s.lifetime() == onceFinished:
 		return api.Cached(ctx, s.finalLogName(id), asLongAsUsed, fetch)

@@ -24,7 +24,8 @@ var (
 // Cached returns the body stored under name. If there is none, one caller on
 // the machine runs open and stores its body for the given lifetime; with no
 // lifetime nothing is looked up or stored. An empty body is never stored,
-// since it may be a proxy's. The name must hold no secret.
+// since it may be a proxy's. The name must hold no secret. open must make
+// its request under the context that it is given, which tells who else waits.
 func (c *Client) Cached(ctx context.Context, name string, lifetime time.Duration, open func(context.Context) (*Stream, error)) (*Stream, error) {
 	if c.config.Cache == nil {
 		return open(ctx)

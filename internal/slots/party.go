@@ -41,7 +41,7 @@ func (ps *Parties) Join(ctx context.Context, key string) (_ context.Context, lea
 		ps.byKey[key] = p
 	}
 	p.add(who)
-	return context.WithValue(ctx, partyKey{}, p), func() {
+	return p.In(ctx), func() {
 		ps.mu.Lock()
 		defer ps.mu.Unlock()
 		if p.remove(who); len(p.members()) == 0 {
@@ -49,6 +49,9 @@ func (ps *Parties) Join(ctx context.Context, key string) (_ context.Context, lea
 		}
 	}
 }
+
+// In marks the work under a context as the party's.
+func (p *Party) In(ctx context.Context) context.Context { return context.WithValue(ctx, partyKey{}, p) }
 
 // PartyOf returns nil for work that is not shared.
 func PartyOf(ctx context.Context) *Party {
