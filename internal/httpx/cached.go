@@ -1,7 +1,6 @@
 package httpx
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -25,29 +24,34 @@ var (
 // Cached returns the body stored under name. If there is none, one caller on
 // the machine runs open and stores its body for the given lifetime; with no
 // lifetime nothing is looked up or stored. An empty body is never stored,
-// since it may be a proxy's. The name must hold no secret.
-func (c *Client) Cached(ctx context.Context, name string, lifetime time.Duration, open func() (*Stream, error)) (*Stream, error) {
-	scope, err := c.scope(ctx)
+// since it may be a proxy's. The name must hold no secret. open must make
+// its request under the context that it is given, which tells who else waits.
+func (c *Client) Cached(ctx context.Context, name string, lifetime time.Duration, open func(context.Context) (*Stream, error)) (*Stream, error) {
+	if c.config.Cache == nil {
+		return open(ctx)
+	}
+	who, err := c.credential(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if scope == nil || lifetime <= 0 {
-		return open()
+	if lifetime <= 0 {
+		return open(ctx)
 	}
-	key := c.key("body", name)
+	scope, key := c.scopeOf(who), c.key("body", name)
+	isHit := false
+	defer func() { c.observeLookup(ctx, "body", isHit) }()
 	if body := scope.StoredBody(ctx, key); body != nil {
-		if body.Size > 0 {
+		if isHit = body.Size > 0; isHit {
 			return &Stream{ReadCloser: body, Size: body.Size}, nil
 		}
 		body.Close()
-		return open() // an older release stored it
+		return open(ctx) // an older release stored it
 	}
-	// This bounds only the wait for another caller's download.
-	limited, cancel := withinShare(ctx, wholeShare)
-	defer cancel()
+	shared := c.startSharing(ctx, who, who.owner()+"\n"+key)
+	defer shared.leave()
 	var oversized *Stream
-	body, err := scope.Body(limited, key, lifetime, func(w io.Writer) error {
-		stream, err := open()
+	body, err := scope.Body(shared.wait, key, lifetime, func(w io.Writer) error {
+		stream, err := open(shared.work)
 		if err != nil {
 			return err
 		}
@@ -72,12 +76,16 @@ func (c *Client) Cached(ctx context.Context, name string, lifetime time.Duration
 	case errors.Is(err, errNothingToCache):
 		return &Stream{ReadCloser: http.NoBody}, nil
 	case errors.Is(err, cache.ErrUnavailable) || errors.Is(err, errTooLargeToCache):
-		return open()
-	case err != nil && errors.Is(err, limited.Err()):
-		return nil, c.transportError(ctx, c.base, context.Cause(limited))
+		return open(ctx)
+	case err != nil && errors.Is(err, shared.wait.Err()):
+		if ctx.Err() == nil && shared.mustGoAlone() {
+			return open(ctx)
+		}
+		return nil, c.transportError(ctx, c.base, context.Cause(shared.wait))
 	case err != nil:
 		return nil, err
 	}
+	isHit = body.Hit
 	return &Stream{ReadCloser: body, Size: body.Size}, nil
 }
 
@@ -138,7 +146,7 @@ func (c *Client) Forget(ctx context.Context) error {
 // Account is equal for callers who share what is cached. It holds no secret.
 func (c *Client) Account(ctx context.Context) (string, error) {
 	who, err := c.credential(ctx)
-	return fmt.Sprintf("%x", sha256.Sum256([]byte(c.base.String()+" "+cmp.Or(who.Account, who.Authorization)))), err
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(c.base.String()+" "+who.owner()))), err
 }
 
 func (c *Client) key(kind, name string) string {
@@ -161,5 +169,5 @@ func (c *Client) scopeOf(who Credential) *cache.Scope {
 	if c.config.Cache == nil {
 		return nil
 	}
-	return c.config.Cache.Scope(cmp.Or(who.Account, who.Authorization))
+	return c.config.Cache.Scope(who.owner())
 }
