@@ -118,6 +118,18 @@ func TestATargetOutsideTheWindowIsTriedToo(t *testing.T) {
 	})
 }
 
+func TestAnEarlierAttemptCanBeTheTarget(t *testing.T) {
+	week := shortWeek(nil)
+	week.Pushes[1].Earlier = testFails("Retries", "The resolver gave no reply for backend_pool")
+	s := serveWeek(t, weekOnActions, week)
+	cause := s.causeTitled(t, "Retries")
+	expect.Has(t, cause.Example, "/attempts/1")
+	for _, since := range []string{"1h", "7d"} {
+		d := expect.Must(s.DraftKnownIssue(t.Context(), cause.Example, cause.Signature, &diagnose.KnownIssueOptions{Since: since}))
+		expect.Equal(t, matchesOf(d.Backtest), []string{cause.Signature + " 1"})
+	}
+}
+
 func TestNoRuleIsDraftedFromAGenericLine(t *testing.T) {
 	for _, message := range []string{"Segmentation fault (core dumped)", "tar: write error: No space left on device", "fatal: Connection reset by peer"} {
 		s := serveWeek(t, weekOnActions, shortWeek(&fake.Trouble{Step: "Build", Message: message}))

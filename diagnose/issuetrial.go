@@ -28,6 +28,7 @@ import (
 // A trial matches rules that no issue has yet against a window of runs, and against the target.
 type trial struct {
 	*survey
+	named      string     // the target, as it was given
 	targetRuns []*sourced // none if the target is a window itself
 	diagnosed  []judged   // the target's causes, if one of them may be wanted
 
@@ -59,7 +60,7 @@ func (c *Client) openTrial(ctx context.Context, target, cause string, opts *Know
 	if _, notHelix := helix.ParseRef(target); notHelix == nil || target == "" || subscriptionTarget.MatchString(target) {
 		return nil, fault.Invalid("a rule needs a repository's runs to be tried on: give a pull request, a run, a build, a repository or a pipeline")
 	}
-	t, began := &trial{}, time.Now()
+	t, began := &trial{named: target}, time.Now()
 	window := TriageOptions{Branch: opts.Branch, Since: opts.Since, MaxRequests: opts.MaxRequests, Progress: opts.Progress}
 	if !azure.IsPipeline(target) {
 		// A cause's signature depends on its verdict, so the diagnosis is the same as the one that showed it.
@@ -143,7 +144,7 @@ func (t *trial) addTarget(ctx context.Context, want ci.Want) {
 		})
 	})
 	outcomes, _ := parallel.Map(ctx, missing, runsAtOnce, nil, func(s *sourced) (*ci.Run, error) {
-		asNamed, _ := s.source.Find(s.run.URL) // which may be one job, or an earlier attempt
+		asNamed, _ := s.source.Find(t.named) // which may be one job or an earlier attempt, and is nil for a pull request
 		return s.source.Read(ctx, cmp.Or(asNamed, s.run), want)
 	})
 	for i, outcome := range outcomes {

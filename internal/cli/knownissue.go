@@ -44,29 +44,25 @@ func (p *program) knownIssueCommand() *cli.Command {
 }
 
 func (p *program) draftIssue(c call) (*diagnose.KnownIssueDraft, error) {
-	client, target, err := p.issueTarget(c)
-	if err != nil {
-		return nil, err
-	}
-	return client.DraftKnownIssue(c.ctx, target, c.String("cause"), issueOptions(c))
+	return p.onIssueTarget(c, func(client *diagnose.Client, target string) (*diagnose.KnownIssueDraft, error) {
+		return client.DraftKnownIssue(c.ctx, target, c.String("cause"), issueOptions(c))
+	})
 }
 
-func (p *program) testIssue(c call) (*diagnose.KnownIssueDraft, error) {
-	client, target, err := p.issueTarget(c)
-	if err != nil {
-		return nil, err
-	}
+func (p *program) testIssue(c call) (_ *diagnose.KnownIssueDraft, err error) {
 	rule := diagnose.KnownIssueRule{Message: c.String("message"), Pattern: c.String("pattern")}
 	if name := c.String("body"); name != "" {
 		if rule.Body, err = p.readBody(c, name); err != nil {
 			return nil, err
 		}
 	}
-	backtest, err := client.TestKnownIssue(c.ctx, target, rule, issueOptions(c))
-	if err != nil {
-		return nil, err
-	}
-	return &diagnose.KnownIssueDraft{Backtest: *backtest}, nil
+	return p.onIssueTarget(c, func(client *diagnose.Client, target string) (*diagnose.KnownIssueDraft, error) {
+		backtest, err := client.TestKnownIssue(c.ctx, target, rule, issueOptions(c))
+		if err != nil {
+			return nil, err
+		}
+		return &diagnose.KnownIssueDraft{Backtest: *backtest}, nil
+	})
 }
 
 func issueOptions(c call) *diagnose.KnownIssueOptions {
@@ -75,22 +71,28 @@ func issueOptions(c call) *diagnose.KnownIssueOptions {
 	}
 }
 
-func (p *program) issueTarget(c call) (*diagnose.Client, string, error) {
+// onIssueTarget defaults to diagnose's target, whose window is triage's, since the signature may be from either command.
+func (p *program) onIssueTarget(c call, run func(*diagnose.Client, string) (*diagnose.KnownIssueDraft, error)) (*diagnose.KnownIssueDraft, error) {
 	client, err := p.diagnoseClient()
 	if err != nil {
-		return nil, "", err
+		return nil, err
 	}
+	client = client.In(c.String("org"), c.String("project"))
 	if info, err := os.Stat(c.arg(0)); c.arg(0) == "-" || err == nil && !info.IsDir() && isLocal(c.arg(0)) {
-		return nil, "", fault.Invalid("a local file has no other runs to try a rule on: give the URL of the run or the build that it came from")
+		return nil, fault.Invalid("a local file has no other runs to try a rule on: give the URL of the run or the build that it came from")
 	}
-	target, err := p.targetOr(c, 0, func(c call) (string, error) {
-		// The signature may be from either command. A branch that was never pushed still has a repository.
-		if target, err := p.targetOfJobOrCheckout(c); err == nil {
-			return target, nil
+	target, err := p.target(c, 0)
+	if err != nil {
+		return nil, err
+	}
+	result, err := run(client, target)
+	// A commit that was never pushed still has a repository.
+	if c.NArg() == 0 && errors.Is(err, fault.ErrNotFound) {
+		if repo, noCheckout := p.repoOfCheckout(c); noCheckout == nil {
+			return run(client, repo)
 		}
-		return p.repoOfCheckout(c)
-	})
-	return client.In(c.String("org"), c.String("project")), target, err
+	}
+	return result, err
 }
 
 // readBody takes any encoding that a log may have. It stops early in a file that the SDK will refuse as too long.

@@ -19,7 +19,9 @@ func stamped(output string) Opener {
 	for line := range strings.Lines(output + "\n##[error]Process completed with exit code 1.\n") {
 		log.WriteString("2026-03-04T10:00:00.1234567Z " + line)
 	}
-	return func(context.Context) (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(log.String())), nil }
+	return func(context.Context) (io.ReadCloser, error) {
+		return io.NopCloser(strings.NewReader(log.String())), nil
+	}
 }
 
 func failuresOf(output string, rules ...*classify.KnownRule) []classify.Finding {
