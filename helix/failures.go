@@ -11,6 +11,7 @@ import (
 	"github.com/hlx-ci/hlx/internal/english"
 	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/httpx"
+	"github.com/hlx-ci/hlx/internal/lists"
 	"github.com/hlx-ci/hlx/internal/parallel"
 	"github.com/hlx-ci/hlx/internal/report"
 	"github.com/hlx-ci/hlx/trx"
@@ -55,8 +56,8 @@ type FailedItem struct {
 	Digest []byte `json:"-"`
 }
 
-// Failures reads the console and the test reports of each failed work item.
-// The diagnose package builds on it.
+// Failures reads the console and the test reports of each failed work item, and
+// its crash reports and binlogs if those do not say why it failed. The diagnose package builds on it.
 //
 // The target may also be a work item's URL, or the storage link of its
 // console. That item is read even if it exited with 0 or is still running,
@@ -182,25 +183,43 @@ func (c *Client) examine(ctx context.Context, it item, r reading) (FailedItem, [
 	findings := console.Failures
 	namesAll := len(gaps) == 0 && !slices.ContainsFunc(findings, func(f classify.Finding) bool { return f.Unnamed })
 	namesTests := namesAll && slices.ContainsFunc(findings, func(f classify.Finding) bool { return f.Category == classify.TestFailure && f.Test != "" })
+	uploads := parallel.Once(func() uploadList { return c.listUploads(ctx, it) })
 	if !c.searchDisabled && (r.everyReport || !namesTests) {
-		reports, reportGaps := c.itemReports(ctx, it)
+		reports, reportGaps := c.itemReports(ctx, it, uploads())
 		findings, gaps = report.Merge(report.Findings(r.known, reports...), findings), append(gaps, reportGaps...)
 		if it.verdict == failed {
 			findings = report.AfterPassing(reports, findings)
 		}
 	}
-	return FailedItem{Item: c.describe(it), Findings: findings, Excerpt: console.Lines, Digest: console.Digest, Unread: console.Lines == nil}, gaps
+	examined := FailedItem{Item: c.describe(it), Findings: findings, Excerpt: console.Lines, Digest: console.Digest, Unread: console.Lines == nil}
+	if !c.searchDisabled && it.verdict == failed {
+		gaps = lists.AppendNew(gaps, c.explainByUploads(ctx, it, &examined, uploads)...)
+	}
+	return examined, gaps
 }
 
-func (c *Client) itemReports(ctx context.Context, it item) ([]*trx.Report, []string) {
+// An uploadList is an item's files, or the gap that says why they are not known.
+type uploadList struct {
+	files []wireFile
+	gaps  []string
+}
+
+func (c *Client) listUploads(ctx context.Context, it item) uploadList {
 	files, err := c.listFiles(ctx, it)
 	if errors.Is(err, ErrNotFound) && it.verdict != passed {
-		return nil, nil // an item that broke early, or has yet to end, has no list
+		return uploadList{} // an item that broke early, or has yet to end, has no list
 	}
 	if err != nil {
-		return nil, []string{gap("file list", it, err)}
+		return uploadList{gaps: []string{gap("file list", it, err)}}
 	}
-	results, _ := c.readReports(ctx, it, testReports(files), &trx.Options{MaxResults: report.MaxFailures})
+	return uploadList{files: files}
+}
+
+func (c *Client) itemReports(ctx context.Context, it item, uploads uploadList) ([]*trx.Report, []string) {
+	if uploads.gaps != nil {
+		return nil, uploads.gaps
+	}
+	results, _ := c.readReports(ctx, it, testReports(uploads.files), &trx.Options{MaxResults: report.MaxFailures})
 	var reports []*trx.Report
 	for _, file := range results.Files {
 		reports = append(reports, &file.Report)

@@ -47,7 +47,7 @@ func (p *program) diagnoseCommands() []*cli.Command {
 		p.suggestingStdin(query(p, spec{
 			name: "classify", args: "FILE", minArgs: 1, maxArgs: 1, offline: true,
 			summary: "pick the lines of a log that show why it failed",
-			help:    "FILE may be gzipped, or - for standard input.",
+			help:    "FILE may be gzipped, or - for standard input. It may also be an MSBuild binlog or a .NET crash report.",
 			flags:   []cli.Flag{number("budget", "most `BYTES` of lines", "4096")},
 		}, p.classify, plain(renderClassification))),
 

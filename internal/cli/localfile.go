@@ -11,10 +11,12 @@ import (
 	"strconv"
 
 	"github.com/hlx-ci/hlx/classify"
+	"github.com/hlx-ci/hlx/internal/dotnetfile"
 	"github.com/hlx-ci/hlx/internal/english"
 	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/logtext"
 	"github.com/hlx-ci/hlx/internal/names"
+	"github.com/hlx-ci/hlx/internal/note"
 	"github.com/hlx-ci/hlx/internal/report"
 	"github.com/hlx-ci/hlx/internal/unpack"
 	"github.com/hlx-ci/hlx/trx"
@@ -83,13 +85,31 @@ func (p *program) classify(c call) (result *classify.Result, err error) {
 		return nil, fault.Invalid("--budget is a number of bytes, and cannot be negative")
 	}
 	err = p.readOne(c, func(file unpack.File) (err error) {
-		if file.Size > logtext.MaxStreamBytes {
+		switch kind := dotnetfile.KindOf(file.Name, file.Head); {
+		case kind != dotnetfile.Other:
+			result, err = classifyDotnet(c, kind, file)
+			return err
+		case file.Binary:
+			return unpack.ErrBinary
+		case file.Size > logtext.MaxStreamBytes:
 			return classify.ErrTooLarge
 		}
 		result, err = classify.Log(c.ctx, file, &classify.Options{Budget: c.Int("budget")})
 		return err
 	})
 	return result, err
+}
+
+// classifyDotnet shows the failures that come before an error, with that as a note.
+func classifyDotnet(c call, kind dotnetfile.Kind, file unpack.File) (*classify.Result, error) {
+	read, err := dotnetfile.Read(c.ctx, kind, file)
+	if err != nil && len(read.Failures) == 0 {
+		return nil, err
+	}
+	if err != nil {
+		note.Add(c.ctx, "Only part of the file was read: "+logtext.OneLine(err.Error())+".")
+	}
+	return read.Result(c.Int("budget")), nil
 }
 
 func renderClassification(v *view, r *classify.Result) {

@@ -28,6 +28,8 @@ type Digest struct {
 	StoppedEarly bool `json:",omitempty"`
 	// Cut is true if the log had more such lines than are kept.
 	Cut bool
+	// UploadsUnread is true if the log does not say why it failed, and a file that may was not read.
+	UploadsUnread bool `json:",omitempty"`
 }
 
 // A Tally is how often a line was printed, and the highest number of failures that it counted.

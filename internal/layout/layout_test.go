@@ -17,11 +17,11 @@ const module = "github.com/hlx-ci/hlx/"
 // A package may import only from earlier layers, so backends never import each other.
 var layers = [][]string{
 	{"internal/note", "internal/param"},
-	{"trx", "cache", "internal/fake", "internal/caller", "internal/logtext", "internal/darc", "internal/fault", "internal/english", "internal/lists", "internal/names", "internal/parallel", "internal/style", "internal/unpack", "internal/version"},
-	{"internal/runner"},
-	{"internal/digest", "internal/hosts", "internal/patch", "internal/recording"},
+	{"trx", "cache", "internal/fake", "internal/caller", "internal/logtext", "internal/darc", "internal/fault", "internal/english", "internal/lists", "internal/names", "internal/parallel", "internal/style", "internal/version"},
+	{"internal/runner", "internal/binlog", "internal/crashreport"},
+	{"internal/digest", "internal/hosts", "internal/patch", "internal/recording", "internal/unpack"},
 	{"classify", "internal/httpx", "internal/checkout", "internal/credential", "internal/editor", "internal/guide", "internal/markdown", "internal/search", "internal/save"},
-	{"internal/report", "internal/ci", "internal/pace", "internal/rerun"},
+	{"internal/dotnetfile", "internal/report", "internal/ci", "internal/pace", "internal/rerun"},
 	{"internal/verdict"},
 	{"internal/history"},
 	{"helix", "azdo", "ghactions", "maestro"},

@@ -19,6 +19,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/hlx-ci/hlx/internal/binlog"
 )
 
 const (
@@ -43,6 +45,8 @@ type File struct {
 	Size int64  // -1 when unknown
 	Head []byte // the first bytes; valid until the file is read
 	Err  error  // why it cannot be read; nothing but Name is set then
+	// Binary is true of a file from an archive that is not text, however much text it holds.
+	Binary bool
 }
 
 // Walk visits the file at root, or each file in that folder or archive. An
@@ -122,7 +126,7 @@ func (w *walker) damaged(name string, err error) error {
 }
 
 func damage(err error) error {
-	return fmt.Errorf("the archive is damaged or cut short; download it again (%v)", err)
+	return fmt.Errorf("the archive is damaged or cut short; download it again (%w)", err)
 }
 
 // stream tells archives by their content, since CI systems name them anything.
@@ -132,15 +136,19 @@ func (w *walker) stream(name string, r io.Reader, size int64, depth int) error {
 	}
 	buffered := bufio.NewReaderSize(r, HeadBytes)
 	head, err := buffered.Peek(HeadBytes)
-	if w.ctx.Err() != nil || (err != nil && err != io.EOF) {
+	// A binlog's reader keeps what comes before the damage, which it meets again.
+	isBinlog := binlog.Detect(head)
+	if w.ctx.Err() != nil || (err != nil && err != io.EOF && !isBinlog) {
 		return w.unreadable(name, err)
 	}
 	isGzip := bytes.HasPrefix(head, []byte("\x1f\x8b"))
 	isZip := bytes.HasPrefix(head, []byte("PK\x03\x04")) || bytes.HasPrefix(head, []byte("PK\x05\x06"))
 	isTar := len(head) > 263 && (string(head[257:263]) == "ustar\x00" || string(head[257:264]) == "ustar  ")
 	switch {
-	case !isGzip && !isZip && !isTar:
+	case isBinlog && depth == 0: // which may unpack to more than an archive, and has a limit of its own
 		return w.visit(File{Reader: buffered, Name: name, Size: size, Head: head})
+	case !isGzip && !isZip && !isTar:
+		return w.visit(File{Reader: buffered, Name: name, Size: size, Head: head, Binary: depth > 0 && isBinary(head)})
 	case depth == maxNesting:
 		return w.unreadable(name, fmt.Errorf("archives are nested more than %d deep: unpack this one yourself", maxNesting))
 	case isGzip:

@@ -153,6 +153,8 @@ func (e *Evidence) demandProof(o *Occurrence, seen *Observation) {
 	}
 	agrees := true
 	switch isSilent := own != nil && len(own.End) == 0; {
+	case !IsTest(f.Finding) && (lacksUploads(own) || lacksUploads(theirs)):
+		seen.Outcome = Unread
 	case f.Category == classify.InfrastructureError || !isVague(f.Finding) && !f.Guessed && !o.lacksReason():
 	case own == nil || theirs == nil:
 		seen.Outcome = Unread
@@ -165,6 +167,9 @@ func (e *Evidence) demandProof(o *Occurrence, seen *Observation) {
 		seen.Outcome = OtherError
 	}
 }
+
+// lacksUploads is true of a work item whose unread crash report or binlog may show its failure to be another.
+func lacksUploads(d *digest.Digest) bool { return d != nil && d.UploadsUnread }
 
 // isOnMoreLines is true of a diagnostic that a file has more often than before, so that one of those is new.
 func isOnMoreLines(own, theirs classify.Finding) bool {

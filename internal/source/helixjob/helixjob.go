@@ -44,6 +44,9 @@ func Item(name string, item helix.FailedItem) *ci.Part {
 		Kind: ci.WorkItem, Key: item.Name, Name: name, URL: item.ConsoleLogURL, Result: ci.Failed,
 		LogUnread: item.Unread, Failures: ci.Failures(item.Findings...), Excerpt: item.Excerpt, Digest: digest.Decode(item.Digest),
 	}
+	if part.Digest != nil && part.Digest.UploadsUnread {
+		part.LogUnread = true
+	}
 	if main := item.Findings[0]; item.Unread && main.Category == classify.Unknown {
 		const next = "See the gaps for why. Diagnosing one work item reads it, if it can be read."
 		part.Failures[0] = ci.Declare(classify.Unknown, main.Title+", console not read", next, main.Evidence...)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/hlx-ci/hlx/classify"
+	"github.com/hlx-ci/hlx/internal/dotnetfile"
 	"github.com/hlx-ci/hlx/internal/logtext"
 	"github.com/hlx-ci/hlx/internal/report"
 	"github.com/hlx-ci/hlx/internal/unpack"
@@ -18,6 +19,7 @@ type files struct {
 	target  string
 	reports []*reportFile
 	logs    []*log
+	dotnet  []*dotnetFile
 
 	binaries, redSummaries, gaps  []string
 	coverage, foreign, passedOver int
@@ -52,6 +54,9 @@ func (f *files) read(ctx context.Context, file unpack.File) error {
 }
 
 func (f *files) readContent(ctx context.Context, name string, file unpack.File) error {
+	if kind := dotnetfile.KindOf(file.Name, file.Head); kind != dotnetfile.Other {
+		return f.readDotnet(ctx, kind, name, file)
+	}
 	switch kind := report.KindOf(file.Name, file.Head); kind {
 	case report.Coverage:
 		f.coverage++

@@ -28,7 +28,7 @@ func Read(ctx context.Context, target string, walk Walk, progress func(done, tot
 	if err != nil {
 		return nil, err
 	}
-	if len(f.reports)+len(f.logs)+len(f.redSummaries)+f.foreign == 0 {
+	if len(f.reports)+len(f.logs)+len(f.dotnet)+len(f.redSummaries)+f.foreign == 0 {
 		return nil, f.whyNothing()
 	}
 	run := &ci.Run{URL: logtext.OneLine(target), Result: ci.Passed, Gaps: f.gaps}
@@ -37,8 +37,9 @@ func Read(ctx context.Context, target string, walk Walk, progress func(done, tot
 	}
 	logs := joinJobs(findArchives(f.logs, target))
 	tests := addReports(run, f.reports, logs, walk)
+	addDotnet(run, f.dotnet, logs, walk)
 	addLogs(ctx, run, logs, f.reports, walk)
-	run.Wording = wording(len(run.Jobs), f.reports, logs)
+	run.Wording = wording(len(run.Jobs), f.reports, f.dotnet, logs)
 	run.Wording.Closing = tests.sentences(len(f.reports))
 	if len(run.Jobs) > 0 {
 		return run, nil
@@ -47,9 +48,11 @@ func Read(ctx context.Context, target string, walk Walk, progress func(done, tot
 		run.Gaps = append(run.Gaps, "A failure is counted in "+english.Some(f.redSummaries, 3)+", but no report or log shows it.")
 	}
 	// A log without a known failure may still be that of a failed run.
-	if tests.passed == 0 {
+	onlyBuilds := len(f.reports)+len(logs)+f.foreign == 0 && len(f.dotnet) > 0
+	built := onlyBuilds && !slices.ContainsFunc(f.dotnet, func(d *dotnetFile) bool { return !d.succeeded })
+	if tests.passed == 0 && !built {
 		run.Result = ci.Unread
-		run.Wording.NoFailure = "No failure was recognised in " + countPlaces(len(f.reports)+f.foreign+len(f.redSummaries), logs) + "."
+		run.Wording.NoFailure = "No failure was recognised in " + countPlaces(len(f.reports)+len(f.dotnet)+f.foreign+len(f.redSummaries), logs) + "."
 		run.Gaps = append(run.Gaps, "No test report shows a passed test, so nothing says that the run passed. "+
 			"`hlx classify` shows how a log ends.")
 	}
@@ -69,10 +72,11 @@ func (f *files) whyNothing() error {
 	}
 }
 
-func wording(failed int, reports []*reportFile, logs []*log) ci.Wording {
-	all := countPlaces(len(reports), logs)
+func wording(failed int, reports []*reportFile, dotnet []*dotnetFile, logs []*log) ci.Wording {
+	all := countPlaces(len(reports)+len(dotnet), logs)
 	w := ci.Wording{Scope: fmt.Sprint(failed, " of ", all), NoFailure: "No failure in " + all + "."}
 	names := slices.Concat(lists.Map(reports, func(r *reportFile) string { return path.Base(r.name) }), lists.Map(logs, (*log).shortName))
+	names = append(names, lists.Map(dotnet, func(d *dotnetFile) string { return path.Base(d.name) })...)
 	if len(names) == 1 {
 		w.Scope = names[0]
 	}

@@ -43,6 +43,9 @@ func readLogs(ctx context.Context, name string, file unpack.File) (logs []*log, 
 	if file.Size > logtext.MaxStreamBytes {
 		return nil, classify.ErrTooLarge
 	}
+	if file.Binary {
+		return nil, unpack.ErrBinary
+	}
 	next, stop := iter.Pull2(logtext.Blocks(ctx, file))
 	defer stop()
 	s := &sections{next: next}

@@ -1,0 +1,144 @@
+package helix
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/hlx-ci/hlx/classify"
+	"github.com/hlx-ci/hlx/internal/digest"
+	"github.com/hlx-ci/hlx/internal/dotnetfile"
+	"github.com/hlx-ci/hlx/internal/httpx"
+	"github.com/hlx-ci/hlx/internal/lists"
+	"github.com/hlx-ci/hlx/internal/logtext"
+	"github.com/hlx-ci/hlx/internal/unpack"
+)
+
+const (
+	maxUploadsPerItem = 4 // binlogs and crash reports together
+	maxUploadBytes    = 256 << 20
+)
+
+var errUploadTooLarge = fmt.Errorf("it is over the limit of %d MB: download it, and give it to `hlx diagnose`", maxUploadBytes>>20)
+
+// explainByUploads looks in an item's crash reports and binlogs for what its console and test reports do not say.
+func (c *Client) explainByUploads(ctx context.Context, it item, failed *FailedItem, list func() uploadList) []string {
+	console := failed.Findings
+	isWanted := func(kind dotnetfile.Kind) bool { return slices.ContainsFunc(console, kind.MayExplain) }
+	if !isWanted(dotnetfile.CrashReport) && !isWanted(dotnetfile.Binlog) {
+		return nil
+	}
+	gaps := slices.Clone(list().gaps)
+	files := lists.Keep(list().files, func(f wireFile) bool { return isWanted(dotnetfile.KindByName(f.Name)) })
+	if len(files) > maxUploadsPerItem {
+		const some = "Only %d of the %d binlogs and crash reports of %s were read: download them, and give their folder to `hlx diagnose`."
+		gaps = append(gaps, fmt.Sprintf(some, maxUploadsPerItem, len(files), shown(it.Name)))
+	}
+	var found []classify.Finding
+	var explaining []dotnetfile.Kind
+	for _, file := range lists.First(files, maxUploadsPerItem) {
+		findings, err := c.readUpload(ctx, it, file)
+		if err != nil {
+			gaps = append(gaps, gap("upload "+shown(file.Name), it, err))
+		}
+		for _, f := range findings {
+			isTold := func(other classify.Finding) bool {
+				return other.Signature == f.Signature || dotnetfile.Retells(other, f)
+			}
+			saysNothing := f.Unnamed && len(findings) == 1 || dotnetfile.Echoes(f, failed.Excerpt)
+			if saysNothing || slices.ContainsFunc(console, isTold) {
+				continue
+			}
+			// A machine's fault is cleared with no comparison, so the console's failure stays to be judged as well.
+			if f.Category != classify.InfrastructureError && !f.Unnamed {
+				explaining = lists.AppendNew(explaining, dotnetfile.KindByName(file.Name))
+			}
+			found = append(found, fromUpload(f, file.Name))
+		}
+	}
+	failed.Findings = replaceExplained(console, distinctFindings(found), explaining)
+	if d := digest.Decode(failed.Digest); d != nil && len(gaps) > 0 {
+		d.UploadsUnread = true
+		failed.Digest = d.Encode()
+	}
+	return gaps
+}
+
+// fromUpload marks a failure as a guess, since a test may crash a process or fail a build on purpose.
+// Another run then has the same failure only if its console ends in the same way too.
+func fromUpload(f classify.Finding, name string) classify.Finding {
+	const evidenceLines, nameBytes = 7, 200
+	f.Guessed = true
+	f.Evidence = slices.Concat(lists.First(f.Evidence, evidenceLines), []string{"(From the upload " + logtext.Cut(shown(name), nameBytes) + ".)"})
+	return f
+}
+
+func distinctFindings(all []classify.Finding) []classify.Finding {
+	seen := map[string]bool{}
+	return lists.Keep(all, func(f classify.Finding) bool {
+		isNew := !seen[f.Signature]
+		seen[f.Signature] = true
+		return isNew
+	})
+}
+
+// replaceExplained puts the uploads' failures in place of the console's failure that they explain.
+// If there are several such, nothing tells which one that is, and all stay.
+func replaceExplained(console, found []classify.Finding, explaining []dotnetfile.Kind) []classify.Finding {
+	isExplained := func(f classify.Finding) bool {
+		return slices.ContainsFunc(explaining, func(kind dotnetfile.Kind) bool { return kind.MayExplain(f) })
+	}
+	at := slices.IndexFunc(console, isExplained)
+	if lists.Count(console, isExplained) != 1 {
+		return slices.Concat(found, console)
+	}
+	for i := range found {
+		if found[i].Category != classify.BuildFailure && found[i].Test == "" {
+			found[i].Test = console[at].Test
+		}
+		// A known issue that matched the console can stand for only one failure.
+		for _, match := range console[at].Known {
+			match.Elsewhere = match.Elsewhere || len(found) > 1
+			found[i].Known = append(found[i].Known, match)
+		}
+	}
+	return slices.Concat(console[:at], found, console[at+1:])
+}
+
+// readUpload returns what came before an error too.
+func (c *Client) readUpload(ctx context.Context, it item, file wireFile) ([]classify.Finding, error) {
+	read := func() (*dotnetfile.File, error) {
+		result := &dotnetfile.File{}
+		stream, err := c.openFile(ctx, it, file, nil)
+		if err != nil {
+			return result, err
+		}
+		defer stream.Close()
+		if stream.Size > maxUploadBytes {
+			return result, errUploadTooLarge
+		}
+		var content io.Reader = http.MaxBytesReader(nil, stream, maxUploadBytes)
+		err = unpack.WalkReader(ctx, file.Name, content, func(f unpack.File) (err error) {
+			if err = f.Err; err == nil {
+				result, err = dotnetfile.Read(ctx, dotnetfile.KindByName(file.Name), f)
+			}
+			return err
+		})
+		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+			err = errUploadTooLarge
+		}
+		return result, err
+	}
+	if it.mayChange() {
+		result, err := read()
+		return result.Failures, err
+	}
+	// The link's path tells attempts apart; its query may be a signature.
+	unsigned, _, _ := strings.Cut(file.Link, "?")
+	result, err := httpx.Derived(ctx, c.api, filePath(it, file.Name)+" "+unsigned, onceFinished, read)
+	return result.Failures, err
+}
