@@ -215,8 +215,8 @@ func (c *call) diagnoseHelix(ctx context.Context, target string) (*Diagnosis, er
 	return c.explain(ctx, &reading{whole: run}), nil
 }
 
-// DiagnosePath explains a local log or test report, or all of those in a folder or in a
-// zip, gzip or tar archive. Each file's kind is told by its content. A file
+// DiagnosePath explains a local log, test report, MSBuild binlog or .NET crash report,
+// or all of those in a folder or in a zip, gzip or tar archive. Each file's kind is told by its content. A file
 // that cannot be read is a gap; it is an error only if none can.
 func (c *Client) DiagnosePath(ctx context.Context, name string, opts *DiagnoseOptions) (*Diagnosis, error) {
 	walk := func(visit func(unpack.File) error) error { return unpack.Walk(ctx, filepath.Clean(name), visit) }

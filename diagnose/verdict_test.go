@@ -341,7 +341,7 @@ func fanOutScenarios() map[string]verdictCase {
 
 func scenarios() map[string]verdictCase {
 	all := historyScenarios()
-	for _, more := range []map[string]verdictCase{knownIssueScenarios(), falseSignalScenarios(), fanOutScenarios(), blockedScenarios(), rightRunScenarios()} {
+	for _, more := range []map[string]verdictCase{knownIssueScenarios(), falseSignalScenarios(), fanOutScenarios(), blockedScenarios(), rightRunScenarios(), uploadScenarios()} {
 		maps.Copy(all, more)
 	}
 	return all

@@ -200,14 +200,15 @@ func (c *Client) examine(ctx context.Context, it item, r reading) (FailedItem, [
 
 // An uploadList is an item's files, or the gap that says why they are not known.
 type uploadList struct {
-	files []wireFile
-	gaps  []string
+	files     []wireFile
+	gaps      []string
+	isMissing bool
 }
 
 func (c *Client) listUploads(ctx context.Context, it item) uploadList {
 	files, err := c.listFiles(ctx, it)
 	if errors.Is(err, ErrNotFound) && it.verdict != passed {
-		return uploadList{} // an item that broke early, or has yet to end, has no list
+		return uploadList{isMissing: true} // an item that broke early, or has yet to end, has no list
 	}
 	if err != nil {
 		return uploadList{gaps: []string{gap("file list", it, err)}}

@@ -61,8 +61,9 @@ func (c *Client) explainByUploads(ctx context.Context, it item, failed *FailedIt
 		}
 	}
 	failed.Findings = replaceExplained(console, distinctFindings(found), explaining)
-	if d := digest.Decode(failed.Digest); d != nil && len(gaps) > 0 {
-		d.UploadsUnread = true
+	if d := digest.Decode(failed.Digest); d != nil {
+		d.Uploads, d.UploadsUnread = min(len(files), maxUploadsPerItem), len(gaps) > 0
+		d.UploadsUnlisted = list().isMissing
 		failed.Digest = d.Encode()
 	}
 	return gaps

@@ -67,4 +67,6 @@ func (w Want) Rules(run *Run) *classify.KnownRules {
 type Lookup struct {
 	At   Location
 	Test string // whose own result is wanted, if any
+	// Uploads is how many crash reports and binlogs it took to explain the failure, as it may in the other run.
+	Uploads int
 }

@@ -28,7 +28,7 @@ func (p *program) diagnoseCommands() []*cli.Command {
 				"  a build            its Azure DevOps URL, or its id\n" +
 				"  a Helix job        its GUID or URL, or that of a work item or console log\n" +
 				"  a subscription     its GUID, to learn why that dependency flow is stuck\n" +
-				"  local files        a log, test report, folder, .zip, .gz or .tar, or - for stdin",
+				"  local files        a log, report, binlog, folder, .zip, .gz or .tar, or - for stdin",
 			flags: append([]cli.Flag{
 				&cli.StringFlag{Name: "format", Usage: "`FORM` of the output: text, markdown, json, github or azure", DefaultText: "text"},
 				number("budget", "most `BYTES` of output", "8192"),

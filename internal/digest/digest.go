@@ -28,8 +28,12 @@ type Digest struct {
 	StoppedEarly bool `json:",omitempty"`
 	// Cut is true if the log had more such lines than are kept.
 	Cut bool
-	// UploadsUnread is true if the log does not say why it failed, and a file that may was not read.
+	// Uploads is how many of a work item's files were fetched because the log does not say why it failed.
+	Uploads int `json:",omitempty"`
+	// UploadsUnread is true if a file that may say why was not read, or not to its end.
 	UploadsUnread bool `json:",omitempty"`
+	// UploadsUnlisted is true if such files were looked for, and Helix has no list of them.
+	UploadsUnlisted bool `json:",omitempty"`
 }
 
 // A Tally is how often a line was printed, and the highest number of failures that it counted.

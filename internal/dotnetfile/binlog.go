@@ -141,7 +141,10 @@ func origin(e binlog.Error) string {
 // placeOf returns the line that names the error's project, target and task, or no line if it has none.
 func placeOf(e binlog.Error) []string {
 	var parts []string
-	for _, part := range [][2]string{{"project", names.Base(e.Project)}, {"target", e.Target}, {"task", e.Task}} {
+	if e.Project != "" {
+		e.Project = names.Base(e.Project)
+	}
+	for _, part := range [][2]string{{"project", e.Project}, {"target", e.Target}, {"task", e.Task}} {
 		if part[1] != "" {
 			parts = append(parts, part[0]+" "+shown(part[1]))
 		}

@@ -110,7 +110,9 @@ func TestTheLinesFitTheBudget(t *testing.T) {
 
 func TestCrashesAreEqualOnlyIfTheyAreTheSame(t *testing.T) {
 	const invalid, overflow, segv = "System.InvalidOperationException", "System.StackOverflowException", "0x20000000"
-	thrown := func(exception string, frames ...string) fake.Crash { return fake.Crash{Exception: exception, Frames: frames} }
+	thrown := func(exception string, frames ...string) fake.Crash {
+		return fake.Crash{Exception: exception, Frames: frames}
+	}
 	struck := func(frames ...string) fake.Crash { return fake.Crash{Type: segv, Frames: frames} }
 	library := []string{"System.Linq.Enumerable.First()", "System.Linq.Enumerable.TryGetFirst()", "System.Lazy.Create()"}
 	crashes := []struct {

@@ -17,11 +17,11 @@ const module = "github.com/hlx-ci/hlx/"
 // A package may import only from earlier layers, so backends never import each other.
 var layers = [][]string{
 	{"internal/note", "internal/param"},
-	{"trx", "cache", "internal/fake", "internal/caller", "internal/logtext", "internal/darc", "internal/fault", "internal/english", "internal/lists", "internal/names", "internal/parallel", "internal/style", "internal/unpack", "internal/version"},
-	{"internal/runner"},
-	{"internal/digest", "internal/hosts", "internal/patch", "internal/recording"},
+	{"trx", "cache", "internal/fake", "internal/caller", "internal/logtext", "internal/darc", "internal/fault", "internal/english", "internal/lists", "internal/names", "internal/parallel", "internal/style", "internal/version"},
+	{"internal/binlog", "internal/crashreport", "internal/runner"},
+	{"internal/digest", "internal/hosts", "internal/patch", "internal/recording", "internal/unpack"},
 	{"classify", "internal/httpx", "internal/checkout", "internal/credential", "internal/editor", "internal/guide", "internal/markdown", "internal/search", "internal/save"},
-	{"internal/backend", "internal/report", "internal/ci", "internal/pace", "internal/rerun"},
+	{"internal/backend", "internal/dotnetfile", "internal/report", "internal/ci", "internal/pace", "internal/rerun"},
 	{"internal/verdict"},
 	{"internal/history", "internal/triage"},
 	{"helix", "azdo", "ghactions", "maestro"},

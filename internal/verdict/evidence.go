@@ -79,6 +79,9 @@ func (o *Occurrence) Lookup(at ci.Location) ci.Lookup {
 	if IsTest(o.Failure.Finding) {
 		return ci.Lookup{At: at, Test: o.Failure.Test}
 	}
+	if o.Digest != nil {
+		return ci.Lookup{At: at, Uploads: o.Digest.Uploads}
+	}
 	return ci.Lookup{At: at}
 }
 
@@ -153,7 +156,7 @@ func (e *Evidence) demandProof(o *Occurrence, seen *Observation) {
 	}
 	agrees := true
 	switch isSilent := own != nil && len(own.End) == 0; {
-	case !IsTest(f.Finding) && (lacksUploads(own) || lacksUploads(theirs)):
+	case !IsTest(f.Finding) && mayDifferInUploads(own, theirs):
 		seen.Outcome = Unread
 	case f.Category == classify.InfrastructureError || !isVague(f.Finding) && !f.Guessed && !o.lacksReason():
 	case own == nil || theirs == nil:
@@ -168,8 +171,10 @@ func (e *Evidence) demandProof(o *Occurrence, seen *Observation) {
 	}
 }
 
-// lacksUploads is true of a work item whose unread crash report or binlog may show its failure to be another.
-func lacksUploads(d *digest.Digest) bool { return d != nil && d.UploadsUnread }
+// mayDifferInUploads is true of two work items if a crash report or a binlog that was not read may show their failures to differ.
+func mayDifferInUploads(own, theirs *digest.Digest) bool {
+	return own != nil && theirs != nil && (own.UploadsUnread || theirs.UploadsUnread || own.UploadsUnlisted != theirs.UploadsUnlisted)
+}
 
 // isOnMoreLines is true of a diagnostic that a file has more often than before, so that one of those is new.
 func isOnMoreLines(own, theirs classify.Finding) bool {

@@ -31,6 +31,9 @@ func (s *Source) Cost(lookups []ci.Lookup) int {
 			requests = append(requests, "runs", "run "+l.At.Report.Key)
 		case l.At.Kind == ci.WorkItem:
 			requests = append(requests, "jobs", "job "+l.At.Job, "item "+l.At.Job+l.At.Part)
+			for n := 0; n <= l.Uploads && l.Uploads > 0; n++ { // each of them, and their list
+				requests = append(requests, fmt.Sprint("upload ", n, l.At.Job, l.At.Part))
+			}
 		default:
 			requests = append(requests, "timeline", "log "+l.At.Job)
 		}
