@@ -67,6 +67,17 @@ func TestABinlogAndAConsoleOfAnotherRunGiveOneCause(t *testing.T) {
 	expect.Equal(t, outline(d), []string{"BuildFailure 2 windows/msbuild.binlog,linux/console.log"})
 }
 
+func TestAnErrorThatNoRuleKnowsIsOneCauseBesideItsConsole(t *testing.T) {
+	for console, e := range map[string]fake.BuildError{
+		"W.csproj : error my-rule/7: Use the pool":                              {Message: "Use the pool", Code: "my-rule/7", File: "W.csproj"},
+		"oops\nW.csproj : error MSB3073: The command \"x\" exited with code 3.": {Message: `The command "x" exited with code 3.`, Code: "MSB3073", File: "W.csproj"},
+	} {
+		d := files{"console.log": console + "\n\nBuild FAILED.\n", "msbuild.binlog": fake.FailedBuild(e)}.diagnosis(t)
+		expect.Equal(t, len(d.Causes), 1)
+		expect.Has(t, expect.JSON(d), e.Code)
+	}
+}
+
 func TestABinlogThatIsCutShortKeepsItsErrors(t *testing.T) {
 	cut := failedBuild[:len(failedBuild)-16]
 	for _, content := range []string{cut, fake.Gzip(cut)} {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -41,15 +40,15 @@ func (c *Client) explainByUploads(ctx context.Context, it item, failed *FailedIt
 	var found []classify.Finding
 	var explaining []dotnetfile.Kind
 	for _, file := range lists.First(files, maxUploadsPerItem) {
-		findings, err := c.readUpload(ctx, it, file)
+		read, err := c.readUpload(ctx, it, file)
 		if err != nil {
 			gaps = append(gaps, gap("upload "+shown(file.Name), it, err))
 		}
-		for _, f := range findings {
+		for _, f := range read.Failures {
 			isTold := func(other classify.Finding) bool {
-				return other.Signature == f.Signature || dotnetfile.Retells(other, f)
+				return other.Signature == f.Signature || read.Throw.IsToldBy(other)
 			}
-			saysNothing := f.Unnamed && len(findings) == 1 || dotnetfile.Echoes(f, failed.Excerpt)
+			saysNothing := f.Unnamed && len(read.Failures) == 1 || f.Guessed && dotnetfile.IsShown(f, failed.Excerpt)
 			if saysNothing || slices.ContainsFunc(console, isTold) {
 				continue
 			}
@@ -111,7 +110,7 @@ func replaceExplained(console, found []classify.Finding, explaining []dotnetfile
 }
 
 // readUpload returns what came before an error too.
-func (c *Client) readUpload(ctx context.Context, it item, file wireFile) ([]classify.Finding, error) {
+func (c *Client) readUpload(ctx context.Context, it item, file wireFile) (*dotnetfile.File, error) {
 	read := func() (*dotnetfile.File, error) {
 		result := &dotnetfile.File{}
 		stream, err := c.openFile(ctx, it, file, nil)
@@ -122,7 +121,7 @@ func (c *Client) readUpload(ctx context.Context, it item, file wireFile) ([]clas
 		if stream.Size > maxUploadBytes {
 			return result, errUploadTooLarge
 		}
-		var content io.Reader = http.MaxBytesReader(nil, stream, maxUploadBytes)
+		content := http.MaxBytesReader(nil, stream, maxUploadBytes)
 		err = unpack.WalkReader(ctx, file.Name, content, func(f unpack.File) (err error) {
 			if err = f.Err; err == nil {
 				result, err = dotnetfile.Read(ctx, dotnetfile.KindByName(file.Name), f)
@@ -135,11 +134,9 @@ func (c *Client) readUpload(ctx context.Context, it item, file wireFile) ([]clas
 		return result, err
 	}
 	if it.mayChange() {
-		result, err := read()
-		return result.Failures, err
+		return read()
 	}
 	// The link's path tells attempts apart; its query may be a signature.
 	unsigned, _, _ := strings.Cut(file.Link, "?")
-	result, err := httpx.Derived(ctx, c.api, filePath(it, file.Name)+" "+unsigned, onceFinished, read)
-	return result.Failures, err
+	return httpx.Derived(ctx, c.api, filePath(it, file.Name)+" "+unsigned, onceFinished, read)
 }

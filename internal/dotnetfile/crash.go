@@ -61,7 +61,18 @@ func readCrashReport(ctx context.Context, r io.Reader) (*File, error) {
 	}
 	lines = slices.Compact(lines)
 	f.Evidence = evidence(lines)
-	return &File{Failures: []classify.Finding{f}, Lines: lines}, err
+	return &File{Failures: []classify.Finding{f}, Lines: lines, Throw: throwOf(report)}, err
+}
+
+func throwOf(report *crashreport.Report) *Throw {
+	own := fromFirstMethod(report.Frames)
+	if report.Exception == "" || len(own) == 0 {
+		return nil
+	}
+	isRethrown := slices.ContainsFunc(report.Frames[:len(report.Frames)-len(own)], func(f frame) bool {
+		return strings.HasPrefix(f.Method, "System.Runtime.ExceptionServices.ExceptionDispatchInfo.")
+	})
+	return &Throw{Exception: shown(report.Exception), Method: shown(own[0].Method), IsRethrown: isRethrown}
 }
 
 // culprits returns what tells a crash from others: the native frames in which it struck, and the methods that led there.

@@ -57,6 +57,7 @@ type File struct {
 	Failures  []classify.Finding
 	Lines     []string `json:"-"` // the errors as MSBuild prints them, or the crashed thread's stack
 	Succeeded bool     // it is the binlog of a build that did
+	Throw     *Throw   // of a crash report with a managed exception
 }
 
 // Read never returns a nil file: beside an error, it has what came before that.

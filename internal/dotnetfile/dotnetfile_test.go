@@ -157,6 +157,25 @@ func TestCrashesAreEqualOnlyIfTheyAreTheSame(t *testing.T) {
 	}
 }
 
+func TestAConsoleTellsOnlyItsOwnCrash(t *testing.T) {
+	const invalid, rethrow = "System.InvalidOperationException", "System.Runtime.ExceptionServices.ExceptionDispatchInfo.Throw()"
+	logged := inConsole(t, "Unhandled exception. "+invalid+": closed\n   at A.Pool.Slot.Rent[T](T n)\n   at A.Main(String[] a)\n")[0]
+	for i, c := range []struct {
+		fake.Crash
+		want bool
+	}{
+		{fake.Crash{Exception: invalid, Frames: []string{"A.Pool+Slot.Rent[[System.__Canon, System.Private.CoreLib]](System.__Canon)", "A.Main()"}}, true},
+		{fake.Crash{Exception: invalid, Frames: []string{rethrow, "A.Main(System.String[])"}}, true},
+		{fake.Crash{Exception: invalid, Frames: []string{"A.Main(System.String[])"}}, false},
+		{fake.Crash{Exception: "System.IO.IOException", Frames: []string{"A.Pool+Slot.Rent()"}}, false},
+		{fake.Crash{Type: "0x20000000", Frames: []string{"A.Pool+Slot.Rent()"}}, false},
+	} {
+		if mustRead(t, c.Report()).Throw.IsToldBy(logged) != c.want {
+			t.Errorf("crash %d: want %v", i, c.want)
+		}
+	}
+}
+
 func FuzzRead(f *testing.F) {
 	b := fake.NewBinlog(26, 18)
 	b.Error(fake.BuildError{Message: "one\ntwo", Code: "CS1", File: "a.cs", Line: 1, Project: "a.csproj"})

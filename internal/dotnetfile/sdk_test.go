@@ -121,13 +121,14 @@ static class Pool {
 		dump := fmt.Sprint("core.", i)
 		env := []string{"DOTNET_DbgEnableMiniDump=1", "DOTNET_EnableCrashReportOnly=1", "DOTNET_DbgMiniDumpName=" + filepath.Join(s.dir, dump)}
 		console := s.run(env, "out/Widget.dll", method)
-		f := mustRead(t, s.file(dump+".crashreport.json", console)).Failures[0]
+		report := mustRead(t, s.file(dump+".crashreport.json", console))
+		f := report.Failures[0]
 		if signatures[f.Signature] = true; f.Title != title {
 			t.Errorf("got %q, want %q", f.Title, title)
 		}
 		// Only a crash in native code prints no stack.
 		logged, isNative := inConsole(t, console)[0], method == "Measure"
-		if CrashReport.MayExplain(logged) != isNative || Retells(logged, f) == isNative {
+		if CrashReport.MayExplain(logged) != isNative || report.Throw.IsToldBy(logged) == isNative {
 			t.Errorf("%s: the console has %+v", title, logged)
 		}
 	}

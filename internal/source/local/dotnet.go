@@ -18,18 +18,18 @@ import (
 
 // A dotnetFile is a binlog or a crash report.
 type dotnetFile struct {
-	name      string // to show beside its failures
-	file      string // as the walk names it
-	kind      dotnetfile.Kind
-	failures  []classify.Finding
-	succeeded bool
+	name string // to show beside its failures
+	file string // as the walk names it
+	kind dotnetfile.Kind
+	read *dotnetfile.File
 }
 
 // readDotnet keeps the failures that come before an error.
 func (f *files) readDotnet(ctx context.Context, kind dotnetfile.Kind, name string, file unpack.File) error {
 	read, err := dotnetfile.Read(ctx, kind, file)
+	read.Lines = nil
 	if err == nil || len(read.Failures) > 0 {
-		f.dotnet = append(f.dotnet, &dotnetFile{name: name, file: file.Name, kind: kind, failures: read.Failures, succeeded: read.Succeeded})
+		f.dotnet = append(f.dotnet, &dotnetFile{name: name, file: file.Name, kind: kind, read: read})
 	}
 	if err != nil && len(read.Failures) > 0 && !errors.Is(err, unpack.ErrTooLarge) {
 		f.gaps = append(f.gaps, fmt.Sprintf("Only part of %s was read: %s.", name, logtext.OneLine(err.Error())))
@@ -45,33 +45,42 @@ func addDotnet(run *ci.Run, all []*dotnetFile, logs []*log, walk Walk) {
 		failedLogs[l.folder] = append(failedLogs[l.folder], l)
 	}
 	for _, d := range all {
+		var beside []*log
 		for folder := range foldersOf(d.name) {
-			for _, l := range failedLogs[folder] {
-				d.reconcile(l)
-			}
+			beside = append(beside, failedLogs[folder]...)
 		}
-		if len(d.failures) > 0 {
-			part := &ci.Part{Name: d.name, Failures: ci.Failures(d.failures...)}
-			part.SetOrigin(&ci.Origin{OpenLog: walk.printed(d)})
-			run.Add(part)
+		failures := lists.Keep(d.read.Failures, func(own classify.Finding) bool {
+			return !slices.ContainsFunc(beside, func(l *log) bool { return l.saysMore(own, d.read.Throw) })
+		})
+		if len(failures) == 0 {
+			continue
 		}
+		for _, l := range beside {
+			l.giveWay(d.kind, failures)
+		}
+		part := &ci.Part{Name: d.name, Failures: ci.Failures(failures...)}
+		part.SetOrigin(&ci.Origin{OpenLog: walk.printed(d)})
+		run.Add(part)
 	}
 }
 
-func (d *dotnetFile) reconcile(l *log) {
+// saysMore is true if the log has a crash's message, or the output of a command of which a binlog says only that it failed.
+func (l *log) saysMore(f classify.Finding, throw *dotnetfile.Throw) bool {
+	hasOutput := f.Guessed && len(l.failures) > 0 && dotnetfile.IsShown(f, l.excerpt)
+	return hasOutput || throw != nil && slices.ContainsFunc(l.failures, throw.IsToldBy)
+}
+
+// giveWay drops the log's failures that a file tells too, or explains.
+func (l *log) giveWay(kind dotnetfile.Kind, failures []classify.Finding) {
 	told := map[string]bool{}
-	d.failures = slices.DeleteFunc(d.failures, func(own classify.Finding) bool {
-		if d.kind == dotnetfile.CrashReport {
-			return slices.ContainsFunc(l.failures, func(logged classify.Finding) bool { return dotnetfile.Retells(logged, own) })
-		}
-		return len(l.failures) > 0 && dotnetfile.Echoes(own, l.excerpt)
-	})
-	for _, own := range d.failures {
-		told[own.Signature] = true
+	for _, f := range failures {
+		told[f.Signature] = true
 	}
+	// A console's guess at a build's failure is explained if the console has one of that build's errors.
+	isSameBuild := kind == dotnetfile.Binlog && slices.ContainsFunc(failures, func(f classify.Finding) bool { return dotnetfile.IsShown(f, l.excerpt) })
 	l.failures = slices.DeleteFunc(l.failures, func(logged classify.Finding) bool {
-		isBareCrash := logged.Category == classify.Crash && logged.Test == "" && !logged.Guessed && d.kind.MayExplain(logged)
-		return told[logged.Signature] || len(told) > 0 && isBareCrash
+		isBareCrash := logged.Category == classify.Crash && logged.Test == "" && !logged.Guessed
+		return told[logged.Signature] || (isBareCrash || isSameBuild) && kind.MayExplain(logged)
 	})
 }
 

@@ -49,7 +49,7 @@ func Read(ctx context.Context, target string, walk Walk, progress func(done, tot
 	}
 	// A log without a known failure may still be that of a failed run.
 	onlyBuilds := len(f.reports)+len(logs)+f.foreign == 0 && len(f.dotnet) > 0
-	built := onlyBuilds && !slices.ContainsFunc(f.dotnet, func(d *dotnetFile) bool { return !d.succeeded })
+	built := onlyBuilds && !slices.ContainsFunc(f.dotnet, func(d *dotnetFile) bool { return !d.read.Succeeded })
 	if tests.passed == 0 && !built {
 		run.Result = ci.Unread
 		run.Wording.NoFailure = "No failure was recognised in " + countPlaces(len(f.reports)+len(f.dotnet)+f.foreign+len(f.redSummaries), logs) + "."
