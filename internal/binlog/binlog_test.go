@@ -1,6 +1,7 @@
 package binlog
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,14 @@ import (
 var undefined = fake.BuildError{Message: "The name 'port' does not exist", Code: "CS0103", File: "/src/Dial.cs", Line: 12, Column: 9, Project: "/src/Widget.csproj"}
 
 func read(t *testing.T, file string) (*Log, error) { return Read(t.Context(), strings.NewReader(file)) }
+
+func reduced(t *testing.T, file string) string {
+	var out strings.Builder
+	if err := Reduce(t.Context(), &out, bufio.NewReader(strings.NewReader(file)), strings.TrimSpace); err != nil {
+		t.Fatal(err)
+	}
+	return out.String()
+}
 
 func TestErrorsHaveTheTargetAndTaskOfTheirOwnNode(t *testing.T) {
 	b := fake.NewBinlog(27, 18)
@@ -42,6 +51,11 @@ func TestErrorsHaveTheTargetAndTaskOfTheirOwnNode(t *testing.T) {
 		if diff := cmp.Diff(want, got); err != nil || diff != "" || !Detect([]byte(file)) {
 			t.Errorf("%v\n%s", err, diff)
 		}
+	}
+	small := reduced(t, b.String())
+	got, err := read(t, small)
+	if diff := cmp.Diff(want, got); err != nil || diff != "" || strings.Contains(small, "future") || strings.Contains(small, "Zip") {
+		t.Errorf("reduced to %q: %v\n%s", small, err, diff)
 	}
 }
 
@@ -71,6 +85,7 @@ func TestRefusals(t *testing.T) {
 		want       error
 	}{
 		"old":           {fake.Gzip("\x11\x00\x00\x00\x18\x05hello"), "which is 17. It needs 18", ErrFormat},
+		"old, reduced":  {reduced(t, "\x11\x00\x00\x00\x18\x05hello"), "which is 17", ErrFormat},
 		"too new":       {fake.Gzip(fake.NewBinlog(40, 31).String()), "update hlx", ErrFormat},
 		"text":          {fake.Gzip("error: no port\n"), "", ErrNotBinlog},
 		"empty":         {"", "", ErrCutShort},
@@ -103,7 +118,7 @@ func TestALogThatIsCutAnywhereKeepsItsErrorsSoFar(t *testing.T) {
 	b.Text(strings.Repeat("later ", 20))
 	b.Finish(false)
 	for size := range b.Len() {
-		for _, file := range []string{b.String()[:size], fake.Gzip(b.String()[:size])} {
+		for _, file := range []string{b.String()[:size], fake.Gzip(b.String()[:size]), reduced(t, b.String()[:size])} {
 			if log, err := read(t, file); err != ErrCutShort || (len(log.Errors) == 1) != (size >= afterError) {
 				t.Fatalf("at %d: %+v, %v", size, log, err)
 			}

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"cmp"
 	"compress/gzip"
+	"context"
 	"encoding/json"
 	"io"
 	"os"
@@ -14,6 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/hlx-ci/hlx/internal/binlog"
 	"github.com/hlx-ci/hlx/internal/logtext"
 )
 
@@ -38,6 +40,8 @@ func (m *masker) file(w io.Writer, r io.Reader, depth int) error {
 		return m.zip(w, in, depth)
 	case startsWith("\x1f\x8b"):
 		return m.gzip(w, in, depth)
+	case binlog.Detect(head): // which holds environment variables of any shape
+		return binlog.Reduce(context.Background(), w, in, m.text)
 	case startsWith("\xff\xfe") || startsWith("\xfe\xff"):
 		utf16 := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
 		out := transform.NewWriter(w, utf16.NewEncoder())
