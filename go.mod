@@ -19,6 +19,7 @@ require (
 	github.com/rogpeppe/go-internal v1.16.0
 	github.com/sourcegraph/go-diff v0.10.0
 	github.com/urfave/cli/v2 v2.27.7
+	github.com/valkey-io/valkey-go v1.0.80
 	go.etcd.io/bbolt v1.5.1
 	golang.org/x/net v0.65.0
 	golang.org/x/sync v0.25.0

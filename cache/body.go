@@ -38,6 +38,7 @@ func (c *Scope) Body(ctx context.Context, key string, ttl time.Duration, fill fu
 	if err := s.checkServing(); err != nil {
 		return nil, unavailable(err)
 	}
+	c = c.onDisk(ctx)
 	body, lock, err := c.awaitBodyOrLock(ctx, key)
 	if lock == nil {
 		s.report("download", err)
@@ -55,7 +56,7 @@ func (c *Scope) StoredBody(ctx context.Context, key string) *Body {
 	if c.store.checkServing() != nil {
 		return nil
 	}
-	return c.storedBody(ctx, key)
+	return c.onDisk(ctx).storedBody(ctx, key)
 }
 
 func (c *Scope) storedBody(ctx context.Context, key string) *Body {

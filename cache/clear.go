@@ -5,11 +5,20 @@ import (
 	"context"
 	"path/filepath"
 	"strings"
+
+	"github.com/hlx-ci/hlx/internal/replicas"
 )
 
 // Clear removes every credential's values and bodies, but not the cooldowns.
 // Other processes may keep running: what they store afterwards is kept.
 func (s *Store) Clear(ctx context.Context) error {
+	if s.server != nil {
+		return s.clearEverywhere(ctx, replicas.Everyone)
+	}
+	return s.clear(ctx)
+}
+
+func (s *Store) clear(ctx context.Context) error {
 	for _, l := range s.lanes {
 		s.report("clear", l.discard(ctx))
 	}
@@ -26,6 +35,9 @@ func (s *Store) Clear(ctx context.Context) error {
 
 // Clear removes this credential's values and bodies, and leaves the others'.
 func (c *Scope) Clear(ctx context.Context) error {
+	if c.shared != nil {
+		return c.store.clearEverywhere(ctx, c.name)
+	}
 	if c.store.dirErr != nil {
 		return nil
 	}

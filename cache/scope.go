@@ -16,8 +16,9 @@ const touchEvery = 10 * time.Minute
 // Scope is the part of a [Store] that belongs to one credential. Values and
 // bodies are separate: [Scope.Get] does not see a body with the same key.
 type Scope struct {
-	store *Store
-	name  string
+	store  *Store
+	name   string
+	shared *sharedScope // nil unless the Store has a server
 }
 
 // Entry is a value and the time when it was stored. The caller owns Value.
@@ -30,10 +31,14 @@ type Entry struct {
 // "". Only a hash of the credential is kept. A Scope holds no resources, so
 // making one for each request is fine.
 func (s *Store) Scope(credential string) *Scope {
-	if credential == "" {
-		return &Scope{store: s, name: publicScope}
+	c := &Scope{store: s, name: publicScope}
+	if credential != "" {
+		c.name = digest(credential)
 	}
-	return &Scope{store: s, name: digest(credential)}
+	if s.server != nil {
+		c.shared = &sharedScope{home: *c}
+	}
+	return c
 }
 
 // Get returns the live value for key, including one that this Store has queued
@@ -51,6 +56,9 @@ func (c *Scope) lookUp(ctx context.Context, key string) (Entry, bool) {
 	s := c.store
 	if s.checkServing() != nil || ctx.Err() != nil {
 		return Entry{}, false
+	}
+	if c.shared != nil {
+		return c.shared.generation(ctx).lookUp(ctx, key)
 	}
 	sh := c.shardFor(key)
 	if w := sh.lane.queued(c, key); w != nil {
@@ -94,15 +102,25 @@ func (c *Scope) Put(key string, value []byte, ttl time.Duration) {
 	if s.checkServing() != nil {
 		return
 	}
-	w := &write{kind: putRow, scope: *c, record: newRecord(key, value, s.now(), ttl)}
+	r := newRecord(key, value, s.now(), ttl)
+	if c.shared != nil {
+		c.shared.generation(context.Background()).put(r)
+		return
+	}
+	c.put(r)
+}
+
+func (c *Scope) put(r record) {
+	s := c.store
+	w := &write{kind: putRow, scope: *c, record: r}
 	switch {
-	case ttl <= 0 || diskSize(w.recordSize()) > s.maxBytes:
-		w = c.removal(key)
-	case len(value) > maxShardValue || len(key) > maxShardKey || key == "":
+	case r.ttl <= 0 || diskSize(w.recordSize()) > s.maxBytes:
+		w = c.removal(r.key)
+	case len(r.value) > maxShardValue || len(r.key) > maxShardKey || r.key == "":
 		w.kind = putFile
 	}
 	w.value = bytes.Clone(w.value)
-	l := c.shardFor(key).lane
+	l := c.shardFor(r.key).lane
 	l.enqueue(w)
 	if s.queuedBytes.Load() > maxQueuedBytes {
 		_ = l.flush() // reports its own faults
@@ -117,6 +135,9 @@ func (c *Scope) removal(key string) *write {
 // download of that body that is under way is not stored. A write that another
 // process has queued can still land afterwards.
 func (c *Scope) Invalidate(ctx context.Context, key string) error {
+	if c.shared != nil {
+		return c.Clear(ctx) // replicas agree only on whole generations
+	}
 	if c.store.dirErr != nil {
 		return nil
 	}
@@ -141,6 +162,7 @@ func (c *Scope) Keys(ctx context.Context, prefix string) ([]string, error) {
 	if s.checkServing() != nil {
 		return nil, nil
 	}
+	c = c.onDisk(ctx)
 	now := s.now()
 	live := map[string]bool{}
 	errs := []error{ctx.Err()}

@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"sync/atomic"
 	"time"
+
+	"github.com/hlx-ci/hlx/internal/replicas"
 )
 
 // ErrUnavailable is matched by every error that is a fault of the cache rather
@@ -64,6 +66,7 @@ type Store struct {
 	queuedBytes  atomic.Int64
 	sweeper      *sweeper
 	cooldownLock *fileLock
+	server       replicas.Server // nil unless replicas share one
 
 	closed atomic.Bool
 	warned atomic.Bool
@@ -125,6 +128,9 @@ func (s *Store) Close() error {
 	}
 	err := s.flush(context.Background())
 	s.sweeper.stop()
+	if s.server != nil {
+		s.server.Close()
+	}
 	if err != nil {
 		return unavailable(err)
 	}

@@ -21,6 +21,7 @@ import (
 	"github.com/hlx-ci/hlx/internal/caller"
 	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/httpx"
+	"github.com/hlx-ci/hlx/internal/replicas"
 )
 
 const (
@@ -77,6 +78,7 @@ type Client struct {
 	links       *links
 	tokenSource func(context.Context) (Token, error)
 	store       *cache.Store
+	server      replicas.Server // nil unless replicas share one
 	cooldowns   cooldowns
 	maxAge      time.Duration
 	now         func() time.Time
@@ -94,6 +96,8 @@ func New(opts *Options) (*Client, error) {
 	}
 	if c.cooldowns = opts.Cache; opts.Cache == nil {
 		c.cooldowns = &localCooldowns{now: c.now, until: map[string]time.Time{}}
+	} else if c.server = replicas.Of(opts.Cache); c.server != nil {
+		c.cooldowns = sharedCooldowns{c.server, opts.Cache}
 	}
 	config := httpx.Config{
 		Service:    "Maestro",

@@ -59,7 +59,7 @@ func get[T any](ctx context.Context, c *Client, r read) (T, error) {
 
 func getPage[T any](ctx context.Context, c *Client, r read) (value T, more bool, err error) {
 	lifetime, version := c.shortened(r.lifetime)
-	if trigger := c.recentTrigger(r.path); trigger != "" {
+	if trigger := c.recentTrigger(ctx, r.path); trigger != "" {
 		lifetime, version = min(lifetime, afterTrigger), version+" after "+trigger
 	}
 	var keep func(T) time.Duration

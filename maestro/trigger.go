@@ -148,6 +148,9 @@ func (c *Client) fireOnce(ctx context.Context, path string, query url.Values, ac
 	}
 	action := c.service() + " " + path + "?" + query.Encode()
 	won, until, err := c.cooldowns.Claim(ctx, action, cooldown)
+	if err != nil && c.server != nil {
+		return nil, fault.New(err, fmt.Sprintf("nothing was triggered, since hlx cannot tell whether another replica has just done so: %v. Try again when Valkey is back. On the server, `hlx doctor` checks it and HLX_VALKEY_URL", err))
+	}
 	if err != nil {
 		return nil, fmt.Errorf("nothing was triggered, since the cooldown could not be recorded: %w. Check that the cache's folder can be written", err)
 	}

@@ -27,6 +27,7 @@ type checkup struct {
 	Version  string           `json:"version"`
 	Services []serviceCheckup `json:"services"`
 	Cache    cacheCheckup     `json:"cache"`
+	Valkey   *valkeyCheckup   `json:"valkey,omitempty"`
 }
 
 type serviceCheckup struct {
@@ -41,6 +42,11 @@ type serviceCheckup struct {
 type cacheCheckup struct {
 	*cache.Status
 	Fault string `json:"fault,omitempty"`
+}
+
+type valkeyCheckup struct {
+	Address string `json:"address"`
+	Fault   string `json:"fault,omitempty"`
 }
 
 func (p *program) doctorCommand() *cli.Command {
@@ -62,7 +68,7 @@ func (p *program) doctorCommand() *cli.Command {
 		for i, service := range p.Services {
 			all.Go(func() { result.Services[i] = checkService(ctx, service) })
 		}
-		result.Cache = p.checkCache(ctx)
+		result.Cache, result.Valkey = p.checkCache(ctx), p.checkValkey(ctx)
 		all.Wait()
 		return result, c.ctx.Err()
 	}, renderCheckup)
@@ -101,6 +107,17 @@ func (p *program) checkCache(ctx context.Context) cacheCheckup {
 	return cacheCheckup{Status: status}
 }
 
+func (p *program) checkValkey(ctx context.Context) *valkeyCheckup {
+	if p.Valkey == nil {
+		return nil
+	}
+	result := &valkeyCheckup{Address: p.Valkey.Address()}
+	if err := p.Valkey.Check(ctx); err != nil {
+		result.Fault = "It cannot be used: " + err.Error() + ". Check that server and HLX_VALKEY_URL. Until then replicas share no answers, and may refuse triggers"
+	}
+	return result
+}
+
 func renderCheckup(_ call, v *view, c *checkup) (outcome error) {
 	section := func(mark, title string, lines ...string) {
 		v.heading(mark + " " + title)
@@ -127,6 +144,15 @@ func renderCheckup(_ call, v *view, c *checkup) (outcome error) {
 			section(faulty, title, token+" could not be checked.", s.Note)
 		}
 		if s.State == "refused" || s.State == "failed" {
+			outcome = exitCode(exitFailed)
+		}
+	}
+	if c.Valkey != nil {
+		title := v.Bold("Valkey") + "  " + cell(c.Valkey.Address)
+		if c.Valkey.Fault == "" {
+			section(fine, title, "It answers, and can be written to.")
+		} else {
+			section(faulty, title, c.Valkey.Fault)
 			outcome = exitCode(exitFailed)
 		}
 	}

@@ -45,6 +45,9 @@ func (p *program) serveHTTP(c call, server *mcp.Server) error {
 		ErrorLog: slog.NewLogLogger(p.logger.Handler(), slog.LevelWarn),
 	}
 	p.logger.Info("listening", "url", "http://"+listener.Addr().String()+"/mcp", "version", version.String(), "keyRequired", p.APIKey != "")
+	if p.Valkey != nil {
+		p.Valkey.Start() // so that a fault is logged now, and not at the first call
+	}
 	failed := make(chan error, 1)
 	go func() { failed <- web.Serve(listener) }()
 	select {

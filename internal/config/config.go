@@ -16,6 +16,7 @@ import (
 	"github.com/hlx-ci/hlx/helix"
 	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/names"
+	"github.com/hlx-ci/hlx/internal/valkey"
 	"github.com/hlx-ci/hlx/maestro"
 )
 
@@ -26,7 +27,8 @@ type Config struct {
 	GitHub                   *ghactions.Client
 	Maestro                  *maestro.Client
 	Services                 []Service
-	Cache                    *cache.Store // the caller closes it
+	Cache                    *cache.Store   // the caller closes it
+	Valkey                   *valkey.Server // nil without HLX_VALKEY_URL; the cache closes it
 	DisableFileSearch        bool
 	AllowDestructiveActions  bool // for a server
 	EditorTerminal           string
@@ -60,6 +62,10 @@ func Load(logger *slog.Logger, server bool, o Overrides) (*Config, error) {
 		return nil, err
 	}
 	store, err := openCache(logger, o)
+	if err != nil {
+		return nil, err
+	}
+	valkeyServer, err := joinValkey(store, logger, o)
 	if err != nil {
 		return nil, err
 	}
@@ -118,7 +124,7 @@ func Load(logger *slog.Logger, server bool, o Overrides) (*Config, error) {
 	}
 	return &Config{
 		Helix: helixClient, AzDO: azdoClient, GitHub: githubClient, Maestro: maestroClient,
-		Cache: store, DisableFileSearch: disableSearch, AllowDestructiveActions: destructive, EditorTerminal: variable("HLX_EDITOR_TERMINAL"),
+		Cache: store, Valkey: valkeyServer, DisableFileSearch: disableSearch, AllowDestructiveActions: destructive, EditorTerminal: variable("HLX_EDITOR_TERMINAL"),
 		Toolsets: list("HLX_TOOLSETS"), StorageOrigins: storageOrigins, APIKey: variable("HLX_API_KEY"), inJob: InJob(),
 		Services: []Service{
 			service("GitHub", githubClient, githubToken, func(t ghactions.Token) (string, string) { return t.Value, t.Source },
@@ -150,7 +156,7 @@ func (s Sample) Use() {
 		"HLX_AZDO_URL": s.AzDOURL, "HLX_AZDO_TESTS_URL": s.AzDOTestsURL, "AZDO_TOKEN": "sample-token", "AZDO_TOKEN_TYPE": "",
 		"GITHUB_API_URL": s.GitHubURL, "GITHUB_TOKEN": "sample-token", "GH_ENTERPRISE_TOKEN": "", "GITHUB_ENTERPRISE_TOKEN": "",
 		"HLX_MAESTRO_URL": s.MaestroURL, "AZURE_AUTHORITY_HOST": s.MaestroURL, "HLX_AKA_URL": s.AkaURL, "MAESTRO_BAR_TOKEN": "sample-token",
-		"HLX_CACHE_DIR": s.CacheDir,
+		"HLX_CACHE_DIR": s.CacheDir, "HLX_VALKEY_URL": "",
 	} {
 		os.Setenv(name, value)
 	}

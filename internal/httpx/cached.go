@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/hlx-ci/hlx/cache"
+	"github.com/hlx-ci/hlx/internal/replicas"
 )
 
 // A larger body, such as a crash dump, would push out everything else.
@@ -97,7 +98,7 @@ func (c *Client) Stored(ctx context.Context, name string) *Stream {
 // Remember notes a fact, such as that a job exists, for the caller's credential.
 func (c *Client) Remember(ctx context.Context, fact string, lifetime time.Duration) {
 	if scope, _ := c.scope(ctx); scope != nil {
-		scope.Put(c.key("fact", fact), []byte{1}, lifetime)
+		scope.Put(c.key(replicas.Fact, fact), []byte{1}, lifetime)
 	}
 }
 
@@ -107,7 +108,7 @@ func (c *Client) Remembers(ctx context.Context, fact string) bool {
 	if scope == nil {
 		return false
 	}
-	_, ok := scope.Get(ctx, c.key("fact", fact))
+	_, ok := scope.Get(ctx, c.key(replicas.Fact, fact))
 	return ok
 }
 
@@ -117,9 +118,9 @@ func (c *Client) Recall(ctx context.Context, prefix string) ([]string, error) {
 	if scope == nil {
 		return nil, err
 	}
-	facts, err := scope.Keys(ctx, c.key("fact", prefix))
+	facts, err := scope.Keys(ctx, c.key(replicas.Fact, prefix))
 	for i, key := range facts {
-		facts[i] = strings.TrimPrefix(key, c.key("fact", ""))
+		facts[i] = strings.TrimPrefix(key, c.key(replicas.Fact, ""))
 	}
 	return facts, err
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/hlx-ci/hlx/internal/replicas"
 	"github.com/hlx-ci/hlx/internal/version"
 )
 
@@ -15,7 +16,7 @@ func Derived[T any](ctx context.Context, c *Client, name string, lifetime time.D
 	if scope == nil {
 		return derive()
 	}
-	key := c.key("derived", version.Build()+" "+name)
+	key := c.key(replicas.Derived, version.Build()+" "+name)
 	if entry, ok := scope.Get(ctx, key); ok {
 		if stored := new(T); json.Unmarshal(entry.Value, stored) == nil {
 			return stored, nil

@@ -16,9 +16,9 @@ const module = "github.com/hlx-ci/hlx/"
 
 // A package may import only from earlier layers, so backends never import each other.
 var layers = [][]string{
-	{"internal/note", "internal/param"},
+	{"internal/note", "internal/param", "internal/replicas"},
 	{"trx", "cache", "internal/fake", "internal/caller", "internal/logtext", "internal/darc", "internal/fault", "internal/english", "internal/lists", "internal/names", "internal/parallel", "internal/style", "internal/unpack", "internal/version"},
-	{"internal/runner"},
+	{"internal/runner", "internal/valkey"},
 	{"internal/digest", "internal/hosts", "internal/patch", "internal/recording"},
 	{"classify", "internal/httpx", "internal/checkout", "internal/credential", "internal/editor", "internal/guide", "internal/markdown", "internal/search", "internal/save"},
 	{"internal/report", "internal/ci", "internal/pace", "internal/rerun"},
@@ -34,7 +34,7 @@ var layers = [][]string{
 	{"cmd/hlx", "cmd/hlx-demo", "cmd/hlx-mcp", "cmd/mstro", "internal/apitext", "internal/release"},
 }
 
-var forTestsOnly = []string{"internal/editor/editortest", "internal/expect", "internal/layout", "internal/needs", "internal/property"}
+var forTestsOnly = []string{"internal/editor/editortest", "internal/expect", "internal/layout", "internal/needs", "internal/property", "internal/valkey/valkeytest"}
 
 func layerOf(name string) int {
 	return slices.IndexFunc(layers, func(layer []string) bool { return slices.Contains(layer, name) })
@@ -94,6 +94,16 @@ func TestParsersAndTheJudgeLinkNoNetworkOrStorageCode(t *testing.T) {
 	for _, name := range []string{"trx", "classify", "internal/ci", "internal/verdict", "internal/history"} {
 		for _, path := range linkedBy(t, name) {
 			if slices.ContainsFunc(forbidden, func(part string) bool { return strings.Contains(path, part) }) {
+				t.Errorf("%s links %s", name, path)
+			}
+		}
+	}
+}
+
+func TestNoLibraryLinksValkey(t *testing.T) {
+	for _, name := range []string{"cache", "helix", "azdo", "ghactions", "maestro", "diagnose", "mcpserver"} {
+		for _, path := range linkedBy(t, name) {
+			if strings.Contains(path, "valkey") {
 				t.Errorf("%s links %s", name, path)
 			}
 		}

@@ -3,6 +3,8 @@ package version
 
 import (
 	"fmt"
+	"hash/crc32"
+	"io"
 	"os"
 	"runtime/debug"
 	"sync"
@@ -22,11 +24,16 @@ func String() string {
 	return "dev"
 }
 
-// Build also tells apart programs that were built from changed sources.
+// Build also tells apart programs that were built from changed sources. It goes
+// by the program's content, so that copies on different machines agree.
 var Build = sync.OnceValue(func() string {
 	path, _ := os.Executable()
-	if info, err := os.Stat(path); err == nil {
-		return fmt.Sprint(String(), " ", info.Size(), " ", info.ModTime().UnixNano())
+	program, err := os.Open(path)
+	if err != nil {
+		return String()
 	}
-	return String()
+	defer program.Close()
+	sum := crc32.NewIEEE()
+	size, _ := io.Copy(sum, program)
+	return fmt.Sprint(String(), " ", size, " ", sum.Sum32())
 })
