@@ -60,13 +60,16 @@ func (r *jobReader) examine(ctx context.Context, job wireJob) *examined {
 	if !job.completed() || r.searchDisabled {
 		return r.read(ctx, job)
 	}
-	// The list of a job's steps can lag behind its end, so all of it is in the key.
-	name := fmt.Sprintf("%s job %x %s", strings.ToLower(r.Repo), sha256.Sum256(fmt.Append(nil, job)), r.known.Fingerprint())
-	e, _ := httpx.Derived(ctx, r.api, name, forGood, func() (*examined, error) {
+	e, _ := httpx.Derived(ctx, r.api, r.readingName(job)+" "+r.known.Fingerprint(), forGood, func() (*examined, error) {
 		e := r.read(ctx, job)
 		return e, cmp.Or(e.logErr, e.askErr, e.passedOver)
 	})
 	return e
+}
+
+// readingName holds all of the job, since the list of its steps can lag behind its end.
+func (r *repository) readingName(job wireJob) string {
+	return fmt.Sprintf("%s job %x", strings.ToLower(r.Repo), sha256.Sum256(fmt.Append(nil, job)))
 }
 
 func (r *jobReader) read(ctx context.Context, job wireJob) *examined {

@@ -3,12 +3,14 @@ package ghactions
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/hlx-ci/hlx/classify"
+	"github.com/hlx-ci/hlx/internal/httpx"
 	"github.com/hlx-ci/hlx/internal/lists"
 	"github.com/hlx-ci/hlx/internal/logtext"
 	"github.com/hlx-ci/hlx/internal/report"
@@ -65,11 +67,23 @@ func (c *Client) Digest(ctx context.Context, repo string, id int64, steps []int)
 	if err != nil {
 		return nil, err
 	}
-	log, err := (&jobReader{repository: r}).classifySteps(ctx, job, lists.Keep(job.Steps, numbered(steps...)))
-	if err != nil {
+	read := func() (*[]byte, error) {
+		log, err := (&jobReader{repository: r}).classifySteps(ctx, job, lists.Keep(job.Steps, numbered(steps...)))
+		if err != nil {
+			return nil, err
+		}
+		return &log.Digest, log.wideErr // only keeps it out of the cache
+	}
+	var digest *[]byte
+	if job.completed() {
+		digest, err = httpx.Derived(ctx, r.api, fmt.Sprint(r.readingName(job), " digest ", steps), forGood, read)
+	} else {
+		digest, err = read()
+	}
+	if digest == nil {
 		return nil, worded(err)
 	}
-	return log.Digest, nil
+	return *digest, nil
 }
 
 // take notes a line's error, and reports whether the line is to be weighed.

@@ -14,6 +14,7 @@ import (
 	"github.com/hlx-ci/hlx/internal/httpx"
 	"github.com/hlx-ci/hlx/internal/logtext"
 	"github.com/hlx-ci/hlx/internal/names"
+	"github.com/hlx-ci/hlx/internal/replicas"
 )
 
 const (
@@ -22,7 +23,7 @@ const (
 
 	// Part of the address of the notice that stands in for a dead-lettered item's console.
 	deadLetterPage = "helix-workitem-deadletter"
-	deadLetterFact = "dead letter "
+	deadLetterFact = replicas.Common + "dead letter "
 )
 
 var errDeadLettered = fault.New(ErrNotFound, "the work item was dead-lettered: no machine finished it, so it has no console log. Run it again, and check that its queue still exists")

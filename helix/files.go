@@ -173,15 +173,23 @@ func fileNames(files []wireFile) []string {
 	return listed
 }
 
+func (c *Client) linkOf(it item, file wireFile) string {
+	return cmp.Or(file.Link, c.route(filePath(it, file.Name), url.Values{"latestOnly": {"true"}}))
+}
+
+// storedName has the link's path, which tells attempts apart, but not its query, which may be a signature.
+func (c *Client) storedName(it item, file wireFile) string {
+	unsigned, _, _ := strings.Cut(c.linkOf(it, file), "?")
+	return filePath(it, file.Name) + " " + unsigned
+}
+
 func (c *Client) openFile(ctx context.Context, it item, file wireFile, onRead func(int)) (*httpx.Stream, error) {
 	lifetime := asLongAsKept
 	if it.mayChange() {
 		lifetime = 0
 	}
-	link := cmp.Or(file.Link, c.route(filePath(it, file.Name), url.Values{"latestOnly": {"true"}}))
-	// The link's path tells attempts apart; its query may be a signature.
-	unsigned, _, _ := strings.Cut(link, "?")
-	return c.api.Cached(ctx, filePath(it, file.Name)+" "+unsigned, lifetime, func() (*httpx.Stream, error) {
+	link := c.linkOf(it, file)
+	return c.api.Cached(ctx, c.storedName(it, file), lifetime, func() (*httpx.Stream, error) {
 		opts := httpx.FileOptions(file.Name, onRead)
 		stream, err := c.openLink(ctx, it.job, link, opts)
 		if u, parseErr := httpx.ParseURL(link); !refused(err) || parseErr != nil || !mayBeSigned(u) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hlx-ci/hlx/internal/english"
 	"github.com/hlx-ci/hlx/internal/fault"
+	"github.com/hlx-ci/hlx/internal/httpx"
 	"github.com/hlx-ci/hlx/internal/names"
 	"github.com/hlx-ci/hlx/internal/parallel"
 	"github.com/hlx-ci/hlx/internal/param"
@@ -106,12 +107,7 @@ func (c *Client) readReports(ctx context.Context, it item, files []wireFile, opt
 		files = files[:maxReportsPerItem]
 	}
 	outcomes, err := parallel.Map(ctx, files, reportsAtOnce, nil, func(file wireFile) (*trx.Report, error) {
-		stream, err := c.openFile(ctx, it, file, nil)
-		if err != nil {
-			return nil, err
-		}
-		defer stream.Close()
-		return report.Parse(ctx, stream, stream.Size, opts)
+		return c.readReport(ctx, it, file, opts)
 	})
 	if err != nil {
 		return results, err
@@ -127,4 +123,19 @@ func (c *Client) readReports(ctx context.Context, it item, files []wireFile, opt
 	}
 	results.FileCount = len(results.Files)
 	return results, firstErr
+}
+
+func (c *Client) readReport(ctx context.Context, it item, file wireFile, opts *trx.Options) (*trx.Report, error) {
+	read := func() (*trx.Report, error) {
+		stream, err := c.openFile(ctx, it, file, nil)
+		if err != nil {
+			return nil, err
+		}
+		defer stream.Close()
+		return report.Parse(ctx, stream, stream.Size, opts)
+	}
+	if it.mayChange() || report.WantsWholeText(ctx) {
+		return read()
+	}
+	return httpx.Derived(ctx, c.api, fmt.Sprintf("%s %+v", c.storedName(it, file), *opts), onceFinished, read)
 }

@@ -56,6 +56,8 @@ var (
 const (
 	// Fact is a note that may be about this machine's files, such as that a log is fresh.
 	Fact = "fact"
+	// Common starts a Fact that holds on every machine, and so is shared.
+	Common = "common "
 	// Derived is what was found in a log, and saves a far larger download.
 	Derived = "derived"
 )
@@ -63,10 +65,10 @@ const (
 // MaxSize returns how large the key's value may be and still be shared, or 0 if it never is.
 func MaxSize(key string) int {
 	_, rest, _ := strings.Cut(key, " ")
-	switch kind, _, _ := strings.Cut(rest, " "); kind {
-	case Fact:
+	switch kind, name, _ := strings.Cut(rest, " "); {
+	case kind == Fact && !strings.HasPrefix(name, Common):
 		return 0
-	case Derived:
+	case kind == Derived:
 		return 4 << 20
 	}
 	return 256 << 10
