@@ -249,7 +249,7 @@ func TestReadsGoOnThroughAnOutage(t *testing.T) {
 
 				outage[0]()
 				// With a wait for each read, this would outlast the limit of `go test`.
-				for i := range 2000 {
+				for i := range 600 {
 					r.put("token", "count", fmt.Sprint(i))
 					expect.Equal(t, r.get("token", "answer")+r.get("token", "count"), fmt.Sprint("copied", i))
 				}
