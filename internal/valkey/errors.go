@@ -10,11 +10,13 @@ import (
 	"syscall"
 
 	valkeygo "github.com/valkey-io/valkey-go"
+
+	"github.com/hlx-ci/hlx/internal/fault"
 )
 
 var (
-	errSilent = errors.New("Valkey did not answer in time")
-	errSlow   = errors.New("Valkey takes over " + slowAnswer.String() + " to answer")
+	errSilent = fault.New(nil, "Valkey did not answer in time")
+	errSlow   = fault.New(nil, "Valkey takes over "+slowAnswer.String()+" to answer")
 )
 
 var refusals = map[string]string{
@@ -35,21 +37,21 @@ func explain(err error) error {
 	if refusal, ok := errors.AsType[*valkeygo.ValkeyError](err); ok {
 		code, _, _ := strings.Cut(refusal.Error(), " ")
 		if reason, known := refusals[code]; known {
-			return errors.New(reason)
+			return fault.New(nil, reason)
 		}
-		return errors.New("Valkey refused a command, as it does if the URL has a wrong database number or it has too many clients")
+		return fault.New(nil, "Valkey refused a command, as it does if the URL has a wrong database number or it has too many clients")
 	}
 	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, os.ErrDeadlineExceeded) {
 		return errSilent
 	}
 	if _, ok := errors.AsType[*net.DNSError](err); ok {
-		return errors.New("Valkey's host name was not found")
+		return fault.New(nil, "Valkey's host name was not found")
 	}
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return errors.New("Valkey's certificate is not trusted, or is for another name")
+		return fault.New(nil, "Valkey's certificate is not trusted, or is for another name")
 	}
 	if cause, ok := errors.AsType[syscall.Errno](err); ok {
-		return errors.New("Valkey cannot be reached: " + cause.Error())
+		return fault.New(nil, "Valkey cannot be reached: "+cause.Error())
 	}
-	return errors.New("the connection to Valkey broke, or something else answered")
+	return fault.New(nil, "the connection to Valkey broke, or something else answered")
 }
