@@ -189,7 +189,7 @@ func (c *Client) openFile(ctx context.Context, it item, file wireFile, onRead fu
 		lifetime = 0
 	}
 	link := c.linkOf(it, file)
-	return c.api.Cached(ctx, c.storedName(it, file), lifetime, func() (*httpx.Stream, error) {
+	return c.api.Cached(ctx, c.storedName(it, file), lifetime, func(ctx context.Context) (*httpx.Stream, error) {
 		opts := httpx.FileOptions(file.Name, onRead)
 		stream, err := c.openLink(ctx, it.job, link, opts)
 		if u, parseErr := httpx.ParseURL(link); !refused(err) || parseErr != nil || !mayBeSigned(u) {

@@ -16,9 +16,9 @@ const module = "github.com/hlx-ci/hlx/"
 
 // A package may import only from earlier layers, so backends never import each other.
 var layers = [][]string{
-	{"internal/note", "internal/param", "internal/replicas"},
+	{"internal/note", "internal/observe", "internal/param", "internal/replicas"},
 	{"trx", "cache", "internal/fake", "internal/caller", "internal/logtext", "internal/darc", "internal/fault", "internal/english", "internal/lists", "internal/names", "internal/parallel", "internal/style", "internal/unpack", "internal/version"},
-	{"internal/runner", "internal/valkey"},
+	{"internal/valkey", "internal/runner", "internal/slots"},
 	{"internal/digest", "internal/hosts", "internal/patch", "internal/recording"},
 	{"classify", "internal/httpx", "internal/checkout", "internal/credential", "internal/editor", "internal/guide", "internal/markdown", "internal/search", "internal/save"},
 	{"internal/backend", "internal/report", "internal/ci", "internal/pace", "internal/rerun"},
@@ -100,12 +100,11 @@ func TestParsersAndTheJudgeLinkNoNetworkOrStorageCode(t *testing.T) {
 	}
 }
 
-func TestNoLibraryLinksValkey(t *testing.T) {
+func TestOnlyTheServerLinksPrometheus(t *testing.T) {
 	for _, name := range []string{"cache", "helix", "azdo", "ghactions", "maestro", "diagnose", "mcpserver"} {
-		for _, path := range linkedBy(t, name) {
-			if strings.Contains(path, "valkey") {
-				t.Errorf("%s links %s", name, path)
-			}
+		links := slices.ContainsFunc(linkedBy(t, name), func(path string) bool { return strings.Contains(path, "prometheus") })
+		if links != (name == "mcpserver") {
+			t.Errorf("%s links Prometheus: %t", name, links)
 		}
 	}
 }
