@@ -109,6 +109,14 @@ func TestOnlyTheServerLinksPrometheus(t *testing.T) {
 	}
 }
 
+func TestNoLibraryLinksValkey(t *testing.T) {
+	for _, name := range []string{"cache", "helix", "azdo", "ghactions", "maestro", "diagnose", "mcpserver"} {
+		if slices.ContainsFunc(linkedBy(t, name), func(path string) bool { return strings.Contains(path, "valkey") }) {
+			t.Errorf("%s links Valkey", name)
+		}
+	}
+}
+
 func TestTheJudgeIsPure(t *testing.T) {
 	pkg, err := build.ImportDir(filepath.Join("..", "verdict"), 0)
 	if err != nil {
