@@ -18,6 +18,7 @@ import (
 	"context"
 	"hash/maphash"
 	"io"
+	"iter"
 	"slices"
 
 	"github.com/hlx-ci/hlx/internal/logtext"
@@ -126,6 +127,10 @@ type Finding struct {
 // The text is UTF-8, or UTF-16 with a byte order mark. The error is [ErrBinary],
 // [ErrTooLarge], or that of r or ctx.
 func Log(ctx context.Context, r io.Reader, opts *Options) (*Result, error) {
+	return explainBlocks(logtext.Blocks(ctx, r), usualPace, opts)
+}
+
+func explainBlocks(blocks iter.Seq2[[]byte, error], pace pace, opts *Options) (*Result, error) {
 	var o Options
 	if opts != nil {
 		o = *opts
@@ -135,16 +140,15 @@ func Log(ctx context.Context, r io.Reader, opts *Options) (*Result, error) {
 	}
 	s, known := newScanner(), newKnownScan(o.Known)
 	var digested digester
-	for block, err := range logtext.Blocks(ctx, r) {
-		if err != nil {
-			return nil, err
-		}
-		if s.scan(block); known != nil {
-			known.scan(block)
-		}
-		if o.Digest {
-			digested.scan(block)
-		}
+	steps := []func(*piece){s.scan}
+	if known != nil {
+		steps = append(steps, func(p *piece) { known.scan(p.block) })
+	}
+	if o.Digest {
+		steps = append(steps, func(p *piece) { digested.scan(p.block) })
+	}
+	if err := readPieces(blocks, pace, steps...); err != nil {
+		return nil, err
 	}
 	log := s.finish()
 	causes := log.causes(o.Exit)

@@ -118,13 +118,26 @@ func alternatives(pattern string) []string {
 	return append(parts, flags+body[start:])
 }
 
-// firstOf tries the candidates, which are indexes of forms, in the rules' order.
-func (s *ruleSet) firstOf(candidates []int, text []byte) *form {
+// indexOfFirst tries the candidates, which are indexes of forms, in the rules' order.
+func (s *ruleSet) indexOfFirst(candidates []int, text []byte) int {
 	slices.Sort(candidates)
 	for _, i := range slices.Compact(candidates) {
-		if f := &s.forms[i]; f.matches(text) {
-			return f
+		if s.forms[i].matches(text) {
+			return i
 		}
+	}
+	return noForm
+}
+
+// firstOf returns the first form that matches, of the candidates and one that is known to match.
+func (s *ruleSet) firstOf(candidates []int, known int, text []byte) *form {
+	if known != noForm {
+		candidates = slices.DeleteFunc(candidates, func(i int) bool { return i > known })
+	}
+	if i := s.indexOfFirst(candidates, text); i != noForm {
+		return &s.forms[i]
+	} else if known != noForm {
+		return &s.forms[known]
 	}
 	return nil
 }
@@ -136,7 +149,7 @@ func (s *ruleSet) formOf(line string) *form {
 	for _, h := range s.filter.scanLane(nil, text, 0, 0) {
 		candidates = append(candidates, s.filter.formsAt(h)...)
 	}
-	return s.firstOf(candidates, content(text))
+	return s.firstOf(candidates, noForm, content(text))
 }
 
 // match returns the rule for a single line, or nil.

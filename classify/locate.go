@@ -75,14 +75,14 @@ func findSpan(ctx context.Context, log io.Reader, f Finding) (span, error) {
 		words = strings.TrimSuffix(strings.TrimSpace(f.Evidence[0]), "…")
 	}
 	s, quotedAt := newScanner(), 0
-	for block, err := range logtext.Blocks(ctx, log) {
-		if err != nil {
-			return span{}, err
+	err := readPieces(logtext.Blocks(ctx, log), usualPace, func(p *piece) {
+		if at := bytes.LastIndex(p.block, []byte(words)); at >= 0 && words != "" {
+			quotedAt = s.history.count + 1 + bytes.Count(p.block[:at], []byte("\n"))
 		}
-		if at := bytes.LastIndex(block, []byte(words)); at >= 0 && words != "" {
-			quotedAt = s.history.count + 1 + bytes.Count(block[:at], []byte("\n"))
-		}
-		s.scan(block)
+		s.scan(p)
+	})
+	if err != nil {
+		return span{}, err
 	}
 	read := s.finish()
 	causes := read.causes(nil)

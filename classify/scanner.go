@@ -40,40 +40,47 @@ type scanner struct {
 	script      string // the first line of the script that the runner may be about to echo
 	scriptLines int    // how many more lines may be that echo
 
-	lanes      lanes
-	candidates []int
+	matched    int   // the form that the current line's piece found for it, or noForm
+	candidates []int // other forms that may match it
 }
 
 func newScanner() *scanner {
 	return &scanner{rules: logRules(), step: &step{first: 1}}
 }
 
-func (s *scanner) scan(block []byte) {
-	// A log copied from a web page has no-break spaces where the rules expect spaces.
-	if noBreak := []byte("\u00a0"); bytes.Contains(block, noBreak) {
-		block = bytes.ReplaceAll(block, noBreak, []byte(" "))
-	}
-	hits := s.rules.filter.scan(block, &s.lanes)
-	for start := 0; start < len(block); {
-		end := start + bytes.IndexByte(block[start:], '\n')
-		s.history.add(block[start:end])
+func (s *scanner) scan(p *piece) {
+	start, notes, undecided, unwrapped := int32(0), p.notes, p.undecided, p.unwrapped
+	for i, end := range p.ends {
+		raw, n := p.text[start:end], note{form: noForm}
+		s.history.add(raw)
 		if s.candidates = s.candidates[:0]; s.step.inList {
 			s.candidates = append(s.candidates, s.rules.listItems...)
 		}
-		for ; len(hits) > 0 && int(hits[0].offset) <= end; hits = hits[1:] {
-			for _, i := range s.rules.filter.formsAt(hits[0]) {
-				if s.wants(s.rules.forms[i].rule) {
-					s.candidates = append(s.candidates, i)
+		if len(notes) > 0 && int(notes[0].line) == i {
+			n, notes = notes[0], notes[1:]
+			for _, form := range undecided[:n.undecided] {
+				if s.wants(s.rules.forms[form].rule) {
+					s.candidates = append(s.candidates, form)
 				}
 			}
+			undecided = undecided[n.undecided:]
 		}
-		if len(s.candidates) > 0 || s.openBlocks > 0 || s.closed != nil || s.scriptLines > 0 {
-			s.read(unwrap(block[start:end]))
+		if n.matters || len(s.candidates) > 0 || s.openBlocks > 0 || s.closed != nil || s.scriptLines > 0 {
+			if s.matched = int(n.form); n.unwrapped {
+				s.read(unwrapped[0])
+			} else {
+				s.read(unwrap(raw))
+			}
 		}
-		start = end + 1
+		if start = end + 1; n.unwrapped {
+			unwrapped = unwrapped[1:]
+		}
 	}
 	s.history.detach()
 }
+
+// mattersAtTimes is true of the rules that the scanner is asked about: see wants.
+func (r *rule) mattersAtTimes() bool { return r.role == testBegan || r.role == testPassed }
 
 // wants reports whether a rule can matter now. Most lines of a verbose run are about
 // passing tests, so those are only marked, to be read if something needs them.
@@ -135,7 +142,7 @@ func (s *scanner) blockOf(source string) *stream {
 
 // formOf returns the form that matches the current line, or nil.
 func (s *scanner) formOf(p printed) *form {
-	f := s.rules.firstOf(s.candidates, p.content)
+	f := s.rules.firstOf(s.candidates, s.matched, p.content)
 	if bytes.HasPrefix(p.text, []byte(errorAnnotation)) {
 		s.step.failedAt = s.history.count
 		// Azure Pipelines marks even the blank lines of standard error.
