@@ -146,7 +146,7 @@ func (s *ruleSet) firstOf(candidates []int, known int, text []byte) *form {
 func (s *ruleSet) formOf(line string) *form {
 	text := []byte(line)
 	candidates := slices.Clone(s.listItems)
-	for _, h := range s.filter.scanLane(nil, text, 0, 0) {
+	for _, h := range s.filter.scanLane(nil, text, 0) {
 		candidates = append(candidates, s.filter.formsAt(h)...)
 	}
 	return s.firstOf(candidates, noForm, content(text))

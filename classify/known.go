@@ -88,7 +88,7 @@ func (k *KnownRules) Match(fields ...string) []KnownMatch {
 	for _, field := range fields {
 		// Azure DevOps has sent test text partly encoded.
 		field = strings.TrimSuffix(lineEnds.Replace(html.UnescapeString(field)), "\n")
-		for _, i := range k.candidates(k.filter.scanLane(nil, []byte(field), 0, 0)) {
+		for _, i := range k.candidates(k.filter.scanLane(nil, []byte(field), 0)) {
 			rule := k.rules[i]
 			line, ok := rule.inLines(strings.Split(field, "\n"))
 			// A single text sees the whole field, so there its dot crosses lines.
@@ -149,7 +149,7 @@ type knownScan struct {
 	// numbers are those of the lines, and read counts the lines so far.
 	numbers []int
 	read    int
-	lanes   lanes
+	hits    []hit
 	due     []int
 }
 
@@ -161,7 +161,8 @@ func newKnownScan(k *KnownRules) *knownScan {
 }
 
 func (s *knownScan) scan(block []byte) {
-	hits, before := s.filter.scan(block, &s.lanes), s.read
+	s.hits = s.filter.scan(block, s.hits)
+	hits, before := s.hits, s.read
 	s.read += bytes.Count(block, []byte{'\n'})
 	for start := 0; start < len(block) && len(hits)+len(s.keyless) > 0; {
 		if len(s.keyless) == 0 {

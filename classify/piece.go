@@ -20,7 +20,7 @@ type piece struct {
 	undecided []int     // the notes' forms, one note after another
 	unwrapped []printed // the same for the notes that keep their line
 
-	lanes      lanes
+	hits       []hit
 	candidates []int
 }
 
@@ -45,7 +45,8 @@ func (p *piece) match(rules *ruleSet) {
 		p.text = bytes.ReplaceAll(p.text, noBreak, []byte(" "))
 	}
 	p.ends, p.notes, p.undecided, p.unwrapped = p.ends[:0], p.notes[:0], p.undecided[:0], p.unwrapped[:0]
-	hits := rules.filter.scan(p.text, &p.lanes)
+	p.hits = rules.filter.scan(p.text, p.hits)
+	hits := p.hits
 	for start := 0; start < len(p.text); {
 		end, n := start+bytes.IndexByte(p.text[start:], '\n'), 0
 		for n < len(hits) && int(hits[n].offset) <= end {

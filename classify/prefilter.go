@@ -1,12 +1,13 @@
 package classify
 
 import (
-	"bytes"
+	"cmp"
 	"slices"
+	"strings"
 )
 
 const (
-	classBits = 6
+	classes = 64
 	// A key's start is as selective as the whole, and keeps the table small.
 	maxKeyBytes = 20
 	// accepting marks a transition into a state in which some key ends.
@@ -15,10 +16,13 @@ const (
 
 // A prefilter is an Aho-Corasick automaton over every rule's keys, in any case.
 // It names the few forms that can match a line; most lines have none.
+//
+// Its table has a column for each class of byte, and the states of short prefixes come first.
+// Text seldom leaves those, so the part that is in use fits the processor's nearest cache.
 type prefilter struct {
-	class [256]uint8
-	next  []uint16 // by state<<classBits | class
-	forms [][]int  // by state
+	column [256]uint32 // where a byte's column starts in next
+	next   []uint16    // by column + state
+	forms  [][]int     // by state
 }
 
 // A hit is the last byte of a key.
@@ -27,134 +31,159 @@ type hit struct {
 	state  uint16
 }
 
+// classOf may give two bytes one class, which costs only a needless candidate.
+func classOf(c byte) byte {
+	switch {
+	case c < ' ':
+		return 0
+	case c < '0':
+		return 2 + c - ' '
+	case isDigit(c):
+		return 1
+	case c <= '`':
+		return 18 + c - ':'
+	case c <= 'z':
+		return classOf(c - 'a' + 'A')
+	}
+	return 57 + c%7
+}
+
+// A branch is how the trie of the keys reaches a state.
+type branch struct {
+	parent uint16
+	class  byte
+}
+
 func newPrefilter(keysByForm [][]string) *prefilter {
-	states := 1 // at most
-	for _, key := range slices.Concat(keysByForm...) {
-		states += min(len(key), maxKeyBytes)
+	branches, forms := trieOf(keysByForm)
+	p := &prefilter{next: make([]uint16, classes*len(forms)), forms: forms}
+	for b := range p.column {
+		p.column[b] = uint32(classOf(byte(b))) * uint32(len(forms))
 	}
-	p := &prefilter{next: make([]uint16, 1<<classBits, states<<classBits), forms: make([][]int, 1, states)}
-	// Bytes that share a class cost only a needless candidate.
-	for b := range p.class {
-		switch c := byte(b); {
-		case isDigit(c):
-			p.class[b] = 1
-		case c >= ' ' && c < '0':
-			p.class[b] = 2 + c - ' '
-		case c > '9' && c <= '`':
-			p.class[b] = 18 + c - ':'
-		case c >= 'a' && c <= 'z':
-			p.class[b] = p.class[c-'a'+'A']
-		case c > 'z':
-			p.class[b] = 57 + c%7
-		}
-	}
-	for form, keys := range keysByForm {
-		for _, key := range keys {
-			p.insert(key[:min(len(key), maxKeyBytes)], form)
-		}
-	}
-	p.link()
+	p.link(branches)
 	return p
 }
 
-func (p *prefilter) row(state uint16) []uint16 {
-	return p.next[int(state)<<classBits:][:1<<classBits]
-}
-
-func (p *prefilter) insert(key string, form int) {
-	var state uint16
-	for _, b := range []byte(key) {
-		if p.row(state)[p.class[b]] == 0 {
-			p.row(state)[p.class[b]] = uint16(len(p.forms))
-			p.forms = append(p.forms, nil)
-			p.next = append(p.next, make([]uint16, 1<<classBits)...)
+// trieOf returns the states breadth first, from the root.
+func trieOf(keysByForm [][]string) (branches []branch, forms [][]int) {
+	type walk struct {
+		rest  string // the classes of the key's bytes
+		form  int
+		state uint16
+	}
+	var walks []walk
+	for form, keys := range keysByForm {
+		for _, key := range keys {
+			path := []byte(key[:min(len(key), maxKeyBytes)])
+			for i, b := range path {
+				path[i] = classOf(b)
+			}
+			walks = append(walks, walk{rest: string(path), form: form})
 		}
-		state = p.row(state)[p.class[b]]
 	}
-	if !slices.Contains(p.forms[state], form) {
-		p.forms[state] = append(p.forms[state], form)
-	}
-}
-
-// link turns the trie into a complete table, breadth first.
-func (p *prefilter) link() {
-	fallback := make([]uint16, len(p.forms))
-	for queue := []uint16{0}; len(queue) > 0; queue = queue[1:] {
-		state := queue[0]
-		row, inherited := p.row(state), p.row(fallback[state])
-		for class, child := range row {
-			if child == 0 {
-				row[class] = inherited[class]
+	slices.SortFunc(walks, func(a, b walk) int { return cmp.Or(strings.Compare(a.rest, b.rest), a.form-b.form) })
+	walks = slices.Compact(walks)
+	branches = []branch{{class: classes}}
+	var ended []walk
+	for len(walks) > 0 {
+		going := walks[:0]
+		for _, w := range walks {
+			if w.rest == "" {
+				ended = append(ended, w)
 				continue
 			}
-			if state != 0 {
-				fallback[child] = inherited[class] &^ accepting
-				p.forms[child] = append(p.forms[child], p.forms[fallback[child]]...)
+			if b := (branch{w.state, w.rest[0]}); b != last(branches) {
+				branches = append(branches, b)
 			}
-			if len(p.forms[child]) > 0 {
-				row[class] |= accepting
+			going = append(going, walk{w.rest[1:], w.form, uint16(len(branches) - 1)})
+		}
+		walks = going
+	}
+	forms = make([][]int, len(branches))
+	for _, w := range ended {
+		forms[w.state] = append(forms[w.state], w.form)
+	}
+	return branches, forms
+}
+
+// link fills in the table. A state goes where its longest suffix does, unless it has a branch of its own.
+func (p *prefilter) link(branches []branch) {
+	states, child := len(branches), 1
+	suffix := make([]uint16, states)
+	for state := range states {
+		for column, from := 0, int(suffix[state]); column < len(p.next); column += states {
+			p.next[column+state] = p.next[column+from]
+		}
+		for ; child < states && int(branches[child].parent) == state; child++ {
+			to := &p.next[int(branches[child].class)*states+state]
+			suffix[child] = *to &^ accepting
+			p.forms[child] = append(p.forms[child], p.forms[suffix[child]]...)
+			if *to = uint16(child); len(p.forms[child]) > 0 {
+				*to |= accepting
 			}
-			queue = append(queue, child)
 		}
 	}
 }
 
 func (p *prefilter) formsAt(h hit) []int { return p.forms[h.state&^accepting] }
 
-// lanes holds the hits of each quarter of a block.
-type lanes [4][]hit
+// Each step waits for a table look-up, so a scan walks several lanes of a window at once.
+// A lane starts early by a lead, after which it is in the same state as a walk from the text's start.
+const (
+	lanes       = 6
+	laneBytes   = 512
+	leadBytes   = maxKeyBytes - 1
+	windowBytes = leadBytes + lanes*laneBytes
+)
 
-// scan returns the hits in a block of lines, in order. Each step waits for a
-// table look-up, so it walks four parts at once to overlap the waits.
-func (p *prefilter) scan(block []byte, found *lanes) []hit {
-	var start [5]int
-	shortest := len(block)
-	for i := range found {
-		from := max(start[i], len(block)*(i+1)/4-1)
-		start[i+1] = from + bytes.IndexByte(block[from:], '\n') + 1
-		shortest = min(shortest, start[i+1]-start[i])
-		found[i] = found[i][:0]
-	}
-	var states [4]uint16
-	for at := 0; at < shortest; {
-		at = p.advance(block, &start, at, shortest, &states)
-		for i, state := range states {
-			if state&accepting != 0 {
-				found[i] = append(found[i], hit{int32(start[i] + at - 1), state})
+// scan returns the hits in a text, in order. It reuses the memory of hits.
+func (p *prefilter) scan(text []byte, hits []hit) []hit {
+	hits = p.scanLane(hits[:0], text[:min(len(text), leadBytes)], 0)
+	start := 0
+	for ; start+windowBytes <= len(text); start += lanes * laneBytes {
+		var states [lanes]uint16
+		before := len(hits)
+		for at := 0; at < leadBytes+laneBytes; {
+			at = p.advance((*[windowBytes]byte)(text[start:]), at, &states)
+			for lane, state := range states {
+				if state&accepting != 0 && at > leadBytes {
+					hits = append(hits, hit{int32(start + lane*laneBytes + at - 1), state})
+				}
+				states[lane] &^= accepting
 			}
 		}
+		slices.SortFunc(hits[before:], func(a, b hit) int { return int(a.offset - b.offset) })
 	}
-	for i, state := range states {
-		found[i] = p.scanLane(found[i], block[:start[i+1]], start[i]+shortest, state)
-	}
-	found[0] = append(append(append(found[0], found[1]...), found[2]...), found[3]...)
-	return found[0]
+	return p.scanLane(hits, text, start+leadBytes)
 }
 
 // advance steps all lanes until one accepts. It is apart from scan so that its
 // variables fit in registers.
-func (p *prefilter) advance(block []byte, start *[5]int, at, end int, states *[4]uint16) int {
-	a, b, c, d := block[start[0]:][:end], block[start[1]:][:end], block[start[2]:][:end], block[start[3]:][:end]
-	sa, sb, sc, sd := uint(states[0]), uint(states[1]), uint(states[2]), uint(states[3])
-	sa, sb, sc, sd = sa&^accepting, sb&^accepting, sc&^accepting, sd&^accepting
-	next, class := p.next, &p.class
-	for uint(at) < uint(end) {
-		sa = uint(next[sa<<classBits|uint(class[a[at]])])
-		sb = uint(next[sb<<classBits|uint(class[b[at]])])
-		sc = uint(next[sc<<classBits|uint(class[c[at]])])
-		sd = uint(next[sd<<classBits|uint(class[d[at]])])
-		if at++; sa|sb|sc|sd >= accepting {
+func (p *prefilter) advance(window *[windowBytes]byte, from int, states *[lanes]uint16) int {
+	a, b, c := uint32(states[0]), uint32(states[1]), uint32(states[2])
+	d, e, f := uint32(states[3]), uint32(states[4]), uint32(states[5])
+	next, column, at := p.next, &p.column, uint(from)
+	for at < leadBytes+laneBytes {
+		a = uint32(next[a+column[window[at]]])
+		b = uint32(next[b+column[window[at+laneBytes]]])
+		c = uint32(next[c+column[window[at+2*laneBytes]]])
+		d = uint32(next[d+column[window[at+3*laneBytes]]])
+		e = uint32(next[e+column[window[at+4*laneBytes]]])
+		f = uint32(next[f+column[window[at+5*laneBytes]]])
+		if at++; a|b|c|d|e|f >= accepting {
 			break
 		}
 	}
-	*states = [4]uint16{uint16(sa), uint16(sb), uint16(sc), uint16(sd)}
-	return at
+	*states = [lanes]uint16{uint16(a), uint16(b), uint16(c), uint16(d), uint16(e), uint16(f)}
+	return int(at)
 }
 
-func (p *prefilter) scanLane(hits []hit, text []byte, from int, state uint16) []hit {
-	for i := from; i < len(text); i++ {
-		state = p.next[int(state&^accepting)<<classBits|int(p.class[text[i]])]
-		if state&accepting != 0 {
+// scanLane appends the hits from an offset on.
+func (p *prefilter) scanLane(hits []hit, text []byte, from int) []hit {
+	var state uint16
+	for i := max(from-leadBytes, 0); i < len(text); i++ {
+		state = p.next[uint32(state&^accepting)+p.column[text[i]]]
+		if state&accepting != 0 && i >= from {
 			hits = append(hits, hit{int32(i), state})
 		}
 	}

@@ -173,8 +173,8 @@ func exampleLogs() *rapid.Generator[string] {
 func TestLanesFindWhatOneLaneFinds(t *testing.T) {
 	filter, logs := logRules().filter, exampleLogs()
 	for seed := range 100 {
-		block := []byte(logs.Example(seed))
-		if got, want := filter.scan(block, new(lanes)), filter.scanLane(nil, block, 0, 0); !slices.Equal(got, want) {
+		block := bytes.Repeat([]byte(logs.Example(seed)), 1+seed%20)
+		if got, want := filter.scan(block, nil), filter.scanLane(nil, block, 0); !slices.Equal(got, want) {
 			t.Fatalf("%q: got hits %v, want %v", bytes.TrimSpace(block), got, want)
 		}
 	}
