@@ -11,18 +11,18 @@ import (
 // and its own anchor, and so runs on fewer lines and fails sooner.
 type form struct {
 	rule   *rule
-	starts *startBytes
+	edges  *edges
 	needs  requirements
 	regexp func() *regexp.Regexp
 }
 
 func newForm(r *rule, pattern string) form {
 	re := parseRule(pattern)
-	return form{r, startBytesOf(re), required(re), lazyRegexp(pattern)}
+	return form{r, edgesOf(re), required(re), lazyRegexp(pattern)}
 }
 
 func (f *form) matches(text []byte) bool {
-	if !f.starts.allow(text) || !f.needs.metBy(text) {
+	if !f.edges.allow(text) || !f.needs.metBy(text) {
 		return false
 	}
 	return (f.rule == nil || f.rule.guard == nil || f.rule.guard().Match(text)) && f.regexp().Match(text)

@@ -94,7 +94,7 @@ type pace func(read int) (pieces int)
 
 // usualPace spends memory in step with the log's size, since a diagnosis reads dozens of small logs at once.
 func usualPace(read int) int {
-	const smallLog, bytesPerPiece, mostPieces = 6 << 20, 1 << 20, 16
+	const smallLog, bytesPerPiece, mostPieces = 6 << 20, 1 << 20, 12
 	if read < smallLog || runtime.GOMAXPROCS(0) == 1 {
 		return 0
 	}

@@ -14,16 +14,21 @@ type Pipeline[Piece any] struct {
 	prepare func(*Piece)
 	steps   []func(*Piece)
 
-	pending []task[Piece] // oldest first
+	workers []*worker[Piece] // in the order of their latest pieces
 	running sync.WaitGroup
 	stopped atomic.Bool
 	crash   atomic.Pointer[error]
 }
 
-type task[Piece any] struct {
-	piece *Piece
-	done  []chan struct{} // by step
+// A worker is kept from piece to piece, to reuse its memory and its goroutine's stack.
+type worker[Piece any] struct {
+	piece Piece
+	start chan struct{}
+	// By step, these are closed when the piece before this one has passed, and when this one has.
+	turn, passed []chan struct{}
 }
+
+func (w *worker[Piece]) wait() { <-w.passed[len(w.passed)-1] }
 
 // NewPipeline needs at least one step. It starts no goroutine.
 func NewPipeline[Piece any](prepare func(*Piece), steps ...func(*Piece)) *Pipeline[Piece] {
@@ -39,34 +44,42 @@ func (p *Pipeline[Piece]) Do(piece *Piece) {
 	}
 }
 
-// Go works on a piece in the background. It first waits until fewer than limit
-// pieces are under way. fill gets a new piece, or one that has passed every step.
+// Go works on a piece in the background. fill gets a new piece while there are fewer
+// than limit. After that it gets the oldest, once that has passed every step.
 func (p *Pipeline[Piece]) Go(limit int, fill func(*Piece)) {
-	next := task[Piece]{piece: new(Piece), done: make([]chan struct{}, len(p.steps))}
-	for len(p.pending) >= limit {
-		<-p.pending[0].done[len(p.steps)-1]
-		next.piece, p.pending = p.pending[0].piece, p.pending[1:]
-	}
 	p.raise()
-	fill(next.piece)
-	for i := range next.done {
-		next.done[i] = make(chan struct{})
+	var turn []chan struct{}
+	if n := len(p.workers); n > 0 {
+		turn = p.workers[n-1].passed
 	}
-	var before []chan struct{}
-	if n := len(p.pending); n > 0 {
-		before = p.pending[n-1].done
+	var w *worker[Piece]
+	if len(p.workers) < limit {
+		w = &worker[Piece]{start: make(chan struct{}, 1)}
+		p.running.Go(func() { p.work(w) })
+	} else {
+		w, p.workers = p.workers[0], p.workers[1:]
+		w.wait()
 	}
-	p.pending = append(p.pending, next)
-	p.running.Go(func() {
-		p.try(p.prepare, next.piece)
+	p.workers = append(p.workers, w)
+	w.turn, w.passed = turn, make([]chan struct{}, len(p.steps))
+	for i := range w.passed {
+		w.passed[i] = make(chan struct{})
+	}
+	fill(&w.piece)
+	w.start <- struct{}{}
+}
+
+func (p *Pipeline[Piece]) work(w *worker[Piece]) {
+	for range w.start {
+		p.try(p.prepare, &w.piece)
 		for i, step := range p.steps {
-			if before != nil {
-				<-before[i]
+			if w.turn != nil {
+				<-w.turn[i]
 			}
-			p.try(step, next.piece)
-			close(next.done[i])
+			p.try(step, &w.piece)
+			close(w.passed[i])
 		}
-	})
+	}
 }
 
 func (p *Pipeline[Piece]) try(work func(*Piece), piece *Piece) {
@@ -91,12 +104,17 @@ func (p *Pipeline[Piece]) raise() {
 
 // Wait returns when every piece has passed every step.
 func (p *Pipeline[Piece]) Wait() {
-	p.running.Wait()
+	if n := len(p.workers); n > 0 {
+		p.workers[n-1].wait()
+	}
 	p.raise()
 }
 
-// Close drops the work that has not begun, and waits for the rest.
+// Close drops the work that has not begun, and returns when every goroutine has ended.
 func (p *Pipeline[Piece]) Close() {
 	p.stopped.Store(true)
+	for _, w := range p.workers {
+		close(w.start)
+	}
 	p.running.Wait()
 }
