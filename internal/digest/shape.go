@@ -21,7 +21,15 @@ const (
 	warning
 )
 
-var wordKinds = map[string]wordKind{}
+const longestWord = 16
+
+var (
+	wordKinds = map[string]wordKind{}
+	// initials has, by length, a bit for each letter with which such a word starts. It spares most words the map.
+	initials [longestWord + 1]uint32
+)
+
+func initialOf(c byte) uint32 { return 1 << (c & 0x1f) }
 
 func init() {
 	for kind, words := range map[wordKind]string{
@@ -36,6 +44,7 @@ func init() {
 	} {
 		for word := range strings.FieldsSeq(words) {
 			wordKinds[word] = kind
+			initials[len(word)] |= initialOf(word[0])
 		}
 	}
 }
@@ -57,13 +66,12 @@ var (
 func words(text []byte) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		for start := 0; start < len(text); {
-			end, isPlain := start, true
-			for end < len(text) && wordBytes[text[end]] != 0 {
-				isPlain = isPlain && wordBytes[text[end]] == 'a'
-				end++
+			end, all := start, byte(0)
+			for ; end < len(text) && wordBytes[text[end]] != 0; end++ {
+				all |= wordBytes[text[end]]
 			}
 			isFile := end+1 < len(text) && text[end] == '.' && wordBytes[text[end+1]] == 'a'
-			if end > start && isPlain && !isFile && !yield(text[start:end]) {
+			if isPlain := all == 'a'; isPlain && !isFile && !yield(text[start:end]) {
 				return
 			}
 			start = end + 1
@@ -83,11 +91,11 @@ var wordBytes = func() (table [256]byte) {
 }()
 
 func kindOf(word []byte) wordKind {
-	var lower [16]byte
+	var lower [longestWord]byte
 	switch isType := word[0] <= 'Z' && len(word) > len("Error"); {
 	case isType && (bytes.HasSuffix(word, []byte("Error")) || bytes.HasSuffix(word, []byte("Exception"))):
 		return alarming
-	case len(word) > len(lower):
+	case len(word) > longestWord || initials[len(word)]&initialOf(word[0]) == 0:
 		return 0
 	}
 	for i, c := range word {
@@ -126,7 +134,7 @@ func toneOf(text []byte) tone {
 			first = kind
 		}
 	}
-	if first == 0 && !bytes.ContainsFunc(text, func(r rune) bool { return r > 0x7f || r == ':' || r == '(' }) {
+	if first == 0 && !slices.ContainsFunc(text, func(c byte) bool { return c > 0x7f || c == ':' || c == '(' }) {
 		return toneOfDiff(text)
 	}
 	count, isSum := 0, false

@@ -6,6 +6,7 @@ package logtext
 
 import (
 	"bytes"
+	"encoding/binary"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -66,6 +67,14 @@ func runeStart(s string, i int) int {
 }
 
 func isPlainASCII(s string) bool {
+	for len(s) >= wordBytes {
+		// A byte outside the printable range sets its top bit in one of these.
+		w := binary.LittleEndian.Uint64([]byte(s[:wordBytes]))
+		if (w|(w+eachByte)|(w-' '*eachByte))&topBits != 0 {
+			break
+		}
+		s = s[wordBytes:]
+	}
 	for i := range len(s) {
 		if c := s[i]; (c < ' ' || c > '~') && c != '\n' && c != '\t' {
 			return false

@@ -79,7 +79,7 @@ func maskShapes(s string) string {
 	var lower []byte
 	for candidates := possibleShapes(s); candidates != 0; candidates &= candidates - 1 {
 		if lower == nil {
-			lower = []byte(s)
+			lower = append(make([]byte, 0, 512), s...) // most lines then stay on the stack
 			for i, c := range lower {
 				lower[i] = lowerASCII(c)
 			}
