@@ -34,35 +34,43 @@ func writeLog(b *testing.B, text []byte) (path string, size int) {
 	return path, len(text)
 }
 
-// cpuTime runs a program and returns the processor time of all its threads.
-func cpuTime(b *testing.B, program string, args ...string) time.Duration {
+// A timing is how long a program ran, and the processor time of all its threads.
+type timing struct{ wall, cpu time.Duration }
+
+func timed(b *testing.B, program string, args ...string) timing {
 	cmd := exec.CommandContext(b.Context(), program, args...)
+	// grep is at its fastest when it reads bytes.
+	cmd.Env = append(os.Environ(), "LC_ALL=C")
 	// Through a pipe: grep stops at its first match when it writes to the null device.
 	cmd.Stdout = io.Discard
+	start := time.Now()
 	if err := cmd.Run(); err != nil {
 		b.Fatalf("%s: %v", cmd, err)
 	}
-	return cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
+	return timing{time.Since(start), cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()}
 }
 
 // race runs two contenders in turn, so that both meet the same load, and reports their medians.
-func race(b *testing.B, size int, peer string, ours, theirs func() time.Duration) {
-	var ourTimes, theirTimes []time.Duration
+func race(b *testing.B, size int, peer string, ours, theirs func() timing) {
+	var ourWall, ourCPU, theirWall, theirCPU []time.Duration
 	for b.Loop() {
-		ourTimes, theirTimes = append(ourTimes, ours()), append(theirTimes, theirs())
+		our, their := ours(), theirs()
+		ourWall, ourCPU = append(ourWall, our.wall), append(ourCPU, our.cpu)
+		theirWall, theirCPU = append(theirWall, their.wall), append(theirCPU, their.cpu)
 	}
 	median := func(times []time.Duration) float64 {
 		return slices.Sorted(slices.Values(times))[len(times)/2].Seconds()
 	}
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(float64(size)/1e6/median(ourTimes), "MB/s")
-	b.ReportMetric(float64(size)/1e6/median(theirTimes), peer+"-MB/s")
-	b.ReportMetric(median(ourTimes)/median(theirTimes), "times-"+peer)
+	b.ReportMetric(float64(size)/1e6/median(ourWall), "MB/s")
+	b.ReportMetric(float64(size)/1e6/median(theirWall), peer+"-MB/s")
+	b.ReportMetric(median(ourWall)/median(theirWall), "wall-times-"+peer)
+	b.ReportMetric(median(ourCPU)/median(theirCPU), "cpu-times-"+peer)
 }
 
 func build(b *testing.B, pkg string) (program string) {
 	program = filepath.Join(b.TempDir(), "program.exe")
-	cpuTime(b, needs.Program(b, "go"), "build", "-o", program, pkg)
+	timed(b, needs.Program(b, "go"), "build", "-o", program, pkg)
 	return program
 }
 
@@ -70,8 +78,8 @@ func BenchmarkBesideGrep(b *testing.B) {
 	grep, hlx := needs.Program(b, "grep"), build(b, "../cmd/hlx")
 	path, size := writeLog(b, joinLogs(b))
 	race(b, size, "grep",
-		func() time.Duration { return cpuTime(b, hlx, "classify", path) },
-		func() time.Duration { return cpuTime(b, grep, "-ciE", failureWords, path) })
+		func() timing { return timed(b, hlx, "classify", path) },
+		func() timing { return timed(b, grep, "-aciE", failureWords, path) })
 }
 
 func BenchmarkBesideRipgrep(b *testing.B) {
@@ -81,8 +89,8 @@ func BenchmarkBesideRipgrep(b *testing.B) {
 		for _, literal := range []string{"error", "exception", "timed out", "segmentation fault"} {
 			b.Run(name+"/"+literal, func(b *testing.B) {
 				race(b, size, "rg",
-					func() time.Duration { return cpuTime(b, search, literal, path) },
-					func() time.Duration { return cpuTime(b, rg, "-j1", "-i", "--line-number", literal, path) })
+					func() timing { return timed(b, search, literal, path) },
+					func() timing { return timed(b, rg, "-j1", "-i", "--line-number", literal, path) })
 			})
 		}
 	}

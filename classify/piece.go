@@ -92,10 +92,13 @@ func (p *piece) matchLine(rules *ruleSet, raw []byte, hits []hit) {
 // With none, the caller's goroutine does all the work.
 type pace func(read int) (pieces int)
 
+// smallLogBytes is how much is read before any goroutine starts.
+const smallLogBytes = 6 << 20
+
 // usualPace spends memory in step with the log's size, since a diagnosis reads dozens of small logs at once.
 func usualPace(read int) int {
-	const smallLog, bytesPerPiece, mostPieces = 6 << 20, 1 << 20, 12
-	if read < smallLog || runtime.GOMAXPROCS(0) == 1 {
+	const bytesPerPiece, mostPieces = 1 << 20, 12
+	if read < smallLogBytes || runtime.GOMAXPROCS(0) == 1 {
 		return 0
 	}
 	return min(read/bytesPerPiece, mostPieces)
