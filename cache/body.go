@@ -63,10 +63,6 @@ func (c *Scope) storedBody(ctx context.Context, key string) *Body {
 	if body == nil {
 		return nil
 	}
-	if c.store.outdated(ctx, body.Stored) {
-		body.Close()
-		return nil
-	}
 	traceHit(ctx, body.Stored)
 	body.Hit = true
 	return body

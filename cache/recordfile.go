@@ -116,7 +116,8 @@ func (s *Store) openRecordFile(ctx context.Context, path, key string) *Body {
 	}
 	file, h, err := openHeader(path, info)
 	if err == nil {
-		if !h.liveAt(s.now(), info.ModTime()) {
+		// Verifying reads the whole file, which a refresh has no use for.
+		if !h.liveAt(s.now(), info.ModTime()) || s.outdated(ctx, h.stored) {
 			_ = file.Close()
 			return nil
 		}
