@@ -3,6 +3,7 @@ package logtext
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -24,27 +25,37 @@ var (
 
 // decode returns r as UTF-8 in which every line ends in LF. CRs remain only just before one.
 func decode(ctx context.Context, r io.Reader, limit int64) io.Reader {
-	// The transformer reads 4 KiB at a time, too little for a file or a socket.
-	raw := bufio.NewReaderSize(&boundedReader{ctx, r, limit}, 64<<10)
-	return &newlineReader{r: bufio.NewReader(transform.NewReader(raw, unicode.BOMOverride(transform.Nop)))}
+	const utf8Mark = "\ufeff"
+	text := bufio.NewReader(&boundedReader{ctx: ctx, r: r, left: limit})
+	// The next read meets any error again.
+	switch start, _ := text.Peek(len(utf8Mark)); {
+	case string(start) == utf8Mark:
+		_, _ = text.Discard(len(utf8Mark))
+	case len(start) > 0 && start[0] >= 0xfe:
+		// Only UTF-16 pays for the transformer's copies. It reads 4 KiB at a time, too little for a file or a socket.
+		text = bufio.NewReader(transform.NewReader(bufio.NewReaderSize(text, 64<<10), unicode.BOMOverride(transform.Nop)))
+	}
+	return &newlineReader{r: text}
 }
 
-// boundedReader fails once its context is done or its allowance is overdrawn.
+// boundedReader fails once its context is done or its allowance is overdrawn. It repeats its first error.
 type boundedReader struct {
 	ctx  context.Context
 	r    io.Reader
 	left int64
+	err  error
 }
 
 func (b *boundedReader) Read(p []byte) (int, error) {
-	if err := b.ctx.Err(); err != nil {
-		return 0, err
+	if b.err = cmp.Or(b.err, b.ctx.Err()); b.err != nil {
+		return 0, b.err
 	}
-	n, err := b.r.Read(p)
+	var n int
+	n, b.err = b.r.Read(p)
 	if b.left -= int64(n); b.left < 0 {
-		return 0, ErrTooLarge
+		n, b.err = 0, ErrTooLarge
 	}
-	return n, err
+	return n, b.err
 }
 
 // newlineReader turns each CR into LF, unless it is in a run that ends in LF.

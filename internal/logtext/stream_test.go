@@ -124,6 +124,7 @@ func TestEncodingsGiveTheSameLines(t *testing.T) {
 				t.Fatal(err)
 			}
 			checkAgainstNaive(t, text, strings.NewReader(encoded), Query{"échec", 1, 5})
+			checkAgainstNaive(t, text, iotest.OneByteReader(strings.NewReader(encoded)), Query{"échec", 1, 5})
 			if _, err := Tail(t.Context(), strings.NewReader(encoded), 1, 0); err != nil {
 				t.Fatal(err)
 			}
@@ -187,6 +188,7 @@ func TestStreamErrors(t *testing.T) {
 		"gzip":               {t.Context(), &packed, ErrBinary},
 		"UTF-16 with no BOM": {t.Context(), strings.NewReader("e\x00r\x00r\x00o\x00r\x00"), ErrBinary},
 		"cancelled":          {cancelled, strings.NewReader("a"), context.Canceled},
+		"fails only once":    {t.Context(), iotest.TimeoutReader(iotest.OneByteReader(strings.NewReader("a log"))), iotest.ErrTimeout},
 		"cut short":          {t.Context(), io.MultiReader(strings.NewReader("a\r"), iotest.ErrReader(io.ErrUnexpectedEOF)), io.ErrUnexpectedEOF},
 		"cut in a long line": {t.Context(), io.MultiReader(strings.NewReader(strings.Repeat("a", 2*blockBytes)), iotest.ErrReader(io.ErrClosedPipe)), io.ErrClosedPipe},
 	} {
