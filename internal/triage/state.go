@@ -128,6 +128,9 @@ func (w *Window) standingIn(t *trouble, p pipeline) (s standing) {
 		failed := lists.Count(branch.series, func(seen verdict.Observation) bool { return isSame(seen.Outcome) || seen.Flaked })
 		ran := english.Count(branch.series.Count(isSame)+branch.series.Count(verdict.Outcome.Passed), name+" run")
 		s.state, s.because = Flaky, fmt.Sprintf("It comes and goes, in %d of %s.%s", failed, ran, passedWhenRetried(retried))
+		if retried > 0 {
+			s.toVerify = [2][]*Entry{} // a retry has shown what the green runs would
+		}
 	case isReplaced:
 		s.state, s.because = Fixed, fmt.Sprintf("It failed in %s. Its step has since failed with another error, or is gone.", english.Count(course.Length, name+" run"))
 	case course.Ongoing && course.Length == 1:

@@ -48,7 +48,7 @@ func (s *Source) Review(ctx context.Context, run *ci.Run, known *classify.KnownR
 	return detached(b.run), ctx.Err()
 }
 
-// gatherPassed reads no log or console, and failed tests only if they may be of an earlier attempt.
+// gatherPassed reads no log or console, and test results only if they may be of an earlier attempt.
 func (b *build) gatherPassed(ctx context.Context) error {
 	records, err := b.records(ctx)
 	if b.takeTimeline(ctx, records, err); b.timelineErr != nil {
@@ -58,10 +58,7 @@ func (b *build) gatherPassed(ctx context.Context) error {
 	_ = parallel.Do(ctx, func() { b.listHelixJobs(ctx, usesHelix) }, func() {
 		if b.timeline.latestAttempt() > 1 {
 			b.gap(b.readTests(ctx)...)
-			return
 		}
-		runs, err := b.snapshot.Runs(ctx)
-		b.run.Reports, b.run.ReportsUnread = reportsOf(runs), err != nil
 	})
 	b.addHelixJobs(b.listed...)
 	b.fetchUnlisted(ctx)

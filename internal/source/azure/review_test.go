@@ -143,9 +143,9 @@ func TestReviewIsFrugal(t *testing.T) {
 		requests  int
 	}{
 		"failed":          {failedTest, false, 3},
-		"passed":          {nil, false, 3},
+		"passed":          {nil, false, 2},
 		"failed on Helix": {failedTest, true, 9},
-		"passed on Helix": {nil, true, 5},
+		"passed on Helix": {nil, true, 4},
 	} {
 		t.Run(name, func(t *testing.T) {
 			builds, jobs := buildOf(nil, c.trouble, c.withHelix)
