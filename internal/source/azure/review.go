@@ -17,6 +17,7 @@ import (
 
 // Review fails if the timeline cannot be read, since it would then tell of no job at all.
 func (s *Source) Review(ctx context.Context, run *ci.Run, known *classify.KnownRules) (*ci.Run, error) {
+	const maxAttempts = 4
 	b, err := s.open(ctx, run.URL)
 	if err != nil {
 		return nil, err
@@ -38,7 +39,7 @@ func (s *Source) Review(ctx context.Context, run *ci.Run, known *classify.KnownR
 		joined.summarize()
 	}
 	b.run.Attempt = b.timeline.latestAttempt()
-	for _, n := range b.timeline.earlierAttempts() {
+	for _, n := range b.timeline.earlierAttempts(maxAttempts) {
 		if attempt, err := b.reviewAttempt(ctx, n); err != nil {
 			b.gap(fmt.Sprintf("An earlier attempt could not be read: %v.", err))
 		} else {

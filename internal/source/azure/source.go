@@ -226,7 +226,7 @@ func (b *build) addAttempts() {
 	if b.latest != nil {
 		return
 	}
-	for _, n := range b.timeline.earlierAttempts() {
+	for _, n := range b.timeline.earlierAttempts(maxCandidates) {
 		b.source.retried.Put(b.run.URL, b)
 		b.run.Attempts = append(b.run.Attempts, &ci.Run{Name: "an earlier attempt", URL: b.run.URL, Attempt: n, IsAttempt: true})
 	}

@@ -63,8 +63,8 @@ func (t *timeline) latestAttempt() int {
 }
 
 // earlierAttempts returns the numbers of the last few, newest first.
-func (t *timeline) earlierAttempts() (numbers []int) {
-	for n := t.latestAttempt() - 1; n > 0 && len(numbers) < maxCandidates; n-- {
+func (t *timeline) earlierAttempts(most int) (numbers []int) {
+	for n := t.latestAttempt() - 1; n > 0 && len(numbers) < most; n-- {
 		numbers = append(numbers, n)
 	}
 	return numbers
