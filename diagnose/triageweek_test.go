@@ -43,6 +43,7 @@ func serveWeek(t testing.TB, service string, week fake.Week) *servedWeek {
 	s.azdo, s.helix, s.github = fake.NewAzDO(), fake.NewHelix(), fake.NewGitHub(fake.Repo{Name: "dotnet/dnceng"})
 	t.Cleanup(s.close)
 	s.azdo.Behave(fake.Quirks{FullPages: true})
+	s.helix.FilterByBuild()
 	s.tell(week)
 	token := func(context.Context) (ghactions.Token, error) { return ghactions.Token{Value: "a-token"}, nil }
 	s.Client = newClient(t, diagnose.Options{

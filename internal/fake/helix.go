@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 )
 
 // Job is a Helix job to serve.
@@ -60,6 +61,8 @@ type Helix struct {
 
 	state sync.Mutex
 	jobs  []Job
+
+	filtersByBuild atomic.Bool
 }
 
 // What the fake takes for a bad token, and the signature of private links.
@@ -203,10 +206,16 @@ func (h *Helix) withItem(next func(http.ResponseWriter, *http.Request, Job, Item
 	}
 }
 
-// listJobs ignores the property filter, which a client cannot rely on.
+// FilterByBuild makes a list of jobs heed that property.
+func (h *Helix) FilterByBuild() { h.filtersByBuild.Store(true) }
+
+// listJobs by default ignores the property filter, which a client cannot rely on.
 func (h *Helix) listJobs(w http.ResponseWriter, r *http.Request) {
 	source := r.URL.Query().Get("Source")
 	jobs := only(h.allJobs(), func(j Job) bool { return source == "" || j.Source == source })
+	if build := r.URL.Query().Get("Properties[BuildId]"); build != "" && h.filtersByBuild.Load() {
+		jobs = only(jobs, func(j Job) bool { return j.Properties["BuildId"] == build })
+	}
 	slices.Reverse(jobs)
 	count, _ := strconv.Atoi(r.URL.Query().Get("count"))
 	writeJSON(w, http.StatusOK, array(jobs[:min(len(jobs), cmp.Or(count, 2))], h.summaryJSON))
