@@ -17,6 +17,7 @@ import (
 
 // Review fails if the timeline cannot be read, since it would then tell of no job at all.
 func (s *Source) Review(ctx context.Context, run *ci.Run, known *classify.KnownRules) (*ci.Run, error) {
+	const maxAttempts = 4
 	b, err := s.open(ctx, run.URL)
 	if err != nil {
 		return nil, err
@@ -38,7 +39,7 @@ func (s *Source) Review(ctx context.Context, run *ci.Run, known *classify.KnownR
 		joined.summarize()
 	}
 	b.run.Attempt = b.timeline.latestAttempt()
-	for _, n := range b.timeline.earlierAttempts() {
+	for _, n := range b.timeline.earlierAttempts(maxAttempts) {
 		if attempt, err := b.reviewAttempt(ctx, n); err != nil {
 			b.gap(fmt.Sprintf("An earlier attempt could not be read: %v.", err))
 		} else {
@@ -48,7 +49,7 @@ func (s *Source) Review(ctx context.Context, run *ci.Run, known *classify.KnownR
 	return detached(b.run), ctx.Err()
 }
 
-// gatherPassed reads no log or console, and failed tests only if they may be of an earlier attempt.
+// gatherPassed reads no log or console, and test results only if they may be of an earlier attempt.
 func (b *build) gatherPassed(ctx context.Context) error {
 	records, err := b.records(ctx)
 	if b.takeTimeline(ctx, records, err); b.timelineErr != nil {
@@ -58,10 +59,7 @@ func (b *build) gatherPassed(ctx context.Context) error {
 	_ = parallel.Do(ctx, func() { b.listHelixJobs(ctx, usesHelix) }, func() {
 		if b.timeline.latestAttempt() > 1 {
 			b.gap(b.readTests(ctx)...)
-			return
 		}
-		runs, err := b.snapshot.Runs(ctx)
-		b.run.Reports, b.run.ReportsUnread = reportsOf(runs), err != nil
 	})
 	b.addHelixJobs(b.listed...)
 	b.fetchUnlisted(ctx)
