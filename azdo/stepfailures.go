@@ -26,8 +26,6 @@ type StepFailuresOptions struct {
 type StepFailures struct {
 	// Findings are all its own failures, the main one first. Those that it relays from Helix are among Mentions.
 	Findings []classify.Finding `json:"findings,omitempty"`
-	// OmittedFindings is 0, since a finding that is Unnamed counts those past a log's limit.
-	OmittedFindings int `json:"omittedFindings,omitempty"`
 	// Excerpt is the lines of the log that best explain them, in about 4 kB.
 	Excerpt []classify.Line `json:"excerpt,omitempty"`
 	// Digest is that of [classify.Result], if the log was read.

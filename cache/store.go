@@ -154,7 +154,9 @@ func (s *Store) report(operation string, err error) {
 		return
 	}
 	level := slog.LevelDebug
-	if !errors.Is(err, errTooLarge) && !s.warned.Swap(true) {
+	// The next sweep gets to a shard that is busy now.
+	isHarmless := errors.Is(err, errTooLarge) || operation == "sweep" && errors.Is(err, errBusy)
+	if !isHarmless && !s.warned.Swap(true) {
 		level = slog.LevelWarn
 	}
 	s.logger.Log(context.Background(), level, "cache fault", "operation", operation, "error", err)

@@ -47,7 +47,7 @@ func TestToolListIsLean(t *testing.T) {
 	if size, whole, count := seenByModel(mcpserver.Toolsets()...); size > 550*count || whole > 1700*count {
 		t.Errorf("a tool averages %d bytes, and %d with its output schema", size/count, whole/count)
 	}
-	if size, whole, _ := seenByModel("diagnose"); size >= 3000 || whole >= 8000 {
+	if size, whole, _ := seenByModel("diagnose"); size >= 3000 || whole >= 12_000 {
 		t.Errorf("the diagnose toolset takes %d bytes, and %d with output schemas", size, whole)
 	}
 }

@@ -149,8 +149,13 @@ func (w *Window) describe(c *Cause) {
 	c.State, c.Because = main.state, main.because
 	example, s := main.example()
 	c.Example, c.ExampleURL = example, example.URL
-	if !s.isFinal {
-		c.ExampleURL = s.occurrences[0].Run.URL
+	if o := s.occurrences[0]; !s.isFinal && o.Run.URL != example.URL {
+		c.ExampleURL = o.Run.URL
+	} else if !s.isFinal { // its service has no page for an attempt
+		c.Because += " The example has it only in an earlier attempt."
+		if o.At.Kind == ci.WorkItem {
+			c.ExampleURL = cmp.Or(o.Place().URL, c.ExampleURL)
+		}
 	}
 	isSeen := map[*Entry]bool{}
 	for _, t := range c.troubles {

@@ -18,8 +18,8 @@ import (
 const (
 	// More than a service has slots, since a run also waits for storage.
 	runsAtOnce = 24
-	// Where a list does not tell attempts, so many green runs are asked whether they were retried.
-	maxScouted = 60
+	// Where a list does not tell attempts, each of a few green runs is asked whether it was retried. Of more, only the longest are.
+	fewGreen, longestGreen = 100, 40
 	// A record has so many failures of one part.
 	maxFailures = 500
 )
@@ -65,7 +65,7 @@ func (w *Window) choose() []*Entry {
 	excess := func(e *Entry) float64 { return float64(e.length()) / float64(max(usual[e.pipeline()], time.Second)) }
 	slices.SortStableFunc(doubtful, func(a, b *Entry) int { return cmp.Compare(excess(b), excess(a)) })
 	for i, e := range doubtful {
-		e.isWanted = i < maxScouted || excess(e) > 1.5
+		e.isWanted = len(doubtful) <= fewGreen || i < longestGreen || excess(e) > 1.5
 	}
 	return lists.Keep(w.Entries, func(e *Entry) bool { return e.isWanted })
 }
