@@ -97,7 +97,7 @@ const smallLogBytes = 6 << 20
 
 // usualPace spends memory in step with the log's size, since a diagnosis reads dozens of small logs at once.
 func usualPace(read int) int {
-	const bytesPerPiece, mostPieces = 1 << 20, 12
+	const bytesPerPiece, mostPieces = 1 << 20, 8
 	if read < smallLogBytes || runtime.GOMAXPROCS(0) == 1 {
 		return 0
 	}
