@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/hlx-ci/hlx/internal/replicas"
 	"github.com/hlx-ci/hlx/internal/version"
 )
 
@@ -15,12 +16,14 @@ func Derived[T any](ctx context.Context, c *Client, name string, lifetime time.D
 	if scope == nil {
 		return derive()
 	}
-	key := c.key("derived", version.Build()+" "+name)
+	key := c.key(replicas.Derived, version.Build()+" "+name)
 	if entry, ok := scope.Get(ctx, key); ok {
 		if stored := new(T); json.Unmarshal(entry.Value, stored) == nil {
+			c.observeLookup(ctx, "derived", true)
 			return stored, nil
 		}
 	}
+	c.observeLookup(ctx, "derived", false)
 	value, err := derive()
 	if limit := cutoffOf(ctx); limit != nil && limit.isIncomplete.Load() {
 		return value, err

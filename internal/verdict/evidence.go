@@ -79,6 +79,9 @@ func (o *Occurrence) Lookup(at ci.Location) ci.Lookup {
 	if IsTest(o.Failure.Finding) {
 		return ci.Lookup{At: at, Test: o.Failure.Test}
 	}
+	if o.Digest != nil {
+		return ci.Lookup{At: at, Uploads: o.Digest.Uploads}
+	}
 	return ci.Lookup{At: at}
 }
 
@@ -153,6 +156,8 @@ func (e *Evidence) demandProof(o *Occurrence, seen *Observation) {
 	}
 	agrees := true
 	switch isSilent := own != nil && len(own.End) == 0; {
+	case !IsTest(f.Finding) && mayDifferInUploads(own, theirs):
+		seen.Outcome = Unread
 	case f.Category == classify.InfrastructureError || !isVague(f.Finding) && !f.Guessed && !o.lacksReason():
 	case own == nil || theirs == nil:
 		seen.Outcome = Unread
@@ -164,6 +169,11 @@ func (e *Evidence) demandProof(o *Occurrence, seen *Observation) {
 	if !agrees {
 		seen.Outcome = OtherError
 	}
+}
+
+// mayDifferInUploads is true of two work items if a crash report or a binlog that was not read may show their failures to differ.
+func mayDifferInUploads(own, theirs *digest.Digest) bool {
+	return own != nil && theirs != nil && (own.UploadsUnread || theirs.UploadsUnread || own.UploadsUnlisted != theirs.UploadsUnlisted)
 }
 
 // isOnMoreLines is true of a diagnostic that a file has more often than before, so that one of those is new.
