@@ -23,7 +23,8 @@ const maxBefore, maxAfter = 20, 10
 
 // Prefetch starts on what the verdicts will need first. Whoever asks for it later gets any error.
 func Prefetch(ctx context.Context, source ci.Source, host ci.Host, run *ci.Run, change ci.Change) {
-	_ = parallel.Do(ctx, func() { _, _ = listBranch(ctx, source, run, change.Branch) }, func() {
+	p := &Pipeline{Source: source, Host: host, Evidence: &verdict.Evidence{Run: run, Change: change}}
+	_ = parallel.Do(ctx, func() { _, _ = listBranch(ctx, source, run, change.Branch) }, func() { p.ReadPatch(ctx) }, func() {
 		if run.IsMerge && change.Kind != ci.NoChange {
 			_, _ = host.Parent(ctx, run.Repo, run.Commit)
 		}
