@@ -75,11 +75,7 @@ func (c *call) want(ctx context.Context, source ci.Source, commit *ci.Run, forHi
 	want := ci.Want{Known: c.known.rulesFor(ctx), Pipeline: forHistory}
 	if !c.opts.NoHistory && !forHistory {
 		want.Meanwhile = func(run *ci.Run) {
-			_ = parallel.Do(ctx, func() { history.Prefetch(ctx, source, c.host, run, c.changeOf(ctx, commit, run)) }, func() {
-				if source == c.azure {
-					history.PrefetchRest(ctx, source, run)
-				}
-			})
+			history.Prefetch(ctx, source, c.host, run, func() ci.Change { return c.changeOf(ctx, commit, run) })
 		}
 	}
 	return want

@@ -21,24 +21,20 @@ import (
 // How many of the branch's runs are weighed on each side of the base. Cancelled ones do not count.
 const maxBefore, maxAfter = 20, 10
 
-// Prefetch starts on what the verdicts will need first. Whoever asks for it later gets any error.
-func Prefetch(ctx context.Context, source ci.Source, host ci.Host, run *ci.Run, change ci.Change) {
-	p := &Pipeline{Source: source, Host: host, Evidence: &verdict.Evidence{Run: run, Change: change}}
-	_ = parallel.Do(ctx, func() { _, _ = listBranch(ctx, source, run, change.Branch) }, func() { p.ReadPatch(ctx) }, func() {
-		if run.IsMerge && change.Kind != ci.NoChange {
-			_, _ = host.Parent(ctx, run.Repo, run.Commit)
-		}
-	})
-}
-
-// PrefetchRest starts on the lists that only some verdicts need, and so is for a service without a quota.
-func PrefetchRest(ctx context.Context, source ci.Source, run *ci.Run) {
+// Prefetch starts on what most verdicts will need. Whoever asks for it later gets any error.
+func Prefetch(ctx context.Context, source ci.Source, host ci.Host, run *ci.Run, changeOf func() ci.Change) {
 	list := func(scope ci.Scope) func() {
-		return func() { _, _ = source.List(ctx, ci.Query{Like: run, Scope: scope, Until: run.Created}) }
+		return func() {
+			if !isPush(run) {
+				_, _ = source.List(ctx, ci.Query{Like: run, Scope: scope, Until: run.Created})
+			}
+		}
 	}
-	if !isPush(run) {
-		_ = parallel.Do(ctx, list(ci.OfChange), list(ci.Around))
-	}
+	_ = parallel.Do(ctx, list(ci.OfChange), list(ci.Around), func() {
+		p := &Pipeline{Source: source, Host: host, Evidence: &verdict.Evidence{Run: run, Change: changeOf()}}
+		listOwn := func() { _, _ = listBranch(ctx, source, run, p.Evidence.Change.Branch) }
+		_ = parallel.Do(ctx, listOwn, func() { p.ReadPatch(ctx) }, func() { _, _ = p.baseOf(ctx, run) })
+	})
 }
 
 func listBranch(ctx context.Context, source ci.Source, run *ci.Run, branch string) ([]*ci.Run, error) {
