@@ -144,7 +144,7 @@ func (h *TestHistory) describe(series verdict.Series) {
 			SameError: seen.Outcome == verdict.SameError, Inferred: seen.Outcome == verdict.InferredPass,
 		})
 	}
-	course := series.Course(false)
+	course := series.Course()
 	if course.Length > 0 && !course.ComesAndGoes {
 		h.FirstFailure = &h.Runs[len(series)-1-course.First]
 	}

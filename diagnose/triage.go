@@ -110,7 +110,7 @@ func (s *survey) explain(ctx context.Context, causes []*triage.Cause) error {
 	var issuesErr error
 	err := parallel.Do(ctx,
 		func() { issuesErr = s.window.MatchIssues(ctx, causes, s.known.issues) },
-		func() { s.window.FindSuspects(ctx, s.host, causes) })
+		func() { s.window.FindSuspects(ctx, causes) })
 	if issuesErr != nil {
 		s.gaps = append(s.gaps, fmt.Sprintf("Some causes were not matched against the present known issues: %v.", issuesErr))
 	}

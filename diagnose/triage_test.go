@@ -188,3 +188,18 @@ func TestTriageCountsProgressToItsTotal(t *testing.T) {
 	startDuty(t).triage(t, diagnose.TriageOptions{Progress: func(d, all int64) { done.Store(d); total.Store(all) }})
 	expect.Equal(t, []int64{done.Load(), total.Load()}, []int64{36, 36})
 }
+
+func TestTriageDoesNotListATestThatTwoPullRequestsEachBroke(t *testing.T) {
+	broken := &fake.Trouble{Test: "Net.Tests.Proxy.Tunnels", File: "src/Net/tests/Proxy.cs", Message: "System.Exception : The tunnel closed."}
+	for file, want := range map[string]int{broken.File: 5, "docs/proxy.md": 6} {
+		found := startDuty(t, func(w *fake.Week) {
+			w.Pushes[33].Trouble, w.Pushes[34].Trouble = broken, broken
+			for i, p := range w.Pushes {
+				if p.Pull == w.Pushes[33].Pull {
+					w.Pushes[i].Commits = []fake.Edit{{Title: "Edit the proxy", File: file}}
+				}
+			}
+		}).triage(t, diagnose.TriageOptions{})
+		expect.Equal(t, len(found.Causes), want)
+	}
+}

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hlx-ci/hlx/internal/ci"
 	"github.com/hlx-ci/hlx/internal/english"
 	"github.com/hlx-ci/hlx/internal/lists"
 	"github.com/hlx-ci/hlx/internal/names"
@@ -24,13 +23,19 @@ func (s *survey) describe(ctx context.Context, all, listed []*triage.Cause) *Tri
 	runs := s.window.Entries
 	t := &Triage{
 		Target: s.target, Branch: s.window.Branch, Since: s.since, Runs: len(runs), Notes: s.notes, grid: s.window.Grid(listed),
-		FailedRuns: lists.Count(runs, func(e *triage.Entry) bool { return e.Result == ci.Failed }),
+		FailedRuns: lists.Count(runs, (*triage.Entry).HasFailed),
 		UnreadRuns: lists.Count(runs, (*triage.Entry).IsUnread),
 		Omitted:    lists.Count(all, func(c *triage.Cause) bool { return c.State != triage.Own }) - len(listed),
 		Gaps:       s.coverage(ctx),
 	}
+	inUse := map[string]bool{} // the issues that match a cause which is not fixed
+	for _, c := range lists.Keep(listed, func(c *triage.Cause) bool { return c.State != triage.Fixed }) {
+		for _, match := range c.Matches {
+			inUse[match.ID] = true
+		}
+	}
 	for _, c := range listed {
-		t.Causes = append(t.Causes, describeTriageCause(ctx, c, t.Branch))
+		t.Causes = append(t.Causes, describeTriageCause(ctx, c, t.Branch, inUse))
 		if c.Suspects.Err != nil {
 			t.Gaps = append(t.Gaps, fmt.Sprintf("The commits with which a failure began could not be read: %v.", c.Suspects.Err))
 		}
@@ -104,11 +109,15 @@ func (s *survey) summarize(t *Triage, all []*triage.Cause) string {
 	if summary += "."; len(states) > 0 {
 		summary += fmt.Sprintf(" %s: %s.", english.Count(len(all)-count(triage.Own), "cause"), strings.Join(states, ", "))
 	}
-	if untracked := lists.Count(t.Causes, TriageCause.needsIssue); untracked > 0 {
+	if untracked := lists.Count(t.Causes, TriageCause.needsIssue); untracked > 0 && len(s.known.unread) == 0 {
 		summary += fmt.Sprintf(" No known issue tracks %d of them.", untracked)
 	}
-	if own := count(triage.Own); own > 0 {
+	shared := lists.Count(all, func(c *triage.Cause) bool { return c.State == triage.Own && c.PullRequests > 1 })
+	if own := count(triage.Own) - shared; own > 0 {
 		summary += fmt.Sprintf(" Not listed: %s of single pull requests.", english.Count(own, "failure"))
+	}
+	if shared > 0 {
+		summary += fmt.Sprintf(" Not listed: %s that several pull requests may each have caused.", english.Count(shared, "error"))
 	}
 	if t.UnreadRuns > 0 || s.isCut {
 		summary += " Part of the window was not read."
@@ -120,7 +129,7 @@ func (c TriageCause) isTracked() bool { return len(c.KnownIssues) > 0 && c.Known
 
 func (c TriageCause) needsIssue() bool { return c.State != StateFixed && !c.isTracked() }
 
-func describeTriageCause(ctx context.Context, c *triage.Cause, branch string) TriageCause {
+func describeTriageCause(ctx context.Context, c *triage.Cause, branch string, inUse map[string]bool) TriageCause {
 	first := c.Failures[0].Failure
 	cause := TriageCause{
 		Title: c.Title, Category: first.Category, Signature: c.Signature, State: State(c.State), Because: c.Because,
@@ -139,7 +148,7 @@ func describeTriageCause(ctx context.Context, c *triage.Cause, branch string) Tr
 	switch cause.Next = "File a known issue: `hlx known-issue draft` writes one."; {
 	case cause.State == StateBroken:
 		cause.Next = nextForBreak(ctx, c.Suspects, branch)
-	case cause.State == StateFixed && cause.isTracked():
+	case cause.State == StateFixed && cause.isTracked() && !inUse[cause.KnownIssues[0].ID]:
 		cause.Next = "Close " + cause.KnownIssues[0].ID + ". A pull request that still has it needs a new build."
 	case cause.State == StateFixed:
 		cause.Next = "A pull request that still has it needs a new build."
@@ -159,7 +168,7 @@ func nextForBreak(ctx context.Context, s triage.Suspects, branch string) (next s
 	case s.LastPass == nil:
 		return fmt.Sprintf("No earlier %s run of the window shows it passing: widen %s to find where it began.", branch, param.InResult(ctx, "since"))
 	case s.LastPass.Commit == s.FirstFailure.Commit:
-		next = "The same commit had passed before, so look for what changed outside the repository."
+		next = "A commit that had passed now fails too, so look for what changed outside the repository."
 	case len(s.Commits) == 1:
 		next = fmt.Sprintf("The first bad commit is %.10s: fix it or revert it.", s.Commits[0].ID)
 	case len(s.Commits) == 0:
@@ -167,7 +176,7 @@ func nextForBreak(ctx context.Context, s triage.Suspects, branch string) (next s
 	default:
 		next = fmt.Sprintf("It began in one of %d commits, and no run tells which: bisect %.10s..%.10s.", len(s.Commits), s.LastPass.Commit, s.FirstFailure.Commit)
 	}
-	if s.Streak == 1 {
+	if s.MayBeFlake {
 		next = "Run it again, since one failure may be a flake. " + next
 	}
 	return next

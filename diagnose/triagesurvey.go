@@ -37,6 +37,7 @@ func (c *Client) openSurvey(ctx context.Context, target string, opts TriageOptio
 		return nil, fault.Invalid("the most requests cannot be negative: give a number such as 2000")
 	}
 	s = &survey{call: c.newCall(DiagnoseOptions{Cutoff: opts.Cutoff}), opts: opts, window: &triage.Window{}}
+	s.window.Host = s.host
 	_, s.allowance = httpx.WithAllowance(ctx, opts.MaxRequests, backend.API(c.azdo))
 	if s.since, err = parseSince(ctx, opts.Since); err != nil {
 		return nil, err

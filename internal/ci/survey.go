@@ -37,8 +37,10 @@ type Survey struct {
 type Record struct {
 	Run *Run // nil if there was no need to read it
 	// Rules are the fingerprints of the known issues' rules that its logs were matched against.
-	Rules   []string
-	Outages map[string]Outage // by the signature of a failure
+	Rules []string
+	// PullHead is, for a run in a merge queue, the newest commit of its pull request.
+	PullHead string
+	Outages  map[string]Outage // by the signature of a failure
 }
 
 // An Outage is a failure of a machine, a network or a service.

@@ -41,6 +41,7 @@ func (w *Window) Causes(ctx context.Context) []*Cause {
 		for _, t := range all {
 			w.judge(t, observer)
 		}
+		all = w.joinSuccessors(all, entryOf, observer)
 		var green []*Entry
 		for _, t := range lists.First(distinctOnsets(all), maxVerified) {
 			green = lists.AppendNew(green, slices.Concat(lists.First(t.toVerify[0], batch), lists.First(t.toVerify[1], batch))...)
@@ -49,7 +50,7 @@ func (w *Window) Causes(ctx context.Context) []*Cause {
 			break
 		}
 		_, _ = parallel.Map(ctx, green, runsAtOnce, nil, func(e *Entry) (struct{}, error) {
-			if record, err := e.read(ctx, reading{}); err == nil {
+			if record, err := w.read(ctx, e, reading{}); err == nil {
 				e.Record = record
 			} else {
 				e.Err = err
@@ -62,12 +63,40 @@ func (w *Window) Causes(ctx context.Context) []*Cause {
 			all = append(all, steady)
 		}
 	}
+	_, _ = parallel.Map(ctx, all, runsAtOnce, nil, func(t *trouble) (struct{}, error) {
+		if w.isOwnDoing(ctx, t) {
+			t.standing = standing{state: Own}
+		}
+		return struct{}{}, nil
+	})
 	causes := w.join(all)
 	slices.SortStableFunc(causes, func(a, b *Cause) int {
 		isBroken := map[State]int{Broken: 1, Own: -1}
 		return cmp.Or(isBroken[b.State]-isBroken[a.State], b.PullRequests-a.PullRequests, len(b.Seen)-len(a.Seen), newestFirst(a.Seen[0], b.Seen[0]))
 	})
 	return causes
+}
+
+// joinSuccessors makes one trouble of a test that has gone from one error to another on the branch, with no pass between.
+func (w *Window) joinSuccessors(all []*trouble, entryOf map[*ci.Run]*Entry, observer *verdict.Observer) []*trouble {
+	latest := map[string]*trouble{}
+	for _, t := range lists.Keep(all, func(t *trouble) bool { return t.state == Broken && t.lastFailure != nil }) {
+		latest[t.kin[0].Test()] = t
+	}
+	grown := map[*trouble]bool{}
+	all = slices.DeleteFunc(all, func(t *trouble) bool {
+		successor := latest[t.kin[0].Test()]
+		if !t.isReplaced || t.state != Fixed || t.kin[0].Test() == "" || successor == nil {
+			return false
+		}
+		successor.kin, grown[successor] = append(successor.kin, t.kin...), true
+		return true
+	})
+	for t := range grown {
+		t.index(entryOf)
+		w.judge(t, observer)
+	}
+	return all
 }
 
 // distinctOnsets returns the troubles that need a green run read, but one of those that need the same.

@@ -14,25 +14,28 @@ import (
 
 // MatchIssues finds each cause's known issues in its example. It reads that run again if the rules have changed since.
 func (w *Window) MatchIssues(ctx context.Context, causes []*Cause, issues map[string]ci.Issue) error {
-	var reread parallel.Memo[*Entry, []*verdict.Distinct]
+	var inExample parallel.Memo[*Entry, []*verdict.Distinct]
 	outcomes, err := parallel.Map(ctx, causes, runsAtOnce, nil, func(c *Cause) (struct{}, error) {
-		e, failure := c.Example, c.Failures[0].Distinct
-		if !slices.Equal(e.Record.Rules, e.Rules.all) {
-			fresh, err := reread.Get(e, func() ([]*verdict.Distinct, error) {
-				record, err := e.read(ctx, reading{exact: true})
-				if err != nil {
+		e := c.Example
+		failures, err := inExample.Get(e, func() (_ []*verdict.Distinct, err error) {
+			record := e.Record
+			if !slices.Equal(record.Rules, e.Rules.all) {
+				if record, err = w.read(ctx, e, reading{exact: true}); err != nil {
 					return nil, err
 				}
-				return verdict.Distinguish(tries(record.Run)...), nil
-			})
-			at := slices.IndexFunc(fresh, func(d *verdict.Distinct) bool { return d.Failure.Signature == failure.Failure.Signature })
-			if at < 0 {
-				return struct{}{}, err
 			}
-			failure = fresh[at]
+			return verdict.Distinguish(tries(record.Run)...), nil
+		})
+		// An issue tracks a cause only if it matches all its failures.
+		isOwn, together := map[string]bool{}, &verdict.Distinct{}
+		for _, f := range c.Failures {
+			isOwn[f.Failure.Signature] = true
 		}
-		c.Matches = verdict.MatchIssues(failure, issues)
-		return struct{}{}, nil
+		for _, d := range lists.Keep(failures, func(d *verdict.Distinct) bool { return isOwn[d.Failure.Signature] }) {
+			together.Occurrences = append(together.Occurrences, d.Occurrences...)
+		}
+		c.Matches = verdict.MatchIssues(together, issues)
+		return struct{}{}, err
 	})
 	for _, outcome := range outcomes {
 		err = cmp.Or(err, outcome.Err)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hlx-ci/hlx/classify"
 	"github.com/hlx-ci/hlx/internal/ci"
 	"github.com/hlx-ci/hlx/internal/httpx"
 	"github.com/hlx-ci/hlx/internal/lists"
@@ -28,9 +29,12 @@ const (
 func (w *Window) Read(ctx context.Context, progress func(done, total int64)) error {
 	wanted := w.choose()
 	_, err := parallel.Map(ctx, wanted, w.atOnce(), progress, func(e *Entry) (struct{}, error) {
-		e.Record, e.Err = e.read(ctx, reading{exact: w.Exact, onlyIfRetried: e.Result == ci.Passed && e.Attempt == 0})
+		e.Record, e.Err = w.read(ctx, e, reading{exact: w.Exact, onlyIfRetried: (e.Result == ci.Passed || e.Unfinished) && e.Attempt == 0})
 		return struct{}{}, nil
 	})
+	// A run that is under way counts only for its earlier attempts.
+	w.Entries = slices.DeleteFunc(w.Entries, func(e *Entry) bool { return e.Unfinished && (e.whole() == nil || len(e.whole().Attempts) == 0) })
+	w.joinQueue()
 	return err
 }
 
@@ -56,7 +60,7 @@ func (w *Window) choose() []*Entry {
 	var doubtful []*Entry
 	for _, e := range w.Entries {
 		isLong := e.length() >= usual[e.pipeline()]
-		e.isWanted = e.Result == ci.Failed || e.Result == ci.Unread || e.Attempt > 1 || e.Result == ci.Cancelled && isLong
+		e.isWanted = e.Unfinished || e.Result == ci.Failed || e.Result == ci.Unread || e.Attempt > 1 || e.Result == ci.Cancelled && isLong
 		if e.Result == ci.Passed && e.Attempt == 0 {
 			doubtful = append(doubtful, e)
 		}
@@ -92,10 +96,13 @@ type reading struct{ exact, onlyIfRetried bool }
 var errPartial = errors.New("the record is not whole, and so is not kept")
 
 // read asks the service only for a run that has not been read whole before.
-func (e *Entry) read(ctx context.Context, how reading) (*ci.Record, error) {
+func (w *Window) read(ctx context.Context, e *Entry, how reading) (*ci.Record, error) {
 	review := func() (*ci.Record, error) {
 		ctx, conditions := httpx.WithConditions(ctx)
 		record, err := e.review(ctx, how)
+		if err == nil && e.InQueue && record.Run != nil {
+			record.PullHead = w.Host.Change(ctx, e.Run).HeadCommit
+		}
 		if err == nil && (conditions.Setback() != nil || conditions.IsOverAllowance() || record.Run != nil && !isWhole(record.Run)) {
 			err = errPartial
 		}
@@ -142,7 +149,10 @@ func tries(run *ci.Run) []*ci.Run { return append([]*ci.Run{run}, run.Attempts..
 
 func isWhole(run *ci.Run) bool {
 	lacksLog := func(job *ci.Job) bool {
-		return slices.ContainsFunc(job.Parts, func(part *ci.Part) bool { return part.LogUnread && len(part.Failures) > 0 })
+		return slices.ContainsFunc(job.Parts, func(part *ci.Part) bool {
+			// A work item that no machine finished has no log to read.
+			return part.LogUnread && slices.ContainsFunc(part.Failures, func(f ci.Failure) bool { return f.Category != classify.InfrastructureError })
+		})
 	}
 	return run.Result != ci.Unread && !slices.ContainsFunc(tries(run), func(try *ci.Run) bool { return slices.ContainsFunc(try.Jobs, lacksLog) })
 }
@@ -155,6 +165,9 @@ func shrink(run *ci.Run) {
 			job.Parts = slices.Clone(slices.DeleteFunc(job.Parts, func(part *ci.Part) bool { return part.Result == ci.Passed && len(part.Failures) == 0 }))
 		}
 		for _, part := range job.Parts {
+			if part.Result == ci.Failed && verdict.StoppedEarly(part) {
+				part.Result = ci.Cancelled // so a test that it does not name need not have passed
+			}
 			if len(part.Failures) > maxFailures {
 				part.Failures, part.Result = slices.Clone(part.Failures[:maxFailures]), ci.Unread
 			}
@@ -166,6 +179,11 @@ func shrink(run *ci.Run) {
 
 // IsUnread is true of a run that may have failures which its record lacks.
 func (e *Entry) IsUnread() bool { return e.isWanted && e.Err != nil }
+
+// HasFailed is true if the run's last attempt has. One that hit a time limit may be listed as cancelled.
+func (e *Entry) HasFailed() bool {
+	return e.Result == ci.Failed || e.Result == ci.Cancelled && e.whole() != nil && slices.ContainsFunc(e.whole().Jobs, (*ci.Job).HasFailures)
+}
 
 // MayHaveFailures is true of the runs that [Window.Read] reads.
 func (e *Entry) MayHaveFailures() bool { return e.isWanted }

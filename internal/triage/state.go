@@ -29,6 +29,8 @@ type standing struct {
 	series  verdict.Series // in each of the window's runs
 	// On the branch: the ends of the latest streak, and the passes around it. Any may be nil.
 	lastPass, firstFailure, lastFailure, nextPass *ci.Run
+	results                                       int  // of the branch, if it has had a streak
+	isReplaced                                    bool // the streak ended with another error
 	streak                                        int
 	toVerify                                      [2][]*Entry // the unread green runs before and after the streak, nearest first
 }
@@ -46,15 +48,33 @@ func (w *Window) judge(t *trouble, observer *verdict.Observer) {
 	}
 	t.series = lists.Map(w.Entries, func(e *Entry) verdict.Observation { return t.observe(observer, e) })
 	w.doubtGreenRuns(t.series)
-	var best *standing
-	for _, p := range t.pipelines() {
-		s := w.standingIn(t, p)
-		if best == nil || s.state == Broken && best.state != Broken || best.state == Own {
-			best = &s
+	w.keepToNightly(t)
+	// The pipeline that runs most often knows best, unless another has failed since its last word.
+	all := lists.Map(t.pipelines(), func(p pipeline) standing { return w.standingIn(t, p, observer) })
+	slices.SortStableFunc(all, func(a, b standing) int { return b.results - a.results })
+	best := all[0]
+	for _, other := range all[1:] {
+		isLater := best.nextPass == nil || other.lastFailure != nil && other.lastFailure.Created.After(best.nextPass.Created)
+		if best.state == Own || other.state == Broken && best.state != Broken && isLater {
+			best = other
 		}
 	}
 	best.series = t.series
-	t.standing = *best
+	t.standing = best
+}
+
+// keepToNightly takes no pass from other runs, for what has failed several times and only on a schedule. Those may run fewer tests.
+func (w *Window) keepToNightly(t *trouble) {
+	const enough = 3
+	isNightly := func(e *Entry) bool { return e.Event == "schedule" }
+	if len(t.seen) < enough || lists.Count(t.seen, isNightly) < len(t.seen) {
+		return
+	}
+	for i, e := range w.Entries {
+		if !isNightly(e) {
+			t.series[i] = verdict.Observation{Run: e.Run}
+		}
+	}
 }
 
 // pipelines has first those in which the branch has had it, each from the newest sighting.
@@ -93,29 +113,34 @@ func (w *Window) track(t *trouble, p pipeline, ofBranch bool) (k track) {
 func isSame(o verdict.Outcome) bool { return o == verdict.SameError }
 
 // course follows the failure itself. Another error in its place neither adds to a streak nor proves a pass.
-func (k track) course(flakes bool) verdict.Course {
+func (k track) course() verdict.Course {
 	own := slices.Clone(k.series)
 	for i := range own {
 		if own[i].Outcome == verdict.OtherError {
 			own[i].Outcome = verdict.NotRun
 		}
 	}
-	return own.Course(flakes)
+	return own.Course()
 }
 
-func (w *Window) standingIn(t *trouble, p pipeline) (s standing) {
+func (w *Window) standingIn(t *trouble, p pipeline, observer *verdict.Observer) (s standing) {
 	branch := w.track(t, p, true)
 	retried := lists.Count(t.series, func(seen verdict.Observation) bool { return seen.Flaked })
-	course := branch.course(false)
+	course := branch.course()
+	var pulls witnesses
 	if course.Length > 0 {
 		s = branch.around(course)
+		pulls = w.witnesses(t, p, s)
+		course.ComesAndGoes = pulls.showFlake(course, s, retried > 0)
+		s.isReplaced = course.Ongoing && branch.series[:course.Last].Count(func(o verdict.Outcome) bool { return o == verdict.OtherError }) > 0
+		// If a commit that had passed fails when it is run again, no commit is to blame.
+		if slices.ContainsFunc(t.seen, func(e *Entry) bool {
+			return e.isOfBranch() && !e.Created.After(s.firstFailure.Created) && t.passedAtFirst(observer, e)
+		}) {
+			s.lastPass = s.firstFailure
+		}
 	}
-	before, during, after := t.pullsAround(s)
-	isSteady := t.first().IsCompileError() && retried == 0
-	passedAsItWas := course.Length == 1 && s.nextPass != nil && s.nextPass.Commit == s.firstFailure.Commit
-	// One pull request before the streak may be the one that brought it.
-	course = branch.course(retried > 0 || passedAsItWas || before > 1 || course.Length == 1 && after > 0)
-	isReplaced := course.Ongoing && branch.series[:course.Last].Count(func(o verdict.Outcome) bool { return o == verdict.OtherError }) > 0
+	isSteady, isReplaced := t.first().IsCompileError() && retried == 0, s.isReplaced
 	name := w.Branch
 	switch {
 	case t.outage != nil && !(t.outage.MayLast && course.Ongoing && course.Length > 1 && !course.ComesAndGoes && !isReplaced):
@@ -126,7 +151,7 @@ func (w *Window) standingIn(t *trouble, p pipeline) (s standing) {
 		return standing{state: Flaky, because: "It comes and goes." + passedWhenRetried(retried)}
 	case course.ComesAndGoes && !isSteady:
 		failed := lists.Count(branch.series, func(seen verdict.Observation) bool { return isSame(seen.Outcome) || seen.Flaked })
-		ran := english.Count(branch.series.Count(isSame)+branch.series.Count(verdict.Outcome.Passed), name+" run")
+		ran := english.Count(s.results, name+" run")
 		s.state, s.because = Flaky, fmt.Sprintf("It comes and goes, in %d of %s.%s", failed, ran, passedWhenRetried(retried))
 		if retried > 0 {
 			s.toVerify = [2][]*Entry{} // a retry has shown what the green runs would
@@ -137,7 +162,7 @@ func (w *Window) standingIn(t *trouble, p pipeline) (s standing) {
 		s.state, s.because = Broken, fmt.Sprintf("It failed in the last %s run that got as far.", name)
 	case course.Ongoing:
 		s.state, s.because = Broken, fmt.Sprintf("It failed in each of the last %d %s runs that got as far.", course.Length, name)
-	case course.Length > 1 || during > 0 || t.first().Failure.Category == classify.BuildFailure || verdict.IsRevert(s.nextPass.Title):
+	case course.Length > 1 || len(pulls.during) > 0 || t.first().Failure.Category == classify.BuildFailure || verdict.IsRevert(s.nextPass.Title):
 		s.state, s.because = Fixed, s.describeFix(name)
 	default:
 		s.state, s.because = Flaky, fmt.Sprintf("It failed once on %s, and passed in the next run.", name)
@@ -159,6 +184,7 @@ func passedWhenRetried(runs int) string {
 // around finds the passes on each side of a streak, and the green runs that would have to be read to be sure of them.
 func (k track) around(course verdict.Course) standing {
 	s := standing{firstFailure: k.entries[course.First].Run, lastFailure: k.entries[course.Last].Run, streak: course.Length}
+	s.results = k.series.Count(isSame) + k.series.Count(verdict.Outcome.Passed)
 	nearest := func(from, step int) (pass *ci.Run, unread []*Entry) {
 		for i := from + step; i >= 0 && i < len(k.series) && !isSame(k.series[i].Outcome); i += step {
 			seen, e := k.series[i], k.entries[i]
@@ -178,38 +204,4 @@ func (k track) around(course verdict.Course) standing {
 	s.lastPass, s.toVerify[0] = nearest(course.First, 1)
 	s.nextPass, s.toVerify[1] = nearest(course.Last, -1)
 	return s
-}
-
-// pullsAround counts the pull requests that had it before the branch's streak, during it, and after it.
-func (t *trouble) pullsAround(s standing) (before, during, after int) {
-	isBefore := func(e *Entry) bool { return s.lastPass != nil && e.Created.Before(s.lastPass.Created) }
-	isAfter := func(e *Entry) bool { return s.nextPass != nil && e.Created.After(s.nextPass.Created) }
-	isDuring := func(e *Entry) bool { return !isBefore(e) && !isAfter(e) }
-	// An earlier streak explains those of its own time.
-	hadStreak := slices.ContainsFunc(t.seen, func(e *Entry) bool { return e.isOfBranch() && isBefore(e) })
-	if !hadStreak {
-		before = len(changes(lists.Keep(t.seen, isBefore)))
-	}
-	return before, len(changes(lists.Keep(t.seen, isDuring))), len(changes(lists.Keep(t.seen, isAfter)))
-}
-
-// standingInPulls is for a failure that the branch has not had. Where the branch does not run it, pull requests stand in.
-func (w *Window) standingInPulls(t *trouble, p pipeline, branch track) standing {
-	const enoughInARow = 3
-	pulls := w.track(t, p, false)
-	course := pulls.course(false)
-	var inARow int
-	if course.Length > 0 {
-		inARow = len(changes(lists.Keep(pulls.entries[course.Last:course.First+1], func(e *Entry) bool { return t.sightings[e] != nil })))
-	}
-	isTested := branch.series.Count(verdict.Outcome.Passed) > 0
-	switch all := len(changes(t.seen)); {
-	case !isTested && inARow >= enoughInARow && !course.ComesAndGoes && course.Ongoing:
-		return standing{state: Broken, because: fmt.Sprintf("It failed in each of the last %d pull requests, and %s does not run it.", inARow, w.Branch)}
-	case !isTested && inARow >= enoughInARow && !course.ComesAndGoes:
-		return standing{state: Fixed, because: fmt.Sprintf("It failed in %d pull requests in a row, and has passed since.", inARow)}
-	case t.first().IsExact() && t.first().Failure.Category != classify.BuildFailure:
-		return standing{state: Flaky, because: fmt.Sprintf("It failed in %d pull requests, and in no %s run.", all, w.Branch)}
-	}
-	return standing{state: Own}
 }

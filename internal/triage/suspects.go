@@ -19,7 +19,7 @@ type Suspects struct {
 	Commits []Suspect
 	// LastPass and FirstFailure bound them. Either may be nil.
 	LastPass, FirstFailure *ci.Run
-	Streak                 int
+	MayBeFlake             bool  // it has failed only once
 	Err                    error // of reading them
 }
 
@@ -31,7 +31,8 @@ type Suspect struct {
 }
 
 // FindSuspects reads the commits with which each break began.
-func (w *Window) FindSuspects(ctx context.Context, host ci.Host, causes []*Cause) {
+func (w *Window) FindSuspects(ctx context.Context, causes []*Cause) {
+	host := w.Host
 	_, _ = parallel.Map(ctx, causes, runsAtOnce, nil, func(c *Cause) (struct{}, error) {
 		t := c.troubles[0]
 		if t.firstFailure == nil {
@@ -41,7 +42,7 @@ func (w *Window) FindSuspects(ctx context.Context, host ci.Host, causes []*Cause
 			c.State, c.Because = Fixed, t.describeFix(w.Branch)
 		}
 		if c.State == Broken || c.State == Fixed {
-			c.Suspects = Suspects{LastPass: t.lastPass, FirstFailure: t.firstFailure, Streak: t.streak}
+			c.Suspects = Suspects{LastPass: t.lastPass, FirstFailure: t.firstFailure, MayBeFlake: len(c.Seen) == 1 && !t.first().IsCompileError()}
 			c.Suspects.Commits, c.Suspects.Err = c.readSuspects(ctx, host, t.lastPass, t.firstFailure)
 		}
 		return struct{}{}, nil

@@ -14,6 +14,7 @@ import (
 
 // A Window is the finished runs of a branch and of the pull requests for it.
 type Window struct {
+	Host   ci.Host
 	Branch string
 	// IsDefault is true of the default branch, which gets the pull requests whose target is not known.
 	IsDefault bool
@@ -64,7 +65,7 @@ func (w *Window) Add(source ci.Surveyor, runs []*ci.Run, rules *Rules) {
 		}
 	}
 	for _, run := range runs {
-		if run.Unfinished || run.Result == ci.Skipped || run.MayRunAnyCode {
+		if run.Unfinished && run.Attempt == 1 || run.Result == ci.Skipped || run.MayRunAnyCode {
 			continue
 		}
 		if change, belongs := w.changeOf(run, pulls[headOf(run)]); belongs {
@@ -76,6 +77,21 @@ func (w *Window) Add(source ci.Surveyor, runs []*ci.Run, rules *Rules) {
 
 func newestFirst(a, b *Entry) int {
 	return cmp.Or(b.Created.Compare(a.Created), cmp.Compare(b.ID, a.ID))
+}
+
+// joinQueue gives its number to a pull request that is known only by its branch, if a merge queue has tried it.
+func (w *Window) joinQueue() {
+	byHead, byBranch := map[string]string{}, map[string]string{}
+	for _, e := range lists.Keep(w.Entries, func(e *Entry) bool { return e.Record != nil && e.Record.PullHead != "" }) {
+		byHead[e.Record.PullHead] = e.Change
+	}
+	unnumbered := lists.Keep(w.Entries, func(e *Entry) bool { return e.Change != "" && !strings.HasPrefix(e.Change, "#") })
+	for _, e := range unnumbered {
+		byBranch[e.Change] = cmp.Or(byBranch[e.Change], byHead[e.Head()])
+	}
+	for _, e := range unnumbered {
+		e.Change = cmp.Or(byBranch[e.Change], e.Change)
+	}
 }
 
 func isOfPull(run *ci.Run) bool { return run.Branch == "" }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/hlx-ci/hlx/classify"
 	"github.com/hlx-ci/hlx/internal/ci"
+	"github.com/hlx-ci/hlx/internal/digest"
 	"github.com/hlx-ci/hlx/internal/expect"
 	"github.com/hlx-ci/hlx/internal/lists"
 )
@@ -25,6 +26,9 @@ import (
 //	b compile error    c another compile error    l a linter's complaint, with no position
 //	o outage           d a download is denied     u failed, and cannot be read
 //	s passed, but skipped the job                 x passed, and has no such job
+//	e the test failed with another error   w a test failed, with a random name in its error
+//	a it passed, and failed when run again   A it failed, and is being run again
+//	k another test failed, and the runner stopped there
 //	n a nightly run that failed                   m a nightly run that passed
 type story struct {
 	ci.Source
@@ -42,13 +46,17 @@ func stepFailure(category classify.Category, file, text string) ci.Failure {
 
 func failuresOf(letter byte, id int64) []ci.Failure {
 	switch letter {
-	case 'f', 'r', 'n':
+	case 'f', 'r', 'n', 'a', 'A':
 		return []ci.Failure{testFailure("Dial", "Expected 3 tries, got 2")}
 	case 'v':
 		return []ci.Failure{testFailure("Dial", "Expected 3 tries, got 0")}
 	case 'V':
 		return []ci.Failure{testFailure("Dial", "Expected 3 tries, got 7")}
-	case 'g':
+	case 'e':
+		return []ci.Failure{testFailure("Dial", "The host is unknown")}
+	case 'w':
+		return []ci.Failure{testFailure("Pod", fmt.Sprintf("The pod web-%c%[1]cq never became ready", 'k'+id))}
+	case 'g', 'k':
 		return []ci.Failure{testFailure("Listen", "The port is taken")}
 	case 'b', 'c':
 		return []ci.Failure{stepFailure(classify.BuildFailure, "dial.go", "undefined: "+string(letter))}
@@ -82,8 +90,10 @@ func (s *story) runs() (runs []*ci.Run) {
 			run.Result = ci.Passed
 		}
 		switch s.letter(run) {
-		case 'r':
+		case 'r', 'a':
 			run.Attempt = 2
+		case 'A':
+			run.Attempt, run.Result, run.Unfinished = 2, ci.Running, true
 		case 'n', 'm':
 			run.Event = "schedule"
 		}
@@ -117,8 +127,13 @@ func (s *story) Review(_ context.Context, listed *ci.Run, _ *classify.KnownRules
 	case 's':
 		run.Jobs = []*ci.Job{{Key: "linux", Result: ci.Skipped}}
 	case 'x':
-	case 'r':
-		run.Jobs = job(ci.Passed, nil)
+	case 'k':
+		run.Jobs = job(ci.Failed, failuresOf(letter, run.ID))
+		run.Jobs[0].Parts[0].Digest = &digest.Digest{StoppedEarly: true}
+	case 'a':
+		run.Jobs, run.Attempts = job(ci.Failed, failuresOf(letter, run.ID)), []*ci.Run{{IsAttempt: true, Jobs: job(ci.Passed, nil)}}
+	case 'r', 'A':
+		run.Jobs = job(run.Result, nil)
 		run.Attempts = []*ci.Run{{URL: run.URL + "/attempts/1", IsAttempt: true, Jobs: job(ci.Failed, failuresOf(letter, run.ID))}}
 	default:
 		run.Jobs = job(run.Result, failuresOf(letter, run.ID))
@@ -153,30 +168,44 @@ func TestStates(t *testing.T) {
 		"p B B":                     "undefined: a and 7 other failures broken 0..1",
 		"p d d":                     "GET https://feed.example/tool: 404 broken 0..1",
 
-		"p f f p":           "Dial fixed 0..1",
-		"p f 1f p 2p":       "Dial fixed 0..1",
-		"p f f p 1f 2f p":   "Dial fixed 0..1",
-		"p b p":             "undefined: b fixed 0..1",
-		"p f f s s s p":     "Dial fixed 0..1",
-		"p f f x x":         "Dial fixed 0..1",
-		"p b b c":           "undefined: c broken 0..3, undefined: b fixed 0..1",
-		"1p 2f 3f 4f 5p":    "Dial fixed",
-		"1p 2f 3f 4f":       "Dial broken",
-		"p 1o o 2o 3o p":    "GET https://feed.example/package2: 503 infrastructure",
-		"p 1p 2o p":         "GET https://feed.example/package2: 503 own",
-		"p 1f 1f 1f p":      "Dial own",
-		"p 1r p":            "Dial own",
-		"p 1l 2l 3p p":      "some files are not formatted own",
-		"p 1b 2b p":         "undefined: b own",
-		"f p f p f":         "Dial flaky",
-		"p p f p p":         "Dial flaky",
-		"p r p":             "Dial flaky",
-		"p 1r p 2r p":       "Dial flaky",
-		"p 1f p 2f p":       "Dial flaky",
-		"1f 2f p p f":       "Dial flaky",
-		"p 1r p f f":        "Dial flaky",
-		"p f p v p V p":     "Dial flaky",
-		"p f p f p f p v v": "Dial broken 6..7, Dial flaky",
+		"p f f p":     "Dial fixed 0..1",
+		"p f 1f p 2p": "Dial fixed 0..1",
+		"p f f f f p 1f 2f p p p p p p p p p p p p": "Dial fixed 0..1",
+		"p b p":                           "undefined: b fixed 0..1",
+		"p f f s s s p":                   "Dial fixed 0..1",
+		"p f f x x":                       "Dial fixed 0..1",
+		"p b b c":                         "undefined: c broken 0..3, undefined: b fixed 0..1",
+		"1p 2f 3f 4f 5p":                  "Dial fixed",
+		"1p 2f 3f 4f":                     "Dial broken",
+		"p 1o o 2o 3o p":                  "GET https://feed.example/package2: 503 infrastructure",
+		"p 1p 2o p":                       "GET https://feed.example/package2: 503 own",
+		"p 1f 1f 1f p":                    "Dial own",
+		"p 1r p":                          "Dial own",
+		"p 1l 2l 3p p":                    "some files are not formatted own",
+		"p 1b 2b p":                       "undefined: b own",
+		"f p f p f":                       "Dial flaky",
+		"p p f p p":                       "Dial flaky",
+		"p r p":                           "Dial flaky",
+		"p 1r p 2r p":                     "Dial flaky",
+		"p 1f p 2f p":                     "Dial flaky",
+		"1f 2f p p f":                     "Dial flaky",
+		"p f 1f 2p p 3f 4p p 5p f f":      "Dial flaky",
+		"p 1f p 2f p f f p 3f p 4f p":     "Dial flaky",
+		"p p p p p p 1r p f 2f 3f 4f":     "Dial broken 7..8",
+		"p p p p p p r p p f f f f f p":   "Dial fixed 8..9",
+		"p p p p p p p p p f f f f f r p": "Dial fixed 8..9",
+		"p p p p p p f p p f 1f 2f 3f":    "Dial broken 8..9",
+		"m p n p n p n p":                 "Dial broken 0..2",
+		"p p 1b 2b 3b":                    "undefined: b broken",
+		"p p 1b 2b p 3b":                  "undefined: b own",
+		"p f f e":                         "Dial broken 0..1",
+		"p 1w p 2w p 3w":                  "Pod flaky",
+		"p a f f":                         "Dial broken 1..1",
+		"p f f k":                         "Dial broken 0..1, Listen broken 2..3",
+		"p A":                             "Dial broken 0..1",
+		"p 1r p f f":                      "Dial flaky",
+		"p f p v p V p":                   "Dial flaky",
+		"p f p f p f p v v":               "Dial broken 6..7, Dial flaky",
 	} {
 		t.Run(words, func(t *testing.T) {
 			_, _, causes := tell(t, words)
@@ -232,11 +261,20 @@ func TestWhichRunsBelong(t *testing.T) {
 	runs := []*ci.Run{
 		push("push", "main"), push("schedule", "main"), push("workflow_dispatch", "main"), push("dynamic", "main"), push("push", "release/1"), push("push", "draft"),
 		pull(7, "acme/a", "dial", "main"), push("push", "dial"), push("merge_group", "gh-readonly-queue/main/pr-7-"+strings.Repeat("a", 40)), open,
-		pull(0, "ann/a", "main", ""), pull(0, "bob/a", "main", ""), pull(8, "acme/a", "backport", "release/1"), {Branch: "main", Unfinished: true},
+		pull(0, "ann/a", "main", ""), pull(0, "bob/a", "main", ""), pull(8, "acme/a", "backport", "release/1"), {Branch: "main", Unfinished: true, Attempt: 1},
 	}
 	for branch, want := range map[string][]string{"main": {"", "", "#7", "#7", "#7", "tidy", "ann:main", "bob:main"}, "release/1": {"", "#8"}} {
 		w := &Window{Branch: branch, IsDefault: branch == "main"}
 		w.Add(nil, runs, nil)
 		expect.Equal(t, lists.Map(w.Entries, func(e *Entry) string { return e.Change }), want)
 	}
+}
+
+func TestAMergeQueueNumbersAPullRequestThatIsKnownByItsBranch(t *testing.T) {
+	entry := func(change, commit, pullHead string) *Entry {
+		return &Entry{Column: Column{&ci.Run{Commit: commit}, change}, Record: &ci.Record{PullHead: pullHead}}
+	}
+	w := &Window{Entries: []*Entry{entry("#7", "merge", "second"), entry("ann:dial", "second", ""), entry("ann:dial", "first", ""), entry("tidy", "other", "")}}
+	w.joinQueue()
+	expect.Equal(t, lists.Map(w.Entries, func(e *Entry) string { return e.Change }), []string{"#7", "#7", "#7", "tidy"})
 }

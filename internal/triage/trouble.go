@@ -1,7 +1,9 @@
 package triage
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/hlx-ci/hlx/classify"
 	"github.com/hlx-ci/hlx/internal/ci"
@@ -37,16 +39,19 @@ func (w *Window) troubles() (all []*trouble, entryOf map[*ci.Run]*Entry) {
 			}
 		}
 	}
-	byKin := map[string]*trouble{}
+	byKey := map[string][]*trouble{}
 	for _, d := range verdict.Distinguish(runs...) {
-		key, t := d.Kin(), &trouble{}
+		key, t := cmp.Or(d.Test(), d.Failure.Signature), &trouble{}
 		if outage, ok := entryOf[d.Occurrences[0].Run].Record.Outages[d.Failure.Signature]; ok {
 			key, t.outage = "outage\n"+outage.Subject, &outage
 		}
-		if byKin[key] == nil {
-			byKin[key], all = t, append(all, t)
+		isAlike := func(other *trouble) bool { return t.outage != nil || d.Test() == "" || d.Resembles(other.kin[0]) }
+		if at := slices.IndexFunc(byKey[key], isAlike); at >= 0 {
+			t = byKey[key][at]
+		} else {
+			byKey[key], all = append(byKey[key], t), append(all, t)
 		}
-		byKin[key].kin = append(byKin[key].kin, d)
+		t.kin = append(t.kin, d)
 	}
 	for _, t := range all {
 		t.index(entryOf)
@@ -129,11 +134,11 @@ func (t *trouble) observe(observer *verdict.Observer, e *Entry) verdict.Observat
 		seen.Outcome = verdict.SameError
 	case s != nil:
 		places = lists.Map(s.occurrences, func(o *verdict.Occurrence) ci.Location { return o.At })
-		if seen.Outcome = verdict.SameError; e.Result == ci.Passed || t.outcomeIn(observer, e, places).Passed() {
+		if seen.Outcome = verdict.SameError; e.Result == ci.Passed || t.outcomeIn(observer, e, e.whole(), places).Passed() {
 			seen.Outcome, seen.Flaked = verdict.Passed, true
 		}
 	case e.whole() != nil:
-		seen.Outcome = t.outcomeIn(observer, e, places)
+		seen.Outcome = t.outcomeIn(observer, e, e.whole(), places)
 	case e.Result == ci.Passed:
 		seen.Outcome, seen.Unasked = verdict.InferredPass, true
 	case e.IsUnread():
@@ -142,19 +147,32 @@ func (t *trouble) observe(observer *verdict.Observer, e *Entry) verdict.Observat
 	return seen
 }
 
+// passedAtFirst is true of a run that had it only when it was run again.
+func (t *trouble) passedAtFirst(observer *verdict.Observer, e *Entry) bool {
+	s := t.sightings[e]
+	if s == nil || !s.isFinal || len(e.whole().Attempts) == 0 {
+		return false
+	}
+	first := e.whole().Attempts[len(e.whole().Attempts)-1]
+	places := lists.Map(s.occurrences, func(o *verdict.Occurrence) ci.Location { return o.At })
+	return observer.Observe(first, t.first().Failure.Finding, places[0]).Outcome != verdict.SameError && t.outcomeIn(observer, e, first, places).Passed()
+}
+
 func passedOnRetry(o *verdict.Occurrence) bool {
 	return o.Failure.RetryPasses >= max(o.Failure.Count, 1)
 }
 
 // outcomeIn is for a run that does not have it. It gives OtherError where something has taken its place.
-func (t *trouble) outcomeIn(observer *verdict.Observer, e *Entry, places []ci.Location) verdict.Outcome {
-	run, f := e.whole(), t.first().Failure.Finding
+func (t *trouble) outcomeIn(observer *verdict.Observer, e *Entry, run *ci.Run, places []ci.Location) verdict.Outcome {
+	f := t.first().Failure.Finding
 	best, hasJob := verdict.NotRun, false
 	for _, at := range places {
 		jobs := lists.Keep(run.Jobs, func(job *ci.Job) bool { return job.Key == at.Job && job.Key != "" })
 		hasJob = hasJob || len(jobs) > 0
 		outcome := observer.Observe(run, f, at).Outcome
 		switch part := partAt(jobs, at); {
+		case outcome == verdict.Absent && failsWholeFile(part, f):
+			outcome = verdict.NotRun
 		case at.Job == "" && e.Result == ci.Passed, part == nil && len(jobs) > 0 && jobs[0].Result == ci.Passed, outcome == verdict.Absent:
 			outcome = verdict.InferredPass
 		case outcome == verdict.Unread && (len(jobs) > 0 || e.IsUnread()):
@@ -174,6 +192,15 @@ func (t *trouble) outcomeIn(observer *verdict.Observer, e *Entry, places []ci.Lo
 		return verdict.OtherError
 	}
 	return best
+}
+
+// failsWholeFile is true if a test's file could not be loaded, which runners report as a failed test with the file's name.
+func failsWholeFile(part *ci.Part, test classify.Finding) bool {
+	return part != nil && slices.ContainsFunc(part.Failures, func(f ci.Failure) bool {
+		file, _, _ := strings.Cut(f.Test, " ")
+		isOfFile := f.Test == file || strings.Contains(f.Test+f.Message, "failed to run")
+		return isOfFile && (file == test.File || strings.Contains(file, ".") && strings.HasPrefix(test.Test, file))
+	})
 }
 
 func partAt(jobs []*ci.Job, at ci.Location) *ci.Part {

@@ -10,15 +10,17 @@ type Course struct {
 	// First and Last are the ends of the latest streak, and Length counts its failures. That is 0 if there was none.
 	First, Last, Length int
 	Ongoing             bool // no pass has followed
-	// ComesAndGoes is true if the streak may be chance. No commit is then to blame.
+	// HasFlaked is true if the runs' pattern is that of a flake.
+	HasFlaked bool
+	// ComesAndGoes is true if the streak may then be chance. No commit is to blame for it.
 	ComesAndGoes bool
 }
 
-// Course finds the latest streak: failures with no pass between them. flakes says that other runs show it to be flaky.
-func (s Series) Course(flakes bool) (c Course) {
+// Course finds the latest streak: failures with no pass between them.
+func (s Series) Course() (c Course) {
 	var lengths []int // oldest first
 	for i, o := range slices.Backward(s) {
-		if flakes = flakes || o.Flaked; o.Outcome.Failed() {
+		if c.HasFlaked = c.HasFlaked || o.Flaked; o.Outcome.Failed() {
 			if !c.Ongoing {
 				c.First, lengths = i, append(lengths, 0)
 			}
@@ -31,15 +33,14 @@ func (s Series) Course(flakes bool) (c Course) {
 	const mostBreaks = 3
 	earlier := lengths[:max(len(lengths)-1, 0)]
 	isNewBreak := c.Ongoing && c.Length > 1 && len(earlier) == 1
-	flakes = flakes || len(lengths) > mostBreaks || slices.Contains(earlier, 1) && !isNewBreak || c.Length == 1 && slices.Contains(earlier, 2)
-	c.ComesAndGoes = flakes && !(c.Ongoing && s.isUnlikely(c.Length))
+	c.HasFlaked = c.HasFlaked || len(lengths) > mostBreaks || slices.Contains(earlier, 1) && !isNewBreak || c.Length == 1 && slices.Contains(earlier, 2)
+	c.ComesAndGoes = c.HasFlaked && !(c.Ongoing && IsUnlikely(c.Length, s.Count(Outcome.Failed)-c.Length, s.Count(Outcome.Passed), 1))
 	return c
 }
 
-// isUnlikely is true of a streak that is too long for the rate at which the other runs failed.
-func (s Series) isUnlikely(streak int) bool {
+// IsUnlikely is true of a streak that is too long for the rate at which other runs failed, though it had so many chances to occur.
+func IsUnlikely(streak, failed, passed, chances int) bool {
 	const shortest, oneIn = 3, 30
-	failed := s.Count(Outcome.Failed) - streak
-	rate := float64(failed+1) / float64(failed+s.Count(Outcome.Passed)+2)
-	return streak >= shortest && math.Pow(rate, float64(streak))*oneIn < 1
+	rate := float64(failed+1) / float64(failed+passed+2)
+	return streak >= shortest && math.Pow(rate, float64(streak))*float64(chances*oneIn) < 1
 }

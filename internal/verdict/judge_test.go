@@ -276,24 +276,25 @@ func TestAReportBelongsToAStepOnlyIfNoOtherFailed(t *testing.T) {
 func TestCourse(t *testing.T) {
 	// The strips are newest first. r passed when it was run again.
 	for strip, want := range map[string]Course{
-		"":              {},
-		"pp":            {},
-		"f":             {0, 0, 1, true, false},
-		"ff?fp":         {3, 0, 3, true, false},
-		"pfpff":         {1, 1, 1, false, true},
-		"fpfpf":         {0, 0, 1, true, true},
-		"ffppffp":       {1, 0, 2, true, false},
-		"ffpfp":         {1, 0, 2, true, false},
-		"ffpfpf":        {1, 0, 2, true, true},
-		"fppfffp":       {0, 0, 1, true, false},
-		"ffpprp":        {1, 0, 2, true, true},
-		"fffppppppppfp": {2, 0, 3, true, false},
-		"fffpfpfpf":     {2, 0, 3, true, true},
+		"":                {},
+		"pp":              {},
+		"f":               {0, 0, 1, true, false, false},
+		"ff?fp":           {3, 0, 3, true, false, false},
+		"pfpff":           {1, 1, 1, false, true, true},
+		"fpfpf":           {0, 0, 1, true, true, true},
+		"ffppffp":         {1, 0, 2, true, false, false},
+		"ffpfp":           {1, 0, 2, true, false, false},
+		"ffpfpf":          {1, 0, 2, true, true, true},
+		"fppfffp":         {0, 0, 1, true, false, false},
+		"ffpprp":          {1, 0, 2, true, true, true},
+		"fffppppppppfp":   {2, 0, 3, true, false, false},
+		"fffppppppppfpfp": {2, 0, 3, true, true, false},
+		"fffpfpfpf":       {2, 0, 3, true, true, true},
 	} {
 		series := Series(lists.Map([]rune(strip), func(mark rune) Observation {
 			return Observation{Outcome: map[rune]Outcome{'p': Passed, 'r': Passed, 'f': SameError, '?': Unread}[mark], Flaked: mark == 'r'}
 		}))
-		t.Run(strip, func(t *testing.T) { expect.Equal(t, series.Course(false), want) })
+		t.Run(strip, func(t *testing.T) { expect.Equal(t, series.Course(), want) })
 	}
 }
 

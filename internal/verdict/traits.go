@@ -2,9 +2,13 @@ package verdict
 
 import (
 	"fmt"
+	"slices"
+	"strings"
+	"unicode"
 
 	"github.com/hlx-ci/hlx/classify"
 	"github.com/hlx-ci/hlx/internal/ci"
+	"github.com/hlx-ci/hlx/internal/lists"
 	"github.com/hlx-ci/hlx/internal/logtext"
 	"github.com/hlx-ci/hlx/internal/patch"
 )
@@ -26,13 +30,35 @@ func (o *Occurrence) Outage() (ci.Outage, bool) {
 	return outage, true
 }
 
-// Kin is equal for the failures of one test that may differ only in their values. Others have it equal only if they are the same.
-func (d *Distinct) Kin() string {
-	f := &d.Failure.Finding
-	if f.Test == "" {
-		return f.Signature
+// Test is equal for the failures of one test. It is empty for a failure that is of none.
+func (d *Distinct) Test() string {
+	if f := &d.Failure.Finding; f.Test != "" {
+		return fmt.Sprint(f.Category, "\n", f.Test, "\n", namesakesFile(f))
 	}
-	return fmt.Sprint(f.Category, "\n", f.Test, "\n", namesakesFile(f), "\n", gistOf(logtext.Stable(f.Message)))
+	return ""
+}
+
+// Kin is equal for the failures of one test whose errors differ only in numbers. Others have it equal only if they are the same.
+func (d *Distinct) Kin() string {
+	if d.Test() == "" {
+		return d.Failure.Signature
+	}
+	return d.Test() + "\n" + gistOf(logtext.Stable(d.Failure.Message))
+}
+
+// Resembles is true of two failures of one test whose errors may differ only in their values, such as a count or a random name.
+func (d *Distinct) Resembles(other *Distinct) bool {
+	words := func(d *Distinct) []string {
+		return strings.FieldsFunc(gistOf(logtext.Stable(d.Failure.Message)), func(r rune) bool { return !unicode.IsLetter(r) })
+	}
+	a, b := words(d), words(other)
+	shared := lists.Count(a, func(word string) bool { return slices.Contains(b, word) })
+	return 3*shared >= 2*max(len(a), len(b))
+}
+
+// StoppedEarly is true if a step left other tests out after a failure. It needs the digest of its log.
+func StoppedEarly(part *ci.Part) bool {
+	return part.Digest != nil && (part.Digest.StoppedEarly || slices.ContainsFunc(part.Digest.Script, stopsFast.MatchString))
 }
 
 // IsCompileError is true of what the same code gives every time.

@@ -46,7 +46,7 @@ func (s *Source) Review(ctx context.Context, run *ci.Run, known *classify.KnownR
 			b.run.Attempts = append(b.run.Attempts, attempt)
 		}
 	}
-	return detached(b.run), ctx.Err()
+	return b.run, ctx.Err()
 }
 
 // gatherPassed reads no log or console, and test results only if they may be of an earlier attempt.
@@ -116,7 +116,7 @@ func (b *build) reviewAttempt(ctx context.Context, number int) (*ci.Run, error) 
 		return nil, err
 	}
 	join(a).run.FoldGates()
-	return detached(a.run), nil
+	return a.run, nil
 }
 
 // sentIn returns the Helix jobs that were sent in an earlier attempt.
@@ -141,15 +141,4 @@ func (b *build) takeTestsOfAttempt() {
 		return isOwnRun(all.Runs[r.RunID])
 	})}
 	b.run.Reports, b.run.ReportsUnread = reportsOf(lists.Keep(all.AllRuns, isOwnRun)), b.latest.run.ReportsUnread
-}
-
-// detached drops what leads back to the build, or to its logs, so that a caller can keep thousands of runs.
-func detached(run *ci.Run) *ci.Run {
-	for _, job := range run.Jobs {
-		for _, part := range job.Parts {
-			part.SetOrigin(nil)
-			part.Digest = nil
-		}
-	}
-	return run
 }
