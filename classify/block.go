@@ -111,7 +111,7 @@ func (s *scanner) closeBlock(st *stream) {
 		st.reasons = append(st.reasons, shortened(e.block)...)[:min(len(st.reasons)+len(e.block), maxClueLines/2)]
 		return
 	case r.closing:
-		e.block, st.reasons = slices.Concat(e.block, st.reasons), nil
+		e.block, st.reasons = slices.Concat(e.block[:1], st.reasons, e.block[1:]), nil
 	case r.role == testOutput:
 		report := st.continueReport(e)
 		if report == nil {

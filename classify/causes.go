@@ -13,7 +13,7 @@ func (o *outline) causes(exit *Exit) (causes []*event) {
 	if len(steps) == 0 {
 		steps = []*step{o.last}
 	}
-	var guesses, unnamed []*event
+	var guesses, later, unnamed []*event
 	omitted := o.moreFailed
 	for i, s := range steps {
 		j := judge{step: s, xharness: o.xharness}
@@ -23,6 +23,8 @@ func (o *outline) causes(exit *Exit) (causes []*event) {
 		found := j.causes()
 		if causes = append(causes, found...); len(found) == 0 && guesses == nil {
 			guesses = j.guesses()
+		} else if len(found) == 0 && i < stepsShown {
+			later = append(later, j.guesses()...)
 		}
 		if n := s.totals.shortfall(found); n > 0 && s.failures.omitted == 0 {
 			unnamed = append(unnamed, unnamedTests(n, s.totals.lines))
@@ -32,7 +34,10 @@ func (o *outline) causes(exit *Exit) (causes []*event) {
 	// Steps that fail after the first for no clear reason mostly fail because of it.
 	if len(guesses) > 0 && (len(causes) == 0 || guesses[0].start() < causes[0].start()) {
 		causes = append(causes, guesses...)
+	} else {
+		later = append(guesses, later...)
 	}
+	causes = append(causes, slices.DeleteFunc(later, func(e *event) bool { return !e.isOwnFailure() })...)
 	// A script can swallow its tests' exit code and leave the failing to a later step.
 	if o.passed != nil && (len(causes) == 0 || causes[0].finding.Category == Unknown) {
 		tests := slices.DeleteFunc(fold(o.passed.failures.events), func(e *event) bool { return !e.isTest() })
@@ -41,6 +46,11 @@ func (o *outline) causes(exit *Exit) (causes []*event) {
 	causes = distinct(causes)
 	omitted += max(len(causes)-maxFailures, 0)
 	return withUnnamed(causes[:min(len(causes), maxFailures)], unnamed, omitted)
+}
+
+// isOwnFailure is true of a guess that is exact enough not to be the aftermath of an earlier step.
+func (e *event) isOwnFailure() bool {
+	return e.finding.Test != "" || e.finding.Category == BuildFailure && e.finding.File != ""
 }
 
 // withUnnamed adds one failure for all that are known only by their number.

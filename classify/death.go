@@ -125,13 +125,30 @@ func (j judge) distinguish(death *event) *event {
 		f.Signature = signature(f.Signature, identity)
 	}
 	if len(telling) == 0 {
-		telling = output
+		telling = slices.Concat(j.errorBefore(&e), output)
 	}
 	shown := slices.Concat(e.block, telling)
 	slices.SortStableFunc(shown, func(a, b Line) int { return a.LineNumber - b.LineNumber })
-	f.Evidence = evidence(shown)
+	f.Evidence = evidence(slices.Compact(shown))
 	e.block = slices.Concat(e.block, telling)
 	return &e
+}
+
+// errorBefore returns the start of the error with which the output before a crash or a device's failure ends, if any.
+func (j judge) errorBefore(death *event) []Line {
+	const shownLines = 4
+	if death.finding.Category == Timeout || wasStopped(death) {
+		return nil
+	}
+	lines := death.around.before
+	if len(lines) <= contextBefore {
+		lines = j.sinceSuccess()
+	}
+	p := j.passage(lines, death.start())
+	if found := p.best(); len(found) > 0 && found[0].reach >= errorShape.reach {
+		return p.raw(found[0].from, min(found[0].to, found[0].from+shownLines))
+	}
+	return nil
 }
 
 // hang explains output that stops at a warning about a slow test, or returns nil.

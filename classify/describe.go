@@ -52,6 +52,10 @@ func (e *event) describeTest(whole string) {
 	}
 	name := testName(e)
 	f.Title = cmp.Or(titleOf(name), titleOf(e.around.fields["file"]), titleOf(e.scope), titleOf(e.message), titleOf(e.block[0].words()))
+	if e.rule.tool == "gradle" {
+		// As the log and Gradle's own report spell it.
+		f.Title = titleOf(e.around.fields["suite"] + " > " + e.around.fields["test"])
+	}
 	if e.rule.naming == byFile {
 		// The outermost frame is the test's own.
 		file, _ := firstPosition(e.block[1:])

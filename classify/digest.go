@@ -68,4 +68,4 @@ func isEcho(text string) bool {
 }
 
 // saysNothingNew is false of a rule whose line may be a failure of its own, though it did not become one.
-func (r *rule) saysNothingNew() bool { return r.role != clue && r.role != proof }
+func (r *rule) saysNothingNew() bool { return r.role != clue && r.role != proof && r.role != raised }

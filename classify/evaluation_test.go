@@ -147,3 +147,9 @@ func TestCorpus(t *testing.T) {
 		}
 	}
 }
+
+func (t *tally) add(right bool) {
+	if t.total++; right {
+		t.right++
+	}
+}

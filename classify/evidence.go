@@ -49,10 +49,21 @@ func evidenceOf(e *event) []string {
 	} else if e.rule.naming == byPackage {
 		block = withoutGoLibraryFrames(block)
 	}
-	if e.around.fields["group"] != "" {
+	if block = withRootCause(block); e.around.fields["group"] != "" {
 		return evidence(block)
 	}
 	return evidence(slices.Concat(e.around.heading, block))
+}
+
+// withRootCause cuts a stack short where it would leave no room for the exception that began it all.
+func withRootCause(block []Line) []Line {
+	const outerLines = maxEvidenceLines / 2
+	for i := len(block) - 1; i > outerLines; i-- {
+		if strings.Contains(block[i].Line, "Caused by: ") {
+			return slices.Concat(block[:outerLines], block[i:])
+		}
+	}
+	return block
 }
 
 // withoutGoLibraryFrames drops the runtime's frames, each of which is a function and its position.

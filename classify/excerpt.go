@@ -113,7 +113,7 @@ func (s *selection) addStep(weight, ending float64, step *step) {
 		case r == nil || l.LineNumber < step.afterScript:
 		case r.role == hint:
 			hints = append(hints, end[i:min(i+max(withDetails(end[i:]), 3), len(end))]...)
-		case r.role == mention || r.role == complaint:
+		case r.role == mention:
 			mentions = append(mentions, end[i:i+withDetails(end[i:])]...)
 		}
 	}

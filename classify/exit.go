@@ -168,6 +168,8 @@ func xharnessMeaning(code int) (Category, string) {
 		return InfrastructureError, "the app failed to launch"
 	case 84:
 		return InfrastructureError, "copying a file from the device failed"
+	case 85:
+		return InfrastructureError, "adb found no device"
 	case 86:
 		return Timeout, "package installation timed out"
 	case 87:

@@ -115,3 +115,14 @@ func hasAnyPrefix(s string, prefixes ...string) bool {
 	}
 	return false
 }
+
+// mavenError takes the lines up to Maven's advice on how to get help.
+func mavenError(block []string, next string) bool {
+	return len(block) < maxClueLines && !strings.Contains(last(block), "-> [Help") && !hasAnyPrefix(next, "[ERROR] -> [Help", "[ERROR] To see the full", "[INFO]", "[WARN")
+}
+
+// sameOrigin takes the further lines of one error of MSBuild's, each of which starts as the first does.
+func sameOrigin(block []string, next string) bool {
+	origin, _, _ := strings.Cut(block[0], ": error ")
+	return strings.HasPrefix(next, origin+": error ")
+}

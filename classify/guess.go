@@ -2,6 +2,7 @@ package classify
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strings"
 
@@ -16,16 +17,25 @@ const (
 )
 
 // guesses explains a step that has no verdict or proof. It returns nil if the step did not fail.
-func (j judge) guesses() (all []*event) {
-	best := j.guess()
-	if best == nil {
+func (j judge) guesses() []*event {
+	if !j.hasFailed() && j.exit != nil {
 		return nil
 	}
-	all = []*event{best}
+	if e := j.hang(); e != nil {
+		return []*event{e}
+	}
+	all := j.guess()
+	if len(all) == 0 {
+		return nil
+	}
+	best := all[0]
+	for _, e := range all {
+		e.finding.Category, e.finding.Guessed = j.categoryOf(e), true
+		j.notePassedTests(e)
+	}
 	if best.finding.Category == BuildFailure && best.around.fields["file"] != "" && slices.Contains(j.clues, best) {
-		all = j.complaintsThat(func(e *event) bool { return !e.outlived || e.start() == best.start() })
-		if len(all) == 0 {
-			all = []*event{best}
+		if complaints := j.complaintsThat(func(e *event) bool { return !e.outlived || e.start() == best.start() }); len(complaints) > 0 {
+			all = complaints
 		}
 	}
 	// An annotation that lost to the step's last words is still the runner's word.
@@ -34,6 +44,21 @@ func (j judge) guesses() (all []*event) {
 		all = append(all, a)
 	}
 	return all
+}
+
+// categoryOf lets the rest of the step say what kind of failure a guess is.
+func (j judge) categoryOf(e *event) Category {
+	// Once tests have reported failures, the errors around them are their output.
+	switch echoed := j.echoedCategory(); {
+	case echoed == TestFailure:
+		return echoed
+	case e.finding.Category != Unknown:
+		return e.finding.Category
+	case echoed == Unknown && (j.ranLinter() || j.ranBuildTool()):
+		return BuildFailure
+	default:
+		return echoed
+	}
 }
 
 // complaintsThat returns some of the linters' complaints, each a failure of its own.
@@ -61,13 +86,12 @@ func (j judge) uncaughtError(causes []*event) []*event {
 	reported := slices.MaxFunc(causes, func(a, b *event) int { return a.addedAt - b.addedAt })
 	later := *j.step
 	later.afterScript = max(later.afterScript, reported.addedAt)
-	e := judge{step: &later}.bestHint(adjacentLines, hint)
-	if e == nil {
+	found := judge{step: &later}.shapes()
+	if len(found) == 0 {
 		return nil
 	}
-	e.describeGuess()
-	e.finding.Category = Crash
-	return []*event{e}
+	found[0].finding.Category = Crash
+	return found[:1]
 }
 
 func (e *event) describeGuess() {
@@ -79,47 +103,88 @@ func (e *event) describeGuess() {
 	e.finding.Guessed = true
 }
 
-// guess returns the likeliest explanation, or nil.
-func (j judge) guess() *event {
-	failed := j.hasFailed()
-	if !failed && j.exit != nil {
-		return nil
-	}
-	if e := j.hang(); e != nil {
-		return e
-	}
-	e := j.bestClue(adjacentLines)
+// guess returns the likeliest explanation, and after it any failures of the same shape.
+func (j judge) guess() []*event {
+	failed := j.hasFailed() || j.endsByFailing()
+	clue := j.bestClue(adjacentLines)
 	switch {
-	case j.annotation != nil && j.annotationOutranks(e):
-		e = j.annotation
-	case e != nil:
-	case failed:
-		// A network error that much output followed was probably survived.
-		if e = j.bestClue(nearLines); e == nil || e.rule.category == InfrastructureError {
-			e = cmp.Or(j.bestHint(adjacentLines, hint), e, j.bestHint(closingLines, complaint))
-		}
-	default:
+	case j.annotation != nil && j.annotationOutranks(clue):
+		return j.follow(j.annotation)
+	case !failed:
 		// With no word on the outcome, only a log that stops at an error shows a failure.
-		if e = cmp.Or(j.bestClue(2*adjacentLines), j.bestHint(1, hint)); e == nil {
+		if clue = cmp.Or(clue, j.bestClue(2*adjacentLines)); clue != nil {
+			return j.follow(clue)
+		} else if !j.endsWith(func(words string) bool { r := endingRules().match(words); return r != nil && r.role == hint }) {
 			return nil
 		}
 	}
-	if e == nil {
-		e = j.lastWords()
-	} else {
-		e.describeGuess()
-		e.block = condense(e.block, e.messageAt)
+	shapes := j.shapes()
+	if clue == nil {
+		// A network error that much output followed was probably survived.
+		if clue = j.bestClue(nearLines); clue != nil && clue.rule.category == InfrastructureError && len(shapes) > 0 && shapes[0].finding.Category != InfrastructureError {
+			clue = nil
+		}
 	}
-	// Once tests have reported failures, the errors around them are their output.
-	if category := j.echoedCategory(); category == TestFailure || e.finding.Category == Unknown {
-		e.finding.Category = category
+	switch {
+	case clue != nil && (len(shapes) == 0 || !j.outranks(shapes[0], clue)):
+		return j.follow(clue)
+	case len(shapes) > 0:
+		return shapes
 	}
-	if e.finding.Category == Unknown && j.ranLinter() {
-		e.finding.Category = BuildFailure
+	return []*event{j.lastWords()}
+}
+
+func (j judge) shapes() []*event {
+	p := j.passage(j.sinceSuccess(), math.MaxInt)
+	return p.events(p.best())
+}
+
+// outranks weighs a shape against a clue, which as a rule knows better.
+func (j judge) outranks(shape, clue *event) bool {
+	isTest, isDiagnostic := shape.rule == &testShape.rule, shape.rule == &diagnosticShape.rule
+	switch {
+	case clue.rule.wraps || clue.isAnnotated():
+		return false
+	case isTest && j.testsFailed:
+		return clue.rule.category != TestFailure
+	case clue.rule.category == "":
+		return isTest || isDiagnostic
+	case clue.rule.category == InfrastructureError:
+		return shape.start() > last(clue.block).LineNumber && (isTest || isDiagnostic || j.wentOn(clue, shape))
 	}
-	e.finding.Guessed = true
-	j.notePassedTests(e)
-	return e
+	return false
+}
+
+// wentOn reports whether another command began, or work was done, between two events.
+func (j judge) wentOn(from, to *event) bool {
+	const linesOfProgress = 3
+	progress := 0
+	for _, l := range j.output() {
+		if l.LineNumber <= from.start() || l.LineNumber >= to.start() {
+			continue
+		}
+		if r := endingRules().match(l.Line); startsCommand(l.bare()) {
+			return true
+		} else if r != nil && r.role == filler {
+			progress++
+		}
+	}
+	return progress >= linesOfProgress
+}
+
+// endsByFailing reports whether the last line says that the work failed, in words that no rule knows.
+func (j judge) endsByFailing() bool {
+	return j.endsWith(func(words string) bool {
+		r := endingRules().match(words)
+		return announcesFailure(words) && failedWord().MatchString(words) && (r == nil || r.role != harmless)
+	})
+}
+
+var failedWord = lazyRegexp(`(?i)\bfail(?:ed|ure)\b`)
+
+func (j judge) endsWith(isIt func(words string) bool) bool {
+	end := lastMeaningful(j.output(), 1)
+	return len(end) > 0 && end[0].LineNumber > j.succeededAt && isIt(end[0].words())
 }
 
 // annotationOutranks weighs the runner's error against the best clue near the end, if any.
@@ -155,12 +220,21 @@ func (j judge) ranLinter() bool {
 		slices.ContainsFunc(lastMeaningful(end, reach), func(l Line) bool { return linter().MatchString(l.Line) })
 }
 
+var buildTool = lazyMatcher(`^\[ERROR\] Failed to execute goal |^\* What went wrong:|^BUILD FAILED`)
+
+// ranBuildTool reports whether a tool that only builds has said that it failed.
+func (j judge) ranBuildTool() bool {
+	return slices.ContainsFunc(slices.Concat(j.clues, j.echoes), func(e *event) bool { return !e.outlived && buildTool(e.block[0].words()) })
+}
+
 // window returns the first and last line numbers of the last meaningful lines.
 func (j judge) window(reach int) (from, to int) {
 	if end := j.end(); len(end) > 0 {
 		to = last(end).LineNumber
 	}
-	if end := lastMeaningful(j.output(), reach); len(end) == reach {
+	// A long stack must not push its exception out.
+	output := slices.DeleteFunc(slices.Clone(j.output()), func(l Line) bool { return hasAnyPrefix(l.words(), "at ", "from ") })
+	if end := lastMeaningful(output, reach); len(end) == reach {
 		from = end[0].LineNumber
 	}
 	return from, to
@@ -206,24 +280,9 @@ func wasRetried(e *event) bool {
 	})
 }
 
-// bestHint returns the first line with the role among the last meaningful ones, or nil.
-func (j judge) bestHint(reach int, role role) *event {
-	output := lastMeaningful(j.output(), reach)
-	for i, l := range output {
-		if f := endingRules().formOf(l.Line); f != nil && f.rule.role == role && (l.LineNumber > j.succeededAt || j.testsFailed) {
-			end := i + 1
-			for end < len(output) && f.rule.extent != nil && f.rule.extent([]string{content(l.Line)}, content(output[end].Line)) {
-				end++
-			}
-			return &event{rule: f.rule, block: output[i:end], around: &surroundings{fields: f.fields(content(l.Line)), after: output[end:]}}
-		}
-	}
-	return nil
-}
-
 // lastWords describes a failure that no rule knows by what was printed last.
 func (j judge) lastWords() *event {
-	const shownLines, signedLines = 5, 3
+	const shownLines, signedLines = maxEvidenceLines, 3
 	e := j.afterTheEnd()
 	exit := Exit{}
 	if j.exit != nil {
@@ -254,8 +313,19 @@ func (j judge) lastWords() *event {
 	}
 	e.finding.Message = logtext.Cut(strings.Join(said, "\n"), maxMessageBytes)
 	e.finding.Signature = signature("unknown", logtext.Stable(e.finding.Message))
-	if !j.testsPassedLast() || output[len(output)-1].LineNumber > j.passSummary.LineNumber {
-		e.finding.Title = titleOf(e.finding.Title + " after: " + output[len(output)-1].words())
+	if telling := mostTelling(j.withoutRetried(output), last(output)); !j.testsPassedLast() || telling.LineNumber > j.passSummary.LineNumber {
+		e.finding.Title = titleOf(e.finding.Title + " after: " + telling.words())
 	}
 	return e
+}
+
+// mostTelling prefers the last line that mentions trouble, and then the last that is no wrapper.
+func mostTelling(lines []Line, otherwise Line) Line {
+	telling := slices.DeleteFunc(backward(lines), func(l Line) bool { s := sayingOf(l); return s.wraps || s.isStack || s.warns() })
+	for _, l := range telling {
+		if r := endingRules().match(l.Line); r != nil && (r.role == mention || r.role == hint) {
+			return l
+		}
+	}
+	return append(telling, otherwise)[0]
 }

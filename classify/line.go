@@ -119,7 +119,7 @@ func (l Line) isMarkup() bool {
 
 // isMeaningful reports whether a line could tell one failure from another.
 func (l Line) isMeaningful() bool {
-	if l.isMarkup() || routine().MatchString(l.words()) {
+	if l.isMarkup() || routine().MatchString(l.words()) || strings.HasPrefix(l.Line, "[Pipeline] ") {
 		return false
 	}
 	r := logRules().match(l.Line)

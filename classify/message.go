@@ -109,6 +109,8 @@ func errorStart(body []Line) int {
 				start = i
 			}
 		case start > 0:
+		case text == "Details:" && i > 0 && body[0].words()+body[1].words() == "Jest encountered an unexpected token":
+			return i + 1
 		case text == "stderr ───" || strings.HasPrefix(text, "--- STDERR: "):
 			standardError = i + 1
 		case strings.HasPrefix(text, "[FAILED] "), strings.HasPrefix(text, "thread '") && strings.Contains(text, " panicked at "), strings.HasPrefix(text, "Error: ") && isTestifyTrace(body[:i]):

@@ -13,8 +13,10 @@ var (
 	spelledPosition = lazyRegexp(` in (?P<file>\S.*):line (?P<line>\d+)|File "(?P<file>[^"]+)", line (?P<line>\d+)|` +
 		`File: (?P<file>\S+?)(?:,? Line: |:)(?P<line>\d+)|(?: in| at|\bon) (?P<file>\S+\.\w+) (?:on )?line (?P<line>\d+)`)
 	// requiredFrom is GCC's pointer from an error in a template to the code that uses it.
-	requiredFrom  = lazyRegexp(`^\S.*:\d+:\d+: +required from here$`)
-	libraryFrames = []string{"java.", "javax.", "jdk.", "sun.", "kotlin.", "scala.", "org.junit.", "junit.", "org.testng.", "org.assertj.", "org.hamcrest.", "org.mockito."}
+	requiredFrom = lazyRegexp(`^\S.*:\d+:\d+: +required from here$`)
+	// bracketedPositions follow a file, as does the commoner ":9".
+	bracketedPositions = []string{"(9,9)", "(9, 9)", "(9):", ":[9,9]", ":[9]", ": (9, 9)"}
+	libraryFrames      = []string{"java.", "javax.", "jdk.", "sun.", "kotlin.", "scala.", "org.junit.", "junit.", "org.testng.", "org.assertj.", "org.hamcrest.", "org.mockito."}
 )
 
 // positionOf returns the innermost position that is in the repository.
@@ -161,10 +163,10 @@ func positionIn(text string) (file string, line int) {
 		}
 		rest, ok := cutShape(text[end:], ":9")
 		if ok = ok && (rest == "" || strings.Contains(":) ]'", rest[:1])); !ok {
-			_, ok = cutShape(text[end:], "(9,9)")
+			ok = slices.ContainsFunc(bracketedPositions, func(shape string) bool { _, ok := cutShape(text[end:], shape); return ok })
 		}
 		if file = sourceFileEnding(text[:end]); ok && file != "" {
-			return file, leadingNumber(text[end+1:])
+			return file, leadingNumber(strings.TrimLeft(text[end:], ":([ "))
 		}
 	}
 	return "", 0
@@ -180,6 +182,9 @@ func leadingNumber(text string) int {
 func sourceFileEnding(text string) string {
 	const longestExtension = 5
 	stem := strings.TrimRight(text, "abcdefghijklmnopqrstuvwxyz")
+	if at := strings.LastIndexByte(text, '.') + 1; slices.Contains([]string{"R", "S", "Rmd", "f90", "F90", "ps1", "psm1"}, text[at:]) {
+		stem = text[:at]
+	}
 	if n := len(text) - len(stem); n == 0 || n > longestExtension || len(stem) < 2 || stem[len(stem)-1] != '.' || !isWordByte(stem[len(stem)-2]) {
 		return ""
 	}

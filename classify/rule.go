@@ -21,8 +21,6 @@ const (
 	echo
 	// A hint looks like an error. It counts only near the end of what is known to have failed.
 	hint
-	// A complaint is about a source position. It counts only among the last lines, and if there is no hint.
-	complaint
 	// A mention may be worth showing, but never explains a failure.
 	mention
 	// A filler reports progress or a pass. It is the last to be shown.
@@ -33,6 +31,8 @@ const (
 	quote
 	// A reason is kept for a build tool's closing word, which only refers to it.
 	reason
+	// A raised line names an exception. It is kept in case its stack is longer than the history.
+	raised
 	// A testOutput line is kept for the running test, in case it fails.
 	testOutput
 
@@ -93,6 +93,7 @@ type rule struct {
 	namesTest    bool   // the line under it names the test that printed it
 	sharesBody   bool   // they follow the last of several such lines
 	closing      bool   // it is a tool's closing word, however much follows
+	wraps        bool   // it says only that something failed: the reason is among those lines, or before it
 	besideBuild  bool   // other projects are built while these tests run
 	needsFailure bool   // it is ordinary output unless the step is known to have failed
 	aftermath    bool   // it reports a death whose cause, if the log has it, says more

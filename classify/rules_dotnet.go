@@ -79,7 +79,8 @@ func dotnetRules() []rule {
 			pattern: `\* Assertion(?: at (?P<file>\S+):(?P<line>\d+), |: )(?P<message>.*)`,
 			example: "* Assertion at /src/mono/class.c:120, condition `klass' not met"},
 		{role: proof, category: Crash, extent: stack, title: "Unhandled exception", below: true, detail: innerException,
-			pattern: `(?:^\s*|Test host process crashed : )Unhandled [Ee]xception(?:[.:] (?P<message>\S.*)|[.:]$)`,
+			pattern: `(?:^\s*|Test host process crashed : )Unhandled [Ee]xception(?:[.:] (?P<message>\S.*)|[.:]$)|` +
+				`[\]:] +Unhandled [Ee]xception[.:] (?P<message>(?:\w+\.)+\w+Exception\b.*)|FATAL UNHANDLED EXCEPTION: (?P<message>.*)`,
 			example: "Unhandled exception. System.InvalidOperationException: closed\n   at Widget.Pool.Rent()"},
 		{role: proof, category: Crash, extent: stack, title: "Fatal error", below: true, needsBody: true,
 			pattern: `^\s*(?:Fatal error|Process terminated)\.$`,
@@ -120,6 +121,10 @@ func dotnetRules() []rule {
 			example: `build.proj(9,5): error MSB3073: The command "build.sh" exited with code 1.`},
 		{role: harmless, pattern: continuedError, example: "Widget.csproj : error NU1102:   - Found 12 version(s) in local"},
 		{role: echo, category: BuildFailure, pattern: `fatal error LNK1120: `, example: "widget.exe : fatal error LNK1120: 1 unresolved externals"},
+		// Helix's SDK logs each line of an exception as an error of its own.
+		{role: proof, category: InfrastructureError, extent: sameOrigin,
+			pattern: `(?i:helix)\S*\.targets\(\d+,\d+\): error : (?:\(\S+\) )?(?P<message>(?:(?:RestApi|HttpRequest|HttpOperation|RequestFailed|TaskCanceled|Socket|Aggregate)Exception|The response contained an invalid status)` + msbuildTail,
+			example: "Helix.Sdk.targets(53,5): error : RestApiException: The response contained an invalid status code 500"},
 		{role: proof, category: InfrastructureError, extent: while(continuedError),
 			pattern: `(?P<message>error (?:NU1301: |\w*: .*(?:No space left on device|not enough space on the disk|Unable to load the service index|Failed to download package|Failed to retrieve information about))` + msbuildTail,
 			example: "Widget.csproj : error NU1301: Unable to load the service index for source https://example.org/index.json."},

@@ -83,6 +83,10 @@ func runnerRules() []rule {
 			pattern: `job was not started because .*(?:payments|billing|spending limit|budget)|No hosted parallelism has been purchased|has no free minutes remaining`,
 			example: "##[error]The job was not started because recent account payments have failed."},
 
+		// Jenkins goes on to archive and to notify.
+		{role: echo, aftermath: true, pattern: `^Build step '.*' marked build as failure$|^Stage ".*" skipped due to earlier failure`,
+			example: "Build step 'Execute shell' marked build as failure"},
+
 		// Travis CI, and others that stop a silent job.
 		{role: stepEnded, failsStep: true, pattern: `" (?:failed and )?exited with ` + exitCode + `(?: during .*)?\.$`,
 			example: `The command "make check" exited with 2.`},
@@ -135,6 +139,9 @@ func infrastructureRules() []rule {
 			"E: Failed to fetch http://mirror.example.org/pool/zlib.deb  404  Not Found"),
 		infrastructure(`(?i)device (?:was )?not found|no devices/emulators found|device offline|failed to find a suitable (?:device|simulator)|unable to boot (?:the )?(?:device|simulator)|INSTALL_FAILED_`,
 			"adb: no devices/emulators found"),
+		infrastructure(`(?i)device '\S+' not found|failed to find compatible device|no (?:attached )?devices? (?:with|supports) |devices are offline|- waiting for device -|did not detect boot completion|`+
+			`failed to find/create suitable simulator|(?:emulator|simulator) (?:failed to|did not) (?:boot|start)|timeout waiting for emulator|cannot connect to daemon|can't find service: package`,
+			"[10:00:00] crit: Failed to find compatible device: x86_64"),
 		infrastructure(`\bspawn \S+ ENOENT|Unable to locate executable file`,
 			"Error: spawn git ENOENT"),
 	}

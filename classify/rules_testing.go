@@ -218,5 +218,6 @@ func summaryRules() []rule {
 		// Only the position under it tells an error of rustc's from anyone's.
 		{role: proof, category: BuildFailure, extent: rustDiagnostic, needsBody: true, pattern: `^error: \S`,
 			example: "error: unused variable: `port`\n --> src/dial.rs:14:9"},
+		{role: raised, pattern: `^(?:Caused by: )?(?:\w+\.)+[\w$]+Exception: `, example: "java.io.IOException: closed"},
 	}
 }

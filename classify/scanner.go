@@ -139,11 +139,14 @@ func (s *scanner) formOf(p printed) *form {
 	if bytes.HasPrefix(p.text, []byte(errorAnnotation)) {
 		s.step.failedAt = s.history.count
 		// Azure Pipelines marks even the blank lines of standard error.
-		if f == nil && len(bytes.TrimSpace(p.content)) > 0 {
+		if (f == nil || f.rule.role == raised) && len(bytes.TrimSpace(p.content)) > 0 {
 			return &form{rule: &annotationRule}
 		}
 	}
-	if f != nil && f.rule.role == harmless {
+	if f != nil && f.rule.role == raised {
+		s.step.raised = append(s.step.raised[max(len(s.step.raised)-maxRecent, 0):], s.history.lines(s.history.count, s.history.count)...)
+	}
+	if f != nil && (f.rule.role == harmless || f.rule.role == raised) {
 		return nil
 	}
 	return f

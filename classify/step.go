@@ -20,6 +20,7 @@ type step struct {
 	failedAt    int    // the line on which the runner last said that it failed
 	succeededAt int    // the line on which something in it last succeeded
 	ending      []Line
+	raised      []Line // the latest lines that name an exception
 	streams     map[string]*stream
 
 	room       usage       // what the earlier steps hold

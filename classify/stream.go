@@ -82,7 +82,7 @@ func (st *stream) extend(number int, text []byte, r *rule) bool {
 		return false
 	}
 	if len(e.block) == maxBlockLines {
-		if !e.isTest() && e.rule.role != quote && !e.rule.below {
+		if !e.isTest() && e.rule.role != quote && !e.rule.below && e.rule.detail == nil {
 			return false
 		}
 		const middle = maxBlockLines / 2
@@ -102,7 +102,9 @@ func (st *stream) interrupts(r *rule, text string) bool {
 	switch {
 	case r.failsStep || r.role >= stepStarted:
 		return true
-	case open.role == quote || open.quotes || r.role == testOutput:
+	case open.role == proof && open.category == InfrastructureError && r.category == BuildFailure && r.extent == nil:
+		return false
+	case open.role == quote || open.quotes || r.role == testOutput || open.wraps && r.role == reason:
 		return false
 	case r.role == clue || r.role == nativeStack:
 		return r == open && r.role == clue && outdented || open.needsBody && r.role == clue || open.role == testOutput && outdented
