@@ -11,18 +11,18 @@ import (
 // and its own anchor, and so runs on fewer lines and fails sooner.
 type form struct {
 	rule   *rule
-	starts *startBytes
+	edges  *edges
 	needs  requirements
 	regexp func() *regexp.Regexp
 }
 
 func newForm(r *rule, pattern string) form {
 	re := parseRule(pattern)
-	return form{r, startBytesOf(re), required(re), lazyRegexp(pattern)}
+	return form{r, edgesOf(re), required(re), lazyRegexp(pattern)}
 }
 
 func (f *form) matches(text []byte) bool {
-	if !f.starts.allow(text) || !f.needs.metBy(text) {
+	if !f.edges.allow(text) || !f.needs.metBy(text) {
 		return false
 	}
 	return (f.rule == nil || f.rule.guard == nil || f.rule.guard().Match(text)) && f.regexp().Match(text)
@@ -118,13 +118,26 @@ func alternatives(pattern string) []string {
 	return append(parts, flags+body[start:])
 }
 
-// firstOf tries the candidates, which are indexes of forms, in the rules' order.
-func (s *ruleSet) firstOf(candidates []int, text []byte) *form {
+// indexOfFirst tries the candidates, which are indexes of forms, in the rules' order.
+func (s *ruleSet) indexOfFirst(candidates []int, text []byte) int {
 	slices.Sort(candidates)
 	for _, i := range slices.Compact(candidates) {
-		if f := &s.forms[i]; f.matches(text) {
-			return f
+		if s.forms[i].matches(text) {
+			return i
 		}
+	}
+	return noForm
+}
+
+// firstOf returns the first form that matches, of the candidates and one that is known to match.
+func (s *ruleSet) firstOf(candidates []int, known int, text []byte) *form {
+	if known != noForm {
+		candidates = slices.DeleteFunc(candidates, func(i int) bool { return i > known })
+	}
+	if i := s.indexOfFirst(candidates, text); i != noForm {
+		return &s.forms[i]
+	} else if known != noForm {
+		return &s.forms[known]
 	}
 	return nil
 }
@@ -133,10 +146,10 @@ func (s *ruleSet) firstOf(candidates []int, text []byte) *form {
 func (s *ruleSet) formOf(line string) *form {
 	text := []byte(line)
 	candidates := slices.Clone(s.listItems)
-	for _, h := range s.filter.scanLane(nil, text, 0, 0) {
+	for _, h := range s.filter.scanLane(nil, text, 0) {
 		candidates = append(candidates, s.filter.formsAt(h)...)
 	}
-	return s.firstOf(candidates, content(text))
+	return s.firstOf(candidates, noForm, content(text))
 }
 
 // match returns the rule for a single line, or nil.
