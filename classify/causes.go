@@ -21,10 +21,15 @@ func (o *outline) causes(exit *Exit) (causes []*event) {
 			j.exit = exit
 		}
 		found := j.causes()
-		if causes = append(causes, found...); len(found) == 0 && guesses == nil {
+		causes = append(causes, found...)
+		switch {
+		case len(found) > 0:
+		case guesses == nil:
 			guesses = j.guesses()
-		} else if len(found) == 0 && i < stepsShown {
-			later = append(later, j.guesses()...)
+			found = guesses
+		case i < stepsShown:
+			found = slices.DeleteFunc(j.guesses(), func(e *event) bool { return !e.isOwnFailure() })
+			later = append(later, found...)
 		}
 		if n := s.totals.shortfall(found); n > 0 && s.failures.omitted == 0 {
 			unnamed = append(unnamed, unnamedTests(n, s.totals.lines))
@@ -35,9 +40,9 @@ func (o *outline) causes(exit *Exit) (causes []*event) {
 	if len(guesses) > 0 && (len(causes) == 0 || guesses[0].start() < causes[0].start()) {
 		causes = append(causes, guesses...)
 	} else {
-		later = append(guesses, later...)
+		causes = append(causes, slices.DeleteFunc(guesses, func(e *event) bool { return !e.isOwnFailure() })...)
 	}
-	causes = append(causes, slices.DeleteFunc(later, func(e *event) bool { return !e.isOwnFailure() })...)
+	causes = append(causes, later...)
 	// A script can swallow its tests' exit code and leave the failing to a later step.
 	if o.passed != nil && (len(causes) == 0 || causes[0].finding.Category == Unknown) {
 		tests := slices.DeleteFunc(fold(o.passed.failures.events), func(e *event) bool { return !e.isTest() })

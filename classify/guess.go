@@ -118,6 +118,9 @@ func (j judge) guess() []*event {
 			return nil
 		}
 	}
+	if clue != nil && !j.mayLose(clue) {
+		return j.follow(clue)
+	}
 	shapes := j.shapes()
 	if clue == nil {
 		// A network error that much output followed was probably survived.
@@ -139,20 +142,24 @@ func (j judge) shapes() []*event {
 	return p.events(p.best())
 }
 
-// outranks weighs a shape against a clue, which as a rule knows better.
+// mayLose is false of a clue that knows better than any shape.
+func (j judge) mayLose(clue *event) bool {
+	isDoubtful := clue.rule.category == "" || clue.rule.category == InfrastructureError || j.testsFailed && clue.rule.category != TestFailure
+	return isDoubtful && !clue.rule.wraps && !clue.isAnnotated()
+}
+
+// outranks weighs a shape against a clue.
 func (j judge) outranks(shape, clue *event) bool {
 	isTest, isDiagnostic := shape.rule == &testShape.rule, shape.rule == &diagnosticShape.rule
 	switch {
-	case clue.rule.wraps || clue.isAnnotated():
+	case !j.mayLose(clue):
 		return false
 	case isTest && j.testsFailed:
-		return clue.rule.category != TestFailure
-	case clue.rule.category == "":
-		return isTest || isDiagnostic
+		return true
 	case clue.rule.category == InfrastructureError:
 		return shape.start() > last(clue.block).LineNumber && (isTest || isDiagnostic || j.wentOn(clue, shape))
 	}
-	return false
+	return clue.rule.category == "" && (isTest || isDiagnostic)
 }
 
 // wentOn reports whether another command began, or work was done, between two events.
@@ -174,13 +181,10 @@ func (j judge) wentOn(from, to *event) bool {
 
 // endsByFailing reports whether the last line says that the work failed, in words that no rule knows.
 func (j judge) endsByFailing() bool {
-	return j.endsWith(func(words string) bool {
-		r := endingRules().match(words)
-		return announcesFailure(words) && failedWord().MatchString(words) && (r == nil || r.role != harmless)
-	})
+	return j.endsWith(func(words string) bool { return announcesFailure(words) && saysItFailed(words) && !countsNone(words) })
 }
 
-var failedWord = lazyRegexp(`(?i)\bfail(?:ed|ure)\b`)
+var saysItFailed, countsNone = lazyMatcher(`(?i)\bfail(?:ed|ure)\b`), lazyMatcher(`(?i)\b(?:0|no|none)\b`)
 
 func (j judge) endsWith(isIt func(words string) bool) bool {
 	end := lastMeaningful(j.output(), 1)

@@ -106,7 +106,7 @@ func (h *history) printedBy(source string, after int) (lines []Line) {
 // routine matches lines that come with every run or every failure, whatever went wrong.
 var routine = lazyRegexp(`^(?:Console log: '|\['.*' (?:END OF )?WORK ITEM LOG|\++ ?\w|##\[|\[command\]|` +
 	`Exit Code: ?-?\d+$|----- (?:start|end) |ulimit -c|(?:pushd|popd)\b|(?:[A-Z]:\\|/)[^\s:]*(?: /\S*)?$|[A-Z]:\\\S*>|` +
-	`Done\. Your build|npm (?:ERR!|error)(?:$| errno| Exit status| Failed at| This is probably| A complete log| .*debug[-\d]*\.log$| \S+@\S+ \S+: )|` +
+	`Done\. Your build|npm (?:ERR!|error)(?:$| errno| Exit status| Failed at| A complete log| .*debug[-\d]*\.log$| \S+@\S+ \S+: | (?:argv|node|npm|Linux|Darwin|This is|not with|Tell the|You can|Or if|There is|Please|Make sure|If you)\b|     )|` +
 	`FAIL$|info Visit |[A-Z]\w+ (?:more|about .*):$|https?://\S+$|\S+: recipe for target|make(?:\[\d+\])?: (?:Entering|Leaving)|=+ Starting Command Output)`)
 
 // isMarkup reports whether a line says nothing to a reader.

@@ -20,7 +20,8 @@ type said struct {
 	words    string
 	indent   int
 	level    level
-	isSilent bool // it is blank, or comes with every failure
+	at       map[string]string // the position with which it starts, and the message after that
+	isSilent bool              // it is blank, or comes with every failure
 	isStack  bool
 	wraps    bool
 }
@@ -29,13 +30,31 @@ func sayingOf(l Line) said {
 	text, level := cutLogger(l.Line)
 	s := said{Line: l, words: strings.TrimSpace(text), indent: indentOf(text), level: level}
 	s.isSilent = !l.isMeaningful() || Line{Line: text}.isMarkup()
-	s.isStack = isStackLine(s.words)
+	if s.isStack = isStackLine(s.words); !s.isStack && hasLineNumber(s.words) {
+		s.at = groups(leadingPosition(), s.words)
+	}
 	r := logRules().match(l.Line)
 	s.wraps = r != nil && r.role == echo || !s.isSilent && !s.isStack && isWrapper(s.words)
 	return s
 }
 
-func isStackLine(words string) bool { return isFrame(words) || isOtherFrame(words) }
+// hasLineNumber spares most lines a slow pattern.
+func hasLineNumber(words string) bool {
+	for i := 1; i < len(words); i++ {
+		if isDigit(words[i]) && (strings.IndexByte(":([", words[i-1]) >= 0 || strings.HasSuffix(words[:i], ": ") || strings.HasSuffix(words[:i], "line ")) {
+			return true
+		}
+	}
+	return false
+}
+
+func isStackLine(words string) bool {
+	// BuildKit numbers its lines as a debugger numbers frames.
+	if strings.HasPrefix(words, "#") && !containsAny(words, "0x", " in ", " at ", ".php(") {
+		return isOtherFrame(words)
+	}
+	return isFrame(words) || isOtherFrame(words)
+}
 
 // sinceSuccess returns the end of the step's output, without the errors that it is known to have survived.
 func (j judge) sinceSuccess() []Line {
@@ -119,7 +138,8 @@ func (p *passage) best() []sighting {
 		}
 		i++
 	}
-	best, bestScore := -1, 0
+	// With nothing in reach, the last command's last error is the best there is.
+	best, bestScore, farBack := -1, 0, -1
 	for i, s := range all {
 		score := s.reach - (passed - after[i])
 		switch {
@@ -127,15 +147,15 @@ func (p *passage) best() []sighting {
 			score = s.reach
 		case s.shape == warningShape && !p.wrapped:
 			continue
-		case p.wrapped && s.reach >= errorShape.reach && after[i] >= command:
-			// However far back it is, the command's last error is the best there is.
-			if score = max(score, 1); bestScore == 1 {
-				bestScore = 0
-			}
+		case after[i] >= command && (s.reach >= diagnosticShape.reach || p.wrapped && s.reach >= errorShape.reach):
+			farBack = i
 		}
 		if score > bestScore {
 			best, bestScore = i, score
 		}
+	}
+	if best < 0 {
+		best = farBack
 	}
 	if best < 0 {
 		return nil
@@ -176,7 +196,7 @@ func (p *passage) indentedEnd(i int) int {
 		if l.indent <= p.lines[i].indent && !l.isStack && !isDrawing(l.words) && !namesCause(l.words) && !isSource {
 			break
 		}
-		if testIn(l.words) != "" && p.ranTests || groups(leadingPosition(), l.words)["message"] != "" && !l.isStack && testIn(p.lines[i].words) == "" {
+		if testIn(l.words) != "" && p.ranTests || l.at["message"] != "" && !l.isStack && testIn(p.lines[i].words) == "" {
 			break
 		}
 		end = next + 1

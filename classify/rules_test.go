@@ -39,6 +39,8 @@ func TestEveryExampleGivesItsCategory(t *testing.T) {
 		log := r.example
 		if r.role == listItem {
 			log = "Failures:\n" + log
+		} else if r.role == echo && r.aftermath {
+			log = "the last words\n" + log
 		}
 		result, err := Log(t.Context(), strings.NewReader(log), &Options{Exit: &Exit{Code: 1}})
 		if err != nil {

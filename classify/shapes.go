@@ -36,23 +36,25 @@ type sighting struct {
 	line                int
 }
 
+const crosses = "✗✖✘×❌⨯●"
+
 var (
-	failedMark = `(?:[✗✖✘×❌⨯●]|\(fail\)|\[ *(?:FAIL|FAILED|Fail|-) *\]|(?:<<< |\*\*\* ?|--- )?\b(?:FAIL|FAILED)\b[:!]?(?: \*\*\*)?|<<< (?:FAILURE|ERROR)!|\*\*\*Failed|\[E\]$)`
-	failedTest = lazyRegexp(`^(?:\d+[.)] )?(?:Failure|Error) \([^)]*\): (?P<test>.+)|^(?:not ok \d*(?: -)?|(?:# +)?Failed test:?) +(?P<test>[^#]+)$|` +
+	failedMark = `(?:[` + crosses + `]|\(fail\)|\[ *(?:FAIL|FAILED|Fail|-) *\]|(?:<<< |\*\*\* ?|--- )?\b(?:FAIL|FAILED)\b[:!]?(?: \*\*\*)?|<<< (?:FAILURE|ERROR)!|\*\*\*Failed|\[E\]$)`
+	failedTest = lazyRegexp(`^(?:\d+[.)] )?(?:Failure|Error) \([^)]*\): (?P<test>.+)|^(?:not ok \d*(?: -)?|(?:# +)?Failed test:?) +(?P<test>[^#]+)$|^(?P<test>\S+) +\(Wstat: |` +
 		`^(?P<test>.+?):? (?:Test Failed at|Error During Test at|failed on line) |^Test(?: [Cc]ase)?:? (?P<test>\S+) failed\b|` +
 		`^` + failedMark + ` *(?P<test>\S.*)|^(?P<test>.*?[^\s.:])[\s.:]*` + failedMark + `(?:$|\W*\d)`)
 	// decoration is what runners put around a test's name.
 	decoration      = lazyRegexp(`^[\s=_*─━⎯-]{2,}|[\s=_*─━⎯.-]{2,}$|^(?:[Tt]est(?: ?case)?:? |\d+[.)] |[\d:]+ \+\d+(?: [~-]\d+)*: )|\s+(?:Time elapsed.*|[(\[] *[\d.]+ ?(?:m?s|sec\w*)[)\]])$`)
-	aboutTests      = lazyRegexp(`(?:\b|_)(?:test|spec)_|\b[Tt]est[A-Z_]|[a-z](?:Tests?|Spec)\b|_(?:test|spec)\b`)
+	aboutTests      = lazyMatcher(`(?:\b|_)(?:test|spec)_|\b[Tt]est[A-Z_]|[a-z](?:Tests?|Spec)\b|_(?:test|spec)\b`)
 	countsTests     = lazyMatcher(`(?i)\b\d+ (?:tests?|specs?|examples?|assertions?|scenarios?|passed|passing)\b|\btests?(?: run| cases| summary)?:|\bPASS\b|\[ *OK *\]|^ok \d|\.\.\. ok$`)
 	testsHeading    = lazyMatcher(`(?i)^\W*(?:(?:failed|failing) tests?(?: cases)?|tests in error|(?:the following )?tests?(?: cases)? (?:that |have )?failed|failures)(?: \(\d+\))?\W*$|^\d+ failing$`)
-	exception       = lazyRegexp(`(?:^|[\s\]])(?:[A-Za-z]\w*(?:\.|::))+[A-Z][\w$]*(?:Exception|Error)(?:\x60\d)?(?: \(\w+\))?(?: ?:|$)|^(?:Uncaught )?\w*(?:Exception|Error)(?: \[\w+\])?: `)
-	saysError       = lazyRegexp(`(?i)(?:^|[\s\[(:])(?:fatal|error)(?:$|[\s\]):\[])|✖`)
-	saysWarning     = lazyRegexp(`(?i)(?:^|[\s\[(:])(?:warn(?:ing)?|note|info|deprecated)(?:$|[\]):\[]| \w+\d)|^W: `)
-	startsWithError = lazyMatcher(`(?i)^\W*(?:fatal|error|panic)(?:$|[\s:!\[\]])`)
+	exception       = lazyMatcher(`(?:^|[\s\]])(?:[A-Za-z]\w*(?:\.|::))+[A-Z][\w$]*(?:Exception|Error)(?:\x60\d)?(?: \(\w+\))?(?: ?:|$)|^(?:Uncaught )?\w*(?:Exception|Error)(?: \[\w+\])?: `)
+	saysError       = lazyMatcher(`(?i)(?:^|[\s\[(:])(?:fatal|error)(?:$|[\s\]):\[])|✖`)
+	saysWarning     = lazyMatcher(`(?i)(?:^|[\s\[(:])(?:warn(?:ing)?|note|info|deprecated)(?:$|[\]):\[]| \w+\d)|^W: `)
+	startsWithError = lazyMatcher(`(?i)^\W*(?:fatal|error|panic)(?:$|[\s:!\[\]])|\w ?: (?:fatal )?error \w*\d+ ?:`)
 	// statesTrouble knows how a sentence about an error starts, perhaps after the name of a program or a file.
 	statesTrouble = lazyMatcher(`(?i)^\W*(?:\S+: +)*(?:cannot|can't|could ?n[o']t|unable to|failed to|no such|no \S+ (?:\S+ )?(?:found|named|available)|missing|invalid|unknown|undefined|unrecognized|unexpected|unsupported|illegal) |` +
-		`\b(?:not found|does not exist|is required|is not installed|did not match|not permitted|denied|refused|timed out)\W*$`)
+		`\b(?-i:FAILED)\b|\b(?:not found|does not exist|is required|is not installed|did not match|not permitted|denied|refused|timed out)\W*$`)
 	// leadingPosition is a position at the start of a line, in any tool's spelling, with what follows it.
 	leadingPosition = lazyRegexp(`^(?:(?:[^\w\s./]+|\w+:|\[\w+\]|In|File) +)*"?(?:file://)?(?P<file>(?:[A-Za-z]:)?[^\s:"(]*\w\.[A-Za-z]\w{0,7})` +
 		`(?:"?,? line |: ?[(\[]?|\()(?P<line>\d+)(?:, \w+ [\d-]+|[:,.-] ?\d+)*[)\]]?(?:[:\s]+(?:- )?(?P<message>.*))?$|` +
@@ -67,7 +69,7 @@ var (
 	isDrawing      = lazyMatcher(`^(?:>? *\d+ *[|│┃]|[|│┃^~=]|-->|[┌└╭╰]─)`)
 	isOtherFrame   = lazyMatcher(`^(?:from |# |at )?\S+:\d+:? ?in [^:]*$|^(?:at|from|@) .*:\d+\)?$|^\[\d+\] \w|^(?:Stack ?trace|Backtrace):$|^\.\.\. \d+ \w|^Traceback \(`)
 	fatalWarnings  = lazyMatcher(`(?i)due to -Werror|-Werror specified|warnings? (?:\w+ ){0,3}as errors?|too many warnings|fatal.warnings`)
-	mentionsFaults = lazyRegexp(`(?i)error|fail|violation|format|lint|differ|incorrect|invalid|missing|not |n't |out of date|need|should|must`)
+	mentionsFaults = lazyMatcher(`(?i)error|fail|violation|format|lint|differ|incorrect|invalid|missing|not |n't |out of date|need|should|must`)
 )
 
 // sight returns the shapes that start on a line: one, or one for each item of a list.
@@ -97,7 +99,7 @@ func (p *passage) sight(i int) []sighting {
 // isTest, like the two methods after it, fills in a sighting if its line has the shape.
 func (p *passage) isTest(s *sighting) bool {
 	name := testIn(p.lines[s.from].words)
-	if name == "" || !p.ranTests && !aboutTests().MatchString(name) || isWrapper(name) || namesOnlyFile(name) {
+	if name == "" || !p.ranTests && !aboutTests(name) || isWrapper(name) || namesOnlyFile(name) {
 		return false
 	}
 	s.shape, s.test = testShape, name
@@ -110,8 +112,8 @@ func (p *passage) isDiagnostic(s *sighting) bool {
 		s.shape, s.message, s.file, s.to = diagnosticShape, banner["message"]+":", banner["file"], min(s.from+maxEvidenceLines, len(p.lines))
 		return true
 	}
-	found, isError := *s, l.level == errorLevel || saysError().MatchString(l.words)
-	switch at := groups(leadingPosition(), l.words); {
+	found, isError := *s, l.level == errorLevel || saysError(l.words)
+	switch at := l.at; {
 	case at["file"] != "" && !isLibrary(at["file"]) && !p.headsError(s.from):
 		found.file, found.line, found.message = at["file"], leadingNumber(at["line"]), at["message"]
 		if found.message == "" && (s.to == s.from+1 || p.lines[s.from+1].isStack || isDrawing(p.lines[s.from+1].words)) {
@@ -154,7 +156,7 @@ func (p *passage) isError(s *sighting) bool {
 	switch {
 	case l.warns():
 		s.shape = warningShape
-	case exception().MatchString(l.words) && kind != filler:
+	case exception(l.words) && kind != filler:
 		if s.shape = errorShape; p.isBesideStack(i, s.to) {
 			s.shape = exceptionShape
 		}
@@ -176,7 +178,7 @@ func (p *passage) isError(s *sighting) bool {
 }
 
 func (l said) warns() bool {
-	return l.level == warningLevel || saysWarning().MatchString(l.words) && !saysError().MatchString(l.words)
+	return l.level == warningLevel || saysWarning(l.words) && !saysError(l.words)
 }
 
 func namesOnlyFile(name string) bool {
@@ -185,6 +187,9 @@ func namesOnlyFile(name string) bool {
 
 // testIn returns the name on a line that gives a test's result as failed, or "".
 func testIn(words string) string {
+	if !containsAny(words, "FAIL", "ail", "(Wstat", "Error ", "ERROR!", "not ok", "[E]", "[-]") && !strings.ContainsAny(words, crosses) {
+		return ""
+	}
 	name := groups(failedTest(), strings.Trim(words, "─━ "))["test"]
 	for strip := decoration().ReplaceAllString; name != strip(name, ""); {
 		name = strip(name, "")
@@ -215,7 +220,7 @@ func (p *passage) place(s *sighting) {
 // headsError reports whether a line is only a position, with the error some lines under it.
 func (p *passage) headsError(i int) bool {
 	const reach = 6
-	at := groups(leadingPosition(), p.lines[i].words)
+	at := p.lines[i].at
 	return at["file"] != "" && at["message"] == "" &&
 		slices.ContainsFunc(p.lines[i+1:min(i+1+reach, len(p.lines))], func(l said) bool { return startsWithError(l.words) })
 }
@@ -243,7 +248,7 @@ func (p *passage) completeMessage(s *sighting) {
 func (p *passage) listUnder(i int) (items []sighting) {
 	heading := p.lines[i]
 	ofTests := testsHeading(heading.words) || heading.words == "Errors:" && p.ranTests
-	if !ofTests && (heading.words == "" || !p.isPathAt(p.nextSaid(i)) || !mentionsFaults().MatchString(heading.words) || p.isPathAt(i)) {
+	if !ofTests && (heading.words == "" || !p.isPathAt(p.nextSaid(i)) || !mentionsFaults(heading.words) || p.isPathAt(i)) {
 		return nil
 	}
 	first := p.nextSaid(i)
@@ -290,6 +295,10 @@ func (p *passage) event(s sighting) *event {
 	e.describeGuess()
 	if s.test != "" {
 		e.finding.Title = titleOf(s.test)
+	}
+	if e.finding.File == s.test {
+		// A list may put the line after a test's name.
+		e.finding.File, e.finding.Line = "", 0
 	}
 	return e
 }

@@ -3,6 +3,7 @@ package classify
 import (
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/hlx-ci/hlx/internal/lists"
 	"github.com/hlx-ci/hlx/internal/logtext"
@@ -18,24 +19,31 @@ const (
 // These are matched with one clause of a line.
 var (
 	saysFailed = lazyMatcher(`(?i)\b(?:exit(?:ed)?|returned|finished|failed|ended)(?: with)?(?: an?)?(?: exit| error| return)? ?(?:code|status|value)\b|non-?zero (?:exit|return|status|code)|^\w+ returned$|` +
-		`^\W*(?:\S+ ){0,4}` + work + `(?: [^\sa-z]\S*| ["'\x60].*["'\x60])? (?:has |have |was )?(?:failed|failure|errored|aborted|did not pass)(?: with (?:\S+ ){0,2}(?:errors?|exception|message|\d+ \w+)| (?:in|after) \d.*| to run)?\W*$|` +
+		`^\W*(?:\S+ ){0,4}` + work + `(?: (?-i:[^\sa-z])\S*| ["'\x60].*["'\x60])? (?:has |have |was )?(?:failed|failure|errored|aborted|did not pass)(?: with (?:\S+ ){0,2}(?:errors?|exception|message|\d+ \w+)| (?:in|after) \d.*| to run)?\W*$|` +
 		`^\W*(?:\w+ ){0,3}(?:\d+|some|one or more) (?:\w+ ){0,2}` + troubles + `(?:\W*$|,| \(| (?:and|in|of|were|was|found|detected|generated|reported|during)\b)|` +
 		`^(?:\w+ ){0,2}` + troubles + ` (?:were |was )?(?:found|detected)\W*$|^there (?:are|were) (?:\w+ )?` + troubles + `|` +
 		`encountered (?:an|\S*\d\S*) error|errors? occurred(?: while executing.*)?\W*$|errored during|^\W*(?:failed|failure|aborting|aborted)(?: due to .*)?\W*$|^compilation error\W*$|^execution halted|` +
-		`^failed to (?:execute goal|run task|build$|solve$|compile\W*$|compute cache key|calculate checksum)|^could not compile |^subprocess-exited-with-error|^execution (?:failed for|\S+ of goal)|failure occurred while executing|^process .* failed\W*$|files were modified by this hook`)
+		`^failed to (?:execute goal|run task|build$|solve$|compile\W*$|compute cache key|calculate checksum)|^could not compile |^subprocess-exited-with-error|^execution (?:failed for|\S+ of goal)|failure occurred while executing|^process .* failed\W*$|^\S+ \d+/\d+ failed\W*$|files were modified by this hook`)
 	saysWhereToLook = lazyMatcher(`(?i)^\W*(?:please )?(?:see|check|look|refer|review|read|visit)\b.*\b(?:above|below|logs?|reports?|output|details|results|information|https?)\b|` +
 		`^\W*(?:for more|to see the|re-?run |run with |get more help|after correcting|you can |try:|\[help \d)|^(?:\w+://\S+|\W*\d*\W*)$`)
 	isErrorLabel = lazyMatcher(`(?i)^\W*(?:\w+ ){0,2}(?:[\w.$]*(?:error|exception)|fatal|caused by)\W*$`)
 	isProgram    = lazyMatcher(`^[\w+/-]+(?:\.exe|\.sh|\[\d+\])?$|\.xml:\d+$`)
 	clauseEnd    = lazyRegexp(`[:.!] +| -> `)
-	// failedCommand is followed by the command, which may hold anything.
-	failedCommand = lazyMatcher(`(?i)^\W*(?:\w*error:? )*command (?:failed|errored)(?::| with| \()|^ERROR: Exception\(|returned non-zero exit status|^error: failed to (?:build: failed to )?solve: process|^npm (?:error|ERR!) (?:path|command|code \d)`)
+	// failedCommand comes with a command or a path, which may hold anything.
+	failedCommand = lazyMatcher(`(?i)^\W*(?:\w*error:? )*command (?:failed|errored)(?::| with| \()|^ERROR: Exception\(|returned non-zero exit status|warnings found and -Werror|^error: failed to (?:build: failed to )?solve: process|^npm (?:error|ERR!) (?:path|command|code \d)`)
 )
+
+// One of wrapperWords is in nearly every wrapper, and in few other lines.
+var wrapperWords = []string{"fail", "error", "exception", "fatal", "exit", "return", "abort", "halted", "not ", "problem", "issue", "violation", "warning", "bug", "offense",
+	"hook", "see ", "check ", "look ", "refer ", "review ", "more ", "run ", "help", "you can", "try:", "correcting"}
 
 // isWrapper reports whether every clause of a line says only that something failed, or where to look.
 func isWrapper(text string) bool {
 	if failedCommand(text) {
 		return true
+	}
+	if lower := strings.ToLower(text); strings.ContainsFunc(text, unicode.IsLetter) && !containsAny(lower, wrapperWords...) {
+		return false
 	}
 	clauses := clauseEnd().Split(text, -1)
 	if len(clauses) > 1 && isProgram(clauses[0]) && slices.ContainsFunc(clauses, saysFailed) {

@@ -23,6 +23,13 @@ var details = []detail{
 	{3, 160, 1, 1, 160}, {2, 160, 1, 1, 0}, {1, 120, 1, 1, 0},
 }
 
+const (
+	// firstCauseLevel is what the cause that is read first should keep.
+	firstCauseLevel = 2
+	// It keeps that at the cost of the last ones, if the budget may hold more than manyCauses and some are dropped anyway.
+	manyCauses = 30
+)
+
 // fit returns the fullest form of d within the budget. It gives up, in this
 // order: context, the names of tests, long commands, evidence and places, causes, gaps, and the wording of the summary.
 func fit(ctx context.Context, d *Diagnosis, budget int) *Diagnosis {
@@ -40,7 +47,11 @@ func fit(ctx context.Context, d *Diagnosis, budget int) *Diagnosis {
 		}
 		// What is left over goes to the causes that come first.
 		for i := 0; level > 0 && i < min(candidates, 20); i++ {
-			if form.levels[i]--; !fits() {
+			best := level - 1
+			if i == 0 {
+				best = min(best, firstCauseLevel)
+			}
+			for form.levels[i] = best; form.levels[i] < level && !fits(); {
 				form.levels[i]++
 			}
 		}
@@ -63,6 +74,9 @@ func fit(ctx context.Context, d *Diagnosis, budget int) *Diagnosis {
 	}
 
 	all := slices.Repeat([]int{len(details) - 1}, candidates)
+	if candidates > manyCauses {
+		all[0] = firstCauseLevel
+	}
 	for _, shorter := range []struct{ gaps, gapBytes, textBytes int }{{3, 200, 300}, {1, 100, 120}, {0, 0, 120}, {0, 0, 40}} {
 		form.gaps, form.gapBytes, form.textBytes = shorter.gaps, shorter.gapBytes, shorter.textBytes
 		kept := sort.Search(candidates+1, func(n int) bool {

@@ -33,6 +33,9 @@ func (c *call) judge(ctx context.Context, r *reading) judgement {
 	if len(failures) > 0 {
 		pipelines, failures = c.judgeFailures(ctx, r, failures)
 	}
+	for _, p := range pipelines {
+		failures = p.Evidence.DecoysLast(failures)
+	}
 	for _, cause := range verdict.Gather(verdict.Split(failures, c.known.issues)) {
 		j.Causes = append(j.Causes, describeCause(cause))
 		if c.opts.wantsCause() {

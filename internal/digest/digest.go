@@ -74,6 +74,12 @@ func (d *Digest) Without(others ...*Digest) []Line {
 	})
 }
 
+// HasError is true if the log has a line that looks like an error, and that reads as text does.
+func (d *Digest) HasError(text string) bool {
+	_, isSum := countIn(text)
+	return d.Seen[hashOf(text, !isSum)].Times > 0
+}
+
 // CountsMore is true of a line that counts more failures than were found.
 func (d *Digest) CountsMore(l Line) bool { return d.Named > 0 && d.Seen[l.Hash].Count > d.Named }
 
