@@ -52,9 +52,9 @@ func (e *event) describeTest(whole string) {
 	}
 	name := testName(e)
 	f.Title = cmp.Or(titleOf(name), titleOf(e.around.fields["file"]), titleOf(e.scope), titleOf(e.message), titleOf(e.block[0].words()))
-	if e.rule.tool == "gradle" {
-		// As the log and Gradle's own report spell it.
-		f.Title = titleOf(e.around.fields["suite"] + " > " + e.around.fields["test"])
+	if e.around.fields["suite"] != "" && e.rule.joiner != rustJoiner && !e.isSilent() {
+		// The runner spells the name otherwise, so only its own line can be searched for in the log.
+		f.Evidence = append(f.Evidence[:min(len(f.Evidence), maxEvidenceLines-1)], evidence(e.block[:1])...)
 	}
 	if e.rule.naming == byFile {
 		// The outermost frame is the test's own.

@@ -67,7 +67,7 @@ var (
 	// logRules see every line. Causes come before the more general rules for their echoes.
 	logRules = sync.OnceValue(func() *ruleSet {
 		return newRuleSet(runnerRules(), progressRules(), dotnetRules(), translatedRules(), testRules(), crashRules(),
-			infrastructureRules(), buildRules(), summaryRules())
+			wrapperRules(), infrastructureRules(), buildRules(), summaryRules())
 	})
 	// endingRules are too general to run on every line. They see the end of a failed step.
 	endingRules = sync.OnceValue(func() *ruleSet { return newRuleSet(hintRules()) })

@@ -54,11 +54,14 @@ func (j judge) categoryOf(e *event) Category {
 		return echoed
 	case e.finding.Category != Unknown:
 		return e.finding.Category
-	case echoed == Unknown && (j.ranLinter() || j.ranBuildTool()):
-		return BuildFailure
-	default:
+	case echoed != Unknown:
 		return echoed
+	case j.ranLinter() || e.rule != &exitRule && j.ranBuildTool() || e.rule.title == filesDiffer:
+		return BuildFailure
+	case e.rule == &exceptionShape.rule:
+		return Crash
 	}
+	return Unknown
 }
 
 // complaintsThat returns some of the linters' complaints, each a failure of its own.
@@ -144,8 +147,13 @@ func (j judge) shapes() []*event {
 
 // mayLose is false of a clue that knows better than any shape.
 func (j judge) mayLose(clue *event) bool {
-	isDoubtful := clue.rule.category == "" || clue.rule.category == InfrastructureError || j.testsFailed && clue.rule.category != TestFailure
+	isDoubtful := clue.rule.category == "" || clue.isRelayed() || clue.rule.category == InfrastructureError || j.testsFailed && clue.rule.category != TestFailure
 	return isDoubtful && !clue.rule.wraps && !clue.isAnnotated()
+}
+
+// isRelayed is true of a crash behind a logger's prefix, which hides its stack from the rules.
+func (e *event) isRelayed() bool {
+	return e.rule.category == Crash && e.block[0].bare() != e.block[0].words()
 }
 
 // outranks weighs a shape against a clue.
@@ -156,8 +164,10 @@ func (j judge) outranks(shape, clue *event) bool {
 		return false
 	case isTest && j.testsFailed:
 		return true
+	case clue.rule.category == Crash:
+		return clue.isRelayed() && shape.rule == &exceptionShape.rule
 	case clue.rule.category == InfrastructureError:
-		return shape.start() > last(clue.block).LineNumber && (isTest || isDiagnostic || j.wentOn(clue, shape))
+		return !clue.rule.lasting && shape.start() > last(clue.block).LineNumber && (isTest || isDiagnostic || j.wentOn(clue, shape))
 	}
 	return clue.rule.category == "" && (isTest || isDiagnostic)
 }
@@ -224,11 +234,12 @@ func (j judge) ranLinter() bool {
 		slices.ContainsFunc(lastMeaningful(end, reach), func(l Line) bool { return linter().MatchString(l.Line) })
 }
 
-var buildTool = lazyMatcher(`^\[ERROR\] Failed to execute goal |^\* What went wrong:|^BUILD FAILED`)
+var buildTool = lazyMatcher(`^\[ERROR\] Failed to execute goal |^\* What went wrong:|^BUILD FAIL|failed to solve: process|` +
+	`^(?:The command ")?(?:\S*/)?(?:mvnw?|gradlew?|sbt|cmake|xcodebuild|sphinx-build|docker/build-push-action|\w+ (?:run )?(?:build|compile|install|restore|docs))\b`)
 
-// ranBuildTool reports whether a tool that only builds has said that it failed.
+// ranBuildTool reports whether the step's command builds, or a tool that builds has said that it failed.
 func (j judge) ranBuildTool() bool {
-	return slices.ContainsFunc(slices.Concat(j.clues, j.echoes), func(e *event) bool { return !e.outlived && buildTool(e.block[0].words()) })
+	return buildTool(j.name) || slices.ContainsFunc(slices.Concat(j.clues, j.echoes), func(e *event) bool { return !e.outlived && buildTool(e.block[0].words()) })
 }
 
 // window returns the first and last line numbers of the last meaningful lines.
@@ -254,7 +265,7 @@ func (j judge) bestClue(reach int) *event {
 	from, to := j.window(reach)
 	var near []*event
 	for _, e := range j.clues {
-		if !e.outlived && !e.wrapped && !wasRetried(e) && (!e.rule.needsFailure || j.hasFailed()) && (last(e.block).LineNumber >= from || e.rule.closing) && e.start() <= to {
+		if !e.outlived && !e.wrapped && !wasRetried(e) && (!e.rule.needsFailure || j.hasFailed()) && (last(e.block).LineNumber >= from || e.rule.closing || e.rule.lasting && j.hasFailed()) && e.start() <= to {
 			near = append(near, e)
 		}
 	}

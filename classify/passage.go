@@ -100,7 +100,21 @@ func (j judge) shapesBefore(wrapper *event) []*event {
 		p.lines = p.lines[:at]
 	}
 	p.wrapped = true
-	return p.events(p.best())
+	if found := p.best(); len(found) > 0 || !wrapper.rule.wraps {
+		return p.events(found)
+	}
+	return p.events(p.lastTrouble())
+}
+
+// lastTrouble returns the last line of the last command that mentions trouble.
+func (p *passage) lastTrouble() []sighting {
+	for i := len(p.lines) - 1; i >= max(len(p.lines)-adjacentLines, 0) && !startsCommand(p.lines[i].words); i-- {
+		l := p.lines[i]
+		if r := endingRules().match(l.words); r != nil && r.role == mention && p.isReasonAt(i) && !l.isStack {
+			return []sighting{{shape: troubleShape, heading: i, from: i, to: p.blockEnd(i), message: l.words}}
+		}
+	}
+	return nil
 }
 
 func (p *passage) events(sightings []sighting) (events []*event) {
@@ -111,7 +125,7 @@ func (p *passage) events(sightings []sighting) (events []*event) {
 }
 
 // startsCommand is a shell's trace or a build tool's heading. What came before it did not stop the step.
-var startsCommand = lazyMatcher(`^(?:\++|\$) [\w./]|^\[command\]|^--- \S+:\S+ .*---$|^> \S+@\S+ \S+|^Executing\(%|^Step \d+/\d+ : `)
+var startsCommand = lazyMatcher(`^(?:\++|\$) [\w./]|^\[command\]|^--- \S+:\S+ .*---$|^> \S+@\S+ \S+|^Executing\(%|^Step \d+/\d+ : |^#\d+ \[`)
 
 // best returns the likeliest reason, and after it the other failures of its shape.
 func (p *passage) best() []sighting {
@@ -234,6 +248,21 @@ func (p *passage) usageEnd(i int) int {
 	for i++; i < len(p.lines) && !startsCommand(p.lines[i].words) && !startsWithError(p.lines[i].words); i++ {
 	}
 	return i
+}
+
+// pointerUnder returns the index of the arrow at a source position under a message and its excerpt, or 0.
+func (p *passage) pointerUnder(i int) int {
+	for at := p.nextSaid(i); at < min(i+maxEvidenceLines, len(p.lines)) && isDrawing(p.lines[at].words); at = p.nextSaid(at) {
+		if pointsAtSource(p.lines[at].words) {
+			return at
+		}
+	}
+	return 0
+}
+
+func (p *passage) hasFramesSoon(i int) bool {
+	const messageLines = 3
+	return slices.ContainsFunc(p.lines[i:min(i+1+messageLines, len(p.lines))], func(l said) bool { return l.isStack && isFrame(l.words) })
 }
 
 // isBesideStack reports whether frames follow an exception or, as in Python, precede it.

@@ -93,6 +93,7 @@ type rule struct {
 	namesTest    bool   // the line under it names the test that printed it
 	sharesBody   bool   // they follow the last of several such lines
 	closing      bool   // it is a tool's closing word, however much follows
+	lasting      bool   // it explains a failed step however much follows, as a full disk does
 	wraps        bool   // it says only that something failed: the reason is among those lines, or before it
 	besideBuild  bool   // other projects are built while these tests run
 	needsFailure bool   // it is ordinary output unless the step is known to have failed

@@ -21,7 +21,8 @@ func buildRules() []rule {
 	}
 	const missingSymbol = `^(?:\[ERROR\] +)?symbol: +(?P<message>.*)`
 	return []rule{
-		// Compilers and linkers.
+		// Compilers and linkers. Maven marks all that a failed one printed as an error.
+		{role: harmless, pattern: `^\[ERROR\] \S+:\d+: warning: `, example: "[ERROR] /src/Dial.java:14: warning: no @return"},
 		detailed(proof, diagnostic, `^\s*(?:\[\w+\] +|❌ +|Error: |npm (?:ERR!|error) )?`+sourcePosition+`(?::\d+(?:-\d+)?)?(?::| -) (?P<message>(?:fatal )?error\b.*)`, missingSymbol,
 			"src/dial.c:14:3: error: 'port' undeclared\n   14 |   port = 3;"),
 		detailed(proof, while(`^(?:\[ERROR\] )?\s+\S`), `^\[ERROR\] (?P<file>\S+\.(?:java|kt|scala|groovy)):(?: ?[\[(](?P<line>\d+)[\d, :]*[\])]|(?P<line>\d+):(?:\d+:)?) (?P<message>.*)`, missingSymbol,
@@ -82,8 +83,6 @@ func buildRules() []rule {
 			"In pack.sh line 14:\nrm -rf $out\n       ^--^ SC2086 (info): Double quote to prevent globbing."),
 		headed(clue, lines(8), `Code style issues (?:were )?found`, `^\[warn\] (?P<file>\S+)$`,
 			"[warn] Code style issues found in the above file."),
-		{role: clue, category: BuildFailure, extent: until(`\.{3}(?:Passed|Failed|\(.*\)Skipped|Skipped)$|^pre-commit hook\(s\)|^##\[`), below: true, closing: true, wraps: true,
-			pattern: `^\w.*\.{3}Failed$`, example: "black......Failed\n- hook id: black\n\nreformatted dial.py"},
 		broken(clue, lines(8), `^ESLint found too many warnings|^Diff in \S+(?: at line |:)\d+|code should be clang-formatted|had format violations|(?i:\blint(?:er|ing)? (?:has )?failed)`,
 			"ESLint found too many warnings (maximum: 0)."),
 
@@ -111,22 +110,6 @@ func buildRules() []rule {
 		detailed(clue, while(`^(?:\s|$|Caused by:|note: )`), `^error: failed to run custom build command`, `^(?:thread '.* panicked at `+sourcePosition+`|(?P<message>(?:error|Could not|Unable to)\b.*))`,
 			"error: failed to run custom build command for `gadget-sys v0.9.0`\n\nCaused by:"),
 
-		// Build tools pass on the error of whatever they ran.
-		{role: clue, extent: paragraph, below: true, closing: true, wraps: true, detail: lazyRegexp(`^> (?P<message>.*)`), pattern: `^\* What went wrong:$|^rake aborted!$`,
-			example: "* What went wrong:\nTask 'pack' not found in root project."},
-		{role: clue, extent: while(`^[+|]`), below: true, wraps: true, pattern: `^Dependabot encountered '\d+' error`,
-			example: "Dependabot encountered '1' error(s) during execution, please check the logs for more details."},
-		{role: echo, pattern: `^(?:Error: )?Dependabot encountered an error`, example: "##[error]Dependabot encountered an error performing the update"},
-		{role: echo, category: TestFailure, aftermath: true, pattern: `^\s*(?:error: )?Bad exit status from \S+ \(%check\)`, example: "error: Bad exit status from /var/tmp/rpm-tmp.1 (%check)"},
-		{role: echo, category: BuildFailure, aftermath: true, pattern: `^\s*(?:error: )?Bad exit status from \S+ \(%|^Child return code was: [1-9]`,
-			example: "error: Bad exit status from /var/tmp/rpm-tmp.1 (%build)"},
-		{role: echo, category: BuildFailure, pattern: `^RPM build errors:$|^Copr build error: `, example: "RPM build errors:"},
-		{role: reason, extent: until(`^$|^\[[A-Z]+\]`), pattern: `^\[(?:WARNING|ERROR)\] Rule \d+: \S+ failed with message:$`,
-			example: "[WARNING] Rule 0: BannedDependencies failed with message:\nFound Banned Dependency: gadget:1.0"},
-		{role: reason, pattern: `^(?:Dependency convergence|Require upper bound dependencies) error for \S+`,
-			example: "Dependency convergence error for org.acme:gadget:1.0 paths to dependency are:"},
-		{role: clue, extent: mavenError, below: true, closing: true, wraps: true, pattern: `^\[ERROR\] (?P<message>Failed to execute goal .*)`,
-			example: "[ERROR] Failed to execute goal widget:pack on project widget: no descriptor"},
 		{role: echo, category: BuildFailure, pattern: `^(?:ERROR|error): (?:failed to build: )?failed to solve: (?:failed to (?:compute cache key|read dockerfile)|dockerfile parse error)`,
 			example: "ERROR: failed to solve: dockerfile parse error on line 3: unknown instruction: RUNN"},
 	}

@@ -2,6 +2,7 @@ package classify
 
 const (
 	lowCoverage = "Coverage is too low"
+	filesDiffer = "Files differ"
 
 	pytestSection = `^(?:={3,}|_{3,}) .* (?:={3,}|_{3,})$|^__? (?:Test|test_|ERROR ).* _+$|^\d+ (?:failed|passed|errors?)\b.* in [\d.]+s`
 	// gotestsumName is how gotestsum names a test, with no package if that is the module's root.
@@ -66,7 +67,7 @@ func testRules() []rule {
 
 		// JavaScript.
 		{role: verdict, category: TestFailure, title: "The test run bailed out", pattern: `^Bail out! ?(?P<message>.*)`, example: "Bail out! No database."},
-		{role: harmless, pattern: `^\s*● (?:Deprecation Warning|Validation Warning|\S+\.service )`, example: "  ● Validation Warning"},
+		{role: harmless, pattern: `^\s*● (?:Deprecation Warning|Validation Warning|\S+\.service |\S+/\S+ \d+\.\d+\.\d+$)`, example: "  ● Validation Warning"},
 		{role: verdict, category: Crash, extent: indented, pattern: `^\s+● +(?P<message>process\.exit called with .*)`, example: `  ●  process.exit called with "1"`},
 		{role: verdict, category: TestFailure, runner: jest, tool: "jest", extent: indented, joiner: jestJoiner, pattern: `^\s+● Test suite failed to run$|^\s+● (?P<test>\S.*)`,
 			example: "  ● dial › retries\n\n    expect(received).toBe(expected)"},
@@ -213,7 +214,7 @@ func summaryRules() []rule {
 		// Whatever the tool, a result in capitals is worth a look.
 		{role: clue, extent: lines(10), pattern: `[:.] +FAIL(?:ED)?(?: +\([\d.]+ ?m?s\))?$|^\s*FAIL(?:ED)?: +\S`,
 			example: "  tables:    FAIL (0.06s)"},
-		{role: clue, extent: while(`^(?:[-+ @\\]|index |new file|deleted file|$)`), title: "Files differ", needsFailure: true, pattern: `^diff --git a/(?P<message>(?P<file>\S+)) b/`,
+		{role: clue, extent: while(`^(?:[-+ @\\]|index |new file|deleted file|$)`), title: filesDiffer, needsFailure: true, pattern: `^diff --git a/(?P<message>(?P<file>\S+)) b/`,
 			example: "diff --git a/dial.pb.go b/dial.pb.go\n-\treturn nil"},
 		// Only the position under it tells an error of rustc's from anyone's.
 		{role: proof, category: BuildFailure, extent: rustDiagnostic, needsBody: true, pattern: `^error: \S`,

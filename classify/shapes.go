@@ -23,6 +23,7 @@ var (
 	exceptionShape  = &shape{rule{role: hint, below: true}, 50, false}
 	listedFileShape = &shape{rule{role: hint, category: BuildFailure}, 35, true}
 	errorShape      = &shape{rule{role: hint, below: true}, 25, false}
+	diffShape       = &shape{rule{role: hint, below: true, title: filesDiffer}, 12, false}
 	troubleShape    = &shape{rule{role: hint, below: true}, 12, false}
 	complaintShape  = &shape{rule{role: hint, category: BuildFailure}, 10, true}
 	warningShape    = &shape{rule{role: hint, below: true}, 5, false}
@@ -36,7 +37,7 @@ type sighting struct {
 	line                int
 }
 
-const crosses = "✗✖✘×❌⨯●"
+const crosses = "✗✖✘×❌⨯"
 
 var (
 	failedMark = `(?:[` + crosses + `]|\(fail\)|\[ *(?:FAIL|FAILED|Fail|-) *\]|(?:<<< |\*\*\* ?|--- )?\b(?:FAIL|FAILED)\b[:!]?(?: \*\*\*)?|<<< (?:FAILURE|ERROR)!|\*\*\*Failed|\[E\]$)`
@@ -51,15 +52,15 @@ var (
 	exception       = lazyMatcher(`(?:^|[\s\]])(?:[A-Za-z]\w*(?:\.|::))+[A-Z][\w$]*(?:Exception|Error)(?:\x60\d)?(?: \(\w+\))?(?: ?:|$)|^(?:Uncaught )?\w*(?:Exception|Error)(?: \[\w+\])?: `)
 	saysError       = lazyMatcher(`(?i)(?:^|[\s\[(:])(?:fatal|error)(?:$|[\s\]):\[])|✖`)
 	saysWarning     = lazyMatcher(`(?i)(?:^|[\s\[(:])(?:warn(?:ing)?|note|info|deprecated)(?:$|[\]):\[]| \w+\d)|^W: `)
-	startsWithError = lazyMatcher(`(?i)^\W*(?:fatal|error|panic)(?:$|[\s:!\[\]])|\w ?: (?:fatal )?error \w*\d+ ?:`)
+	startsWithError = lazyMatcher(`(?i)^\W*(?:fatal|error|panic)(?:$|[\s:!\[\]])|\w ?: (?:fatal )?error \w*\d+ ?:|^E: `)
 	// statesTrouble knows how a sentence about an error starts, perhaps after the name of a program or a file.
 	statesTrouble = lazyMatcher(`(?i)^\W*(?:\S+: +)*(?:cannot|can't|could ?n[o']t|unable to|failed to|no such|no \S+ (?:\S+ )?(?:found|named|available)|missing|invalid|unknown|undefined|unrecognized|unexpected|unsupported|illegal) |` +
-		`\b(?-i:FAILED)\b|\b(?:not found|does not exist|is required|is not installed|did not match|not permitted|denied|refused|timed out)\W*$`)
+		`\b(?-i:FAILED)\b|\w (?:error|failure|failed): \S|\bfailed with [a-z]|\b(?:not found|does not exist|is required|is not installed|did not match|not permitted|denied|refused|timed out)\W*$`)
 	// leadingPosition is a position at the start of a line, in any tool's spelling, with what follows it.
 	leadingPosition = lazyRegexp(`^(?:(?:[^\w\s./]+|\w+:|\[\w+\]|In|File) +)*"?(?:file://)?(?P<file>(?:[A-Za-z]:)?[^\s:"(]*\w\.[A-Za-z]\w{0,7})` +
 		`(?:"?,? line |: ?[(\[]?|\()(?P<line>\d+)(?:, \w+ [\d-]+|[:,.-] ?\d+)*[)\]]?(?:[:\s]+(?:- )?(?P<message>.*))?$|` +
 		`^(?:[✖✗⚠] +)?(?P<line>\d+):\d+:? +(?P<message>\D.*)`)
-	pointsAtSource = lazyMatcher(`^(?:-->|[┌╭]─+\[?) ?\S+:\d+`)
+	pointsAtSource = lazyMatcher(`^(?:-->|[┌╭└]─+\[?) ?\S+:\d+`)
 	hasCode        = lazyMatcher(`^[A-Z]+\d+[ /:]|^[A-Z].* \([a-z][\w/-]+\)$`)
 	// A banner names a kind of error in capitals, and then its file.
 	fileBanner     = lazyRegexp(`^-- (?P<message>[A-Z][A-Z ]+) -{3,} (?P<file>\S+\.\w+)$`)
@@ -87,7 +88,7 @@ func (p *passage) sight(i int) []sighting {
 		if !p.isTest(&s) && !p.isDiagnostic(&s) && !p.isError(&s) {
 			return nil
 		}
-	case strings.HasSuffix(l.words, ":") && p.isReasonAt(i+1) && announcesFailure(l.words) && !failedCommand(l.words):
+	case l.introducesError() && p.isReasonAt(i+1) && !p.lines[i+1].warns():
 		s.shape, s.from, s.to, s.message = errorShape, i+1, max(s.to, i+2), p.lines[i+1].words
 	default:
 		return nil
@@ -126,10 +127,11 @@ func (p *passage) isDiagnostic(s *sighting) bool {
 		for i := s.from - 1; i >= 0 && found.file == "" && p.lines[i].words != ""; i-- {
 			found.file = groups(lonePath(), p.lines[i].words)["file"]
 		}
-	case s.from+1 < len(p.lines) && pointsAtSource(p.lines[s.from+1].words):
-		found.file, found.line = positionIn(p.lines[s.from+1].words)
-		isError = true
-	case startsWithError(l.words):
+	case p.pointerUnder(s.from) > 0:
+		at := p.pointerUnder(s.from)
+		found.file, found.line = positionIn(p.lines[at].words)
+		found.to, isError = max(s.to, at+1), true
+	case startsWithError(l.words) && !p.hasFramesSoon(s.from):
 		p.place(&found)
 	}
 	switch warns := l.warns(); {
@@ -157,7 +159,7 @@ func (p *passage) isError(s *sighting) bool {
 	case l.warns():
 		s.shape = warningShape
 	case exception(l.words) && kind != filler:
-		if s.shape = errorShape; p.isBesideStack(i, s.to) {
+		if s.shape = errorShape; p.isBesideStack(i, s.to) || p.hasFramesSoon(i) {
 			s.shape = exceptionShape
 		}
 	case kind == filler || kind == harmless:
@@ -167,14 +169,18 @@ func (p *passage) isError(s *sighting) bool {
 	case l.level == errorLevel || startsWithError(l.words) || testIn(l.words) != "" || hasStack:
 		s.shape = errorShape
 	case startsDiff().MatchString(l.words) && p.isDiffAt(i):
-		s.shape, s.file, s.to = troubleShape, groups(startsDiff(), l.words)["file"], p.diffEnd(i)
-		s.message = "Files differ: " + s.file
+		s.shape, s.file, s.to = diffShape, groups(startsDiff(), l.words)["file"], p.diffEnd(i)
+		s.message = s.file
 	case p.isBeforeUsage(i):
 		s.shape, s.to = errorShape, p.usageEnd(i)
 	case statesTrouble(l.words):
 		s.shape = troubleShape
 	}
 	return s.shape != nil
+}
+
+func (l said) introducesError() bool {
+	return strings.HasSuffix(l.words, ":") && !failedCommand(l.words) && (announcesFailure(l.words) || isErrorLabel(l.words))
 }
 
 func (l said) warns() bool {
@@ -201,9 +207,6 @@ func testIn(words string) string {
 func (p *passage) place(s *sighting) {
 	const above = 6
 	for _, l := range p.lines[s.from+1 : s.to] {
-		if l.isStack && isFrame(l.words) {
-			return
-		}
 		if s.file, s.line = firstPosition([]Line{{Line: l.words}}); s.file != "" {
 			return
 		}

@@ -1,6 +1,7 @@
 package classify
 
 import (
+	"math"
 	"slices"
 	"strings"
 	"unicode"
@@ -26,11 +27,11 @@ var (
 		`^failed to (?:execute goal|run task|build$|solve$|compile\W*$|compute cache key|calculate checksum)|^could not compile |^subprocess-exited-with-error|^execution (?:failed for|\S+ of goal)|failure occurred while executing|^process .* failed\W*$|^\S+ \d+/\d+ failed\W*$|files were modified by this hook`)
 	saysWhereToLook = lazyMatcher(`(?i)^\W*(?:please )?(?:see|check|look|refer|review|read|visit)\b.*\b(?:above|below|logs?|reports?|output|details|results|information|https?)\b|` +
 		`^\W*(?:for more|to see the|re-?run |run with |get more help|after correcting|you can |try:|\[help \d)|^(?:\w+://\S+|\W*\d*\W*)$`)
-	isErrorLabel = lazyMatcher(`(?i)^\W*(?:\w+ ){0,2}(?:[\w.$]*(?:error|exception)|fatal|caused by)\W*$`)
+	isErrorLabel = lazyMatcher(`(?i)^\W*(?:\w+ ){0,2}(?:[\w.$]*(?:errors?|exception)|fatal|caused by)\W*$`)
 	isProgram    = lazyMatcher(`^[\w+/-]+(?:\.exe|\.sh|\[\d+\])?$|\.xml:\d+$`)
 	clauseEnd    = lazyRegexp(`[:.!] +| -> `)
 	// failedCommand comes with a command or a path, which may hold anything.
-	failedCommand = lazyMatcher(`(?i)^\W*(?:\w*error:? )*command (?:failed|errored)(?::| with| \()|^ERROR: Exception\(|returned non-zero exit status|warnings found and -Werror|^error: failed to (?:build: failed to )?solve: process|^npm (?:error|ERR!) (?:path|command|code \d)`)
+	failedCommand = lazyMatcher(`(?i)^\W*(?:\w*error:? )*command (?:failed|errored)(?::| with| \()|^ERROR: Exception\(|returned non-zero exit status|warnings found and -Werror|process ".*" did not complete successfully|^npm (?:error|ERR!) (?:path|command|code \d)`)
 )
 
 // One of wrapperWords is in nearly every wrapper, and in few other lines.
@@ -117,31 +118,82 @@ func (j judge) follow(e *event) []*event {
 	if !e.rule.wraps && (e.rule.title != "" || !isWrapper(e.message)) {
 		return []*event{e}
 	}
-	if reason, at := reasonWithin(block); reason != "" && e.rule.wraps {
-		e.finding.Title, e.finding.Evidence = titleOf(reason), evidence(around(block, at))
-		if file, line := positionIn(reason); file != "" && !isLibrary(file) {
-			e.finding.File, e.finding.Line = fromRoot(file), line
+	var reasons []*event
+	if e.rule.wraps {
+		own := j.passage(block[1:], math.MaxInt)
+		if found := own.best(); len(found) > 0 && found[0].shape == diagnosticShape {
+			reasons = own.events(found)
+		} else if reason := e.takeReason(block); reason != "" && !pointsElsewhere(reason) {
+			return []*event{e}
 		}
-		return []*event{e}
 	}
-	reasons := j.shapesBefore(e)
+	if reasons == nil {
+		reasons = j.shapesBefore(e)
+	}
 	if len(reasons) == 0 {
 		return []*event{e}
 	}
+	e.passOnTo(reasons, j.echoedCategory())
+	return reasons
+}
+
+// takeReason titles a wrapper after the reason in its block, and returns that reason or "".
+func (e *event) takeReason(block []Line) string {
+	reason, at := reasonWithin(block)
+	if reason == "" {
+		return ""
+	}
+	f := &e.finding
+	f.Title, f.Evidence = titleOf(reason), evidence(withChain(around(block, at)))
+	if file, line := positionIn(reason); file != "" && !isLibrary(file) {
+		f.File, f.Line = fromRoot(file), line
+	}
+	if r := logRules().match(reason); r != nil && r.role == clue && r.category != "" && f.Category != InfrastructureError {
+		f.Category = r.category
+	}
+	return reason
+}
+
+// pointsElsewhere is true of a reason that goes on to give an exit code, a count or a place to look.
+func pointsElsewhere(reason string) bool {
+	return slices.ContainsFunc(strings.Split(strings.ReplaceAll(reason, ". ", ": "), ": "), leavesReasonOut)
+}
+
+var leavesReasonOut = lazyMatcher(`(?i)\b(?:see|check|look at|refer to) (?:the )?(?:\w+ )?(?:log|report|output|above)|for (?:more )?details|exit (?:code|status|value)|` +
+	`\b\d+ (?:\w+ )?(?:errors?|violations?|bugs?|problems?)\b|found errors|too many `)
+
+// passOnTo gives a wrapper's reasons what only the wrapper knows.
+func (e *event) passOnTo(reasons []*event, echoed Category) {
 	const wrapperLines = 3
-	told := e.finding.Evidence[:min(len(e.finding.Evidence), wrapperLines)]
 	for _, reason := range reasons {
-		if f := &reason.finding; f.Category == Unknown && (e.finding.Category != Crash || j.echoedCategory() == Unknown) {
+		// A script that died of its command's failure says nothing of that command.
+		if f := &reason.finding; f.Category == Unknown && (e.finding.Category != Crash || echoed == Unknown) {
 			f.Category = e.finding.Category
 		}
 	}
-	f := &reasons[0].finding
-	f.Evidence = slices.Concat(f.Evidence[:min(len(f.Evidence), maxEvidenceLines-len(told))], told)
+	f, told := &reasons[0].finding, e.finding.Evidence[:min(len(e.finding.Evidence), wrapperLines)]
+	f.Evidence = lists.AppendNew(f.Evidence[:min(len(f.Evidence), maxEvidenceLines-len(told))], told...)
 	if f.Test == "" && f.File == "" {
 		// Such a reason may be any line, so the wrapper's words still tell two failures apart.
 		f.Signature, f.Message = signature(f.Signature, e.finding.Signature), logtext.Cut(f.Message+"\n"+e.finding.Message, maxMessageBytes)
 	}
-	return reasons
+}
+
+// withChain continues a first line that is too long to show, since a chain of errors ends with its reason.
+func withChain(block []Line) []Line {
+	const shownBytes, mostLines = 220, 4
+	lines, rest := block[:1:1], block[0].Line
+	for len(rest) > shownBytes && len(lines) < mostLines {
+		at := strings.LastIndex(rest[:shownBytes], ": ")
+		if at < 0 {
+			if at = strings.Index(rest, ": "); at < 0 {
+				break
+			}
+		}
+		rest = rest[at+len(": "):]
+		lines = append(lines, Line{block[0].LineNumber, "…" + rest})
+	}
+	return append(lines, block[1:]...)
 }
 
 // around puts first a block's line that gives the reason, unless that is near the start anyway.
