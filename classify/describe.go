@@ -70,10 +70,10 @@ func (e *event) describeTest(whole string) {
 
 func (e *event) describeOther(whole string) {
 	f, r := &e.finding, e.rule
-	switch r.category {
-	case BuildFailure:
+	switch {
+	case r.category == BuildFailure && !r.wraps:
 		e.errorSignature = signature("build", e.project, stablePath(f.File), logtext.Literal(whole+labelsOf(e.block)))
-	case AssertionFailure:
+	case r.category == AssertionFailure:
 		e.errorSignature = signature("assert", logtext.Stable(whole), assertionSite(e))
 	default:
 		e.errorSignature = signature("other", r.title, logtext.Stable(whole), strings.Join(topFrames(e.block[1:]), " "))

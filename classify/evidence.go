@@ -57,7 +57,7 @@ func evidenceOf(e *event) []string {
 
 // withRootCause cuts a stack short where it would leave no room for the exception that began it all.
 func withRootCause(block []Line) []Line {
-	const outerLines = maxEvidenceLines / 2
+	const outerLines = maxEvidenceLines - 2
 	for i := len(block) - 1; i > outerLines; i-- {
 		if strings.Contains(block[i].Line, "Caused by: ") {
 			return slices.Concat(block[:outerLines], block[i:])

@@ -93,13 +93,22 @@ func (j judge) passage(lines []Line, before int) *passage {
 // startsSummary is where Maven and Gradle begin to sum up, after which they say nothing new.
 var startsSummary = lazyMatcher(`^Reactor Summary|^BUILD FAILURE$|^FAILURE: Build `)
 
-// shapesBefore returns the likeliest reasons among the lines before a wrapper.
-func (j judge) shapesBefore(wrapper *event) []*event {
+func (j judge) passageBefore(wrapper *event) *passage {
 	p := j.passage(j.sinceSuccess(), wrapper.start())
 	if at := slices.IndexFunc(p.lines, func(l said) bool { return startsSummary(l.words) }); at >= 0 {
 		p.lines = p.lines[:at]
 	}
 	p.wrapped = true
+	return p
+}
+
+func (p *passage) startsCommandAfter(i int) bool {
+	return slices.ContainsFunc(p.lines[i:], func(l said) bool { return startsCommand(l.words) })
+}
+
+// shapesBefore returns the likeliest reasons among the lines before a wrapper.
+func (j judge) shapesBefore(wrapper *event) []*event {
+	p := j.passageBefore(wrapper)
 	if found := p.best(); len(found) > 0 || !wrapper.rule.wraps {
 		return p.events(found)
 	}
@@ -125,7 +134,7 @@ func (p *passage) events(sightings []sighting) (events []*event) {
 }
 
 // startsCommand is a shell's trace or a build tool's heading. What came before it did not stop the step.
-var startsCommand = lazyMatcher(`^(?:\++|\$) [\w./]|^\[command\]|^--- \S+:\S+ .*---$|^> \S+@\S+ \S+|^Executing\(%|^Step \d+/\d+ : |^#\d+ \[`)
+var startsCommand = lazyMatcher(`^(?:\++|\$) [\w./]|^\[command\]|^--- \S+:\S+ .*---$|^> \S+@\S+ \S+|^Executing\(%|^Step \d+/\d+ : |^#\d+ \[|\.{3}(?:Passed|\(.*\)Skipped)$`)
 
 // best returns the likeliest reason, and after it the other failures of its shape.
 func (p *passage) best() []sighting {

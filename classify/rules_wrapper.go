@@ -19,6 +19,6 @@ func wrapperRules() []rule {
 		{role: clue, extent: mavenError, below: true, closing: true, wraps: true, pattern: `^\[ERROR\] (?P<message>Failed to execute goal .*)`,
 			example: "[ERROR] Failed to execute goal widget:pack on project widget: no descriptor"},
 		{role: clue, category: BuildFailure, extent: until(`\.{3}(?:Passed|Failed|\(.*\)Skipped|Skipped)$|^pre-commit hook\(s\)|^##\[`), below: true, closing: true, wraps: true,
-			pattern: `^\w.*\.{3}Failed$`, example: "black......Failed\n- hook id: black\n\nreformatted dial.py"},
+			pattern: `^(?P<message>\w.*?)\.{3,}Failed$`, title: "A hook failed", example: "black......Failed\n- hook id: black\n\nreformatted dial.py"},
 	}
 }

@@ -124,6 +124,7 @@ func (j judge) follow(e *event) []*event {
 		if found := own.best(); len(found) > 0 && found[0].shape == diagnosticShape {
 			reasons = own.events(found)
 		} else if reason := e.takeReason(block); reason != "" && !pointsElsewhere(reason) {
+			j.addEarlierError(e)
 			return []*event{e}
 		}
 	}
@@ -154,10 +155,21 @@ func (e *event) takeReason(block []Line) string {
 	return reason
 }
 
-// pointsElsewhere is true of a reason that goes on to give an exit code, a count or a place to look.
-func pointsElsewhere(reason string) bool {
-	return slices.ContainsFunc(strings.Split(strings.ReplaceAll(reason, ". ", ": "), ": "), leavesReasonOut)
+// addEarlierError fills the rest of a wrapper's evidence with the error that its command printed before it.
+func (j judge) addEarlierError(e *event) {
+	p := j.passageBefore(e)
+	if found := p.best(); len(found) > 0 && found[0].reach >= errorShape.reach && !p.startsCommandAfter(found[0].from) {
+		all := lists.AppendNew(e.finding.Evidence, evidence(p.raw(found[0].from, found[0].to))...)
+		e.finding.Evidence = lists.First(all, maxEvidenceLines)
+	}
 }
+
+// pointsElsewhere is true of a reason that names nothing, or that goes on to give an exit code, a count or a place to look.
+func pointsElsewhere(reason string) bool {
+	return isFewPlainWords(reason) || slices.ContainsFunc(strings.Split(strings.ReplaceAll(reason, ". ", ": "), ": "), leavesReasonOut)
+}
+
+var isFewPlainWords = lazyMatcher(`^[A-Z][a-z]+(?: [a-z]+){0,3}[.!]?$`)
 
 var leavesReasonOut = lazyMatcher(`(?i)\b(?:see|check|look at|refer to) (?:the )?(?:\w+ )?(?:log|report|output|above)|for (?:more )?details|exit (?:code|status|value)|` +
 	`\b\d+ (?:\w+ )?(?:errors?|violations?|bugs?|problems?)\b|found errors|too many `)

@@ -26,8 +26,8 @@ var details = []detail{
 const (
 	// firstCauseLevel is what the cause that is read first should keep.
 	firstCauseLevel = 2
-	// It keeps that at the cost of the last ones, if the budget may hold more than manyCauses and some are dropped anyway.
-	manyCauses = 30
+	// Where more than manyCauses fit and some are dropped anyway, it keeps that at the cost of the last ones.
+	manyCauses = 8
 )
 
 // fit returns the fullest form of d within the budget. It gives up, in this
@@ -74,15 +74,19 @@ func fit(ctx context.Context, d *Diagnosis, budget int) *Diagnosis {
 	}
 
 	all := slices.Repeat([]int{len(details) - 1}, candidates)
-	if candidates > manyCauses {
-		all[0] = firstCauseLevel
-	}
 	for _, shorter := range []struct{ gaps, gapBytes, textBytes int }{{3, 200, 300}, {1, 100, 120}, {0, 0, 120}, {0, 0, 40}} {
 		form.gaps, form.gapBytes, form.textBytes = shorter.gaps, shorter.gapBytes, shorter.textBytes
-		kept := sort.Search(candidates+1, func(n int) bool {
-			form.levels = all[:n]
-			return !fits()
-		}) - 1
+		mostThatFit := func() int {
+			return sort.Search(candidates+1, func(n int) bool {
+				form.levels = all[:n]
+				return !fits()
+			}) - 1
+		}
+		kept := mostThatFit()
+		if kept > manyCauses && kept < len(d.Causes) {
+			all[0] = firstCauseLevel
+			kept = mostThatFit()
+		}
 		if kept >= min(candidates, 1) {
 			form.levels = all[:kept]
 			return form.build()

@@ -1,6 +1,8 @@
 package diagnose
 
 import (
+	"slices"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -48,4 +50,13 @@ func TestEveryFormFitsTheBudget(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestFirstOfManyCausesKeepsItsEvidence(t *testing.T) {
+	cause := Cause{Title: "It broke", Attribution: Unexplained, Evidence: slices.Repeat([]string{strings.Repeat("why ", 40)}, 8)}
+	for _, causes := range []int{20, 200} {
+		d := fit(t.Context(), &Diagnosis{Status: Failed, Causes: slices.Repeat([]Cause{cause}, causes)}, 8192)
+		expect.Equal(t, d.Causes[0].Evidence, cause.Evidence)
+		expect.Equal(t, len(d.Causes[len(d.Causes)-1].Evidence) < len(cause.Evidence), true)
+	}
 }
