@@ -16,12 +16,12 @@ const module = "github.com/hlx-ci/hlx/"
 
 // A package may import only from earlier layers, so backends never import each other.
 var layers = [][]string{
-	{"internal/note", "internal/observe", "internal/param"},
-	{"trx", "cache", "internal/fake", "internal/caller", "internal/logtext", "internal/darc", "internal/fault", "internal/english", "internal/lists", "internal/names", "internal/parallel", "internal/style", "internal/unpack", "internal/version"},
-	{"internal/runner", "internal/slots"},
-	{"internal/digest", "internal/hosts", "internal/patch", "internal/recording"},
+	{"internal/note", "internal/observe", "internal/param", "internal/replicas"},
+	{"trx", "cache", "internal/fake", "internal/caller", "internal/logtext", "internal/darc", "internal/fault", "internal/english", "internal/lists", "internal/names", "internal/parallel", "internal/style", "internal/version"},
+	{"internal/binlog", "internal/crashreport", "internal/runner", "internal/slots", "internal/valkey"},
+	{"internal/digest", "internal/hosts", "internal/patch", "internal/recording", "internal/unpack"},
 	{"classify", "internal/httpx", "internal/checkout", "internal/credential", "internal/editor", "internal/guide", "internal/markdown", "internal/search", "internal/save"},
-	{"internal/backend", "internal/report", "internal/ci", "internal/pace", "internal/rerun"},
+	{"internal/backend", "internal/dotnetfile", "internal/report", "internal/ci", "internal/pace", "internal/rerun"},
 	{"internal/verdict"},
 	{"internal/history", "internal/triage"},
 	{"helix", "azdo", "ghactions", "maestro"},
@@ -34,7 +34,7 @@ var layers = [][]string{
 	{"cmd/hlx", "cmd/hlx-demo", "cmd/hlx-mcp", "cmd/mstro", "internal/apitext", "internal/release"},
 }
 
-var forTestsOnly = []string{"internal/editor/editortest", "internal/expect", "internal/layout", "internal/needs", "internal/property"}
+var forTestsOnly = []string{"internal/editor/editortest", "internal/expect", "internal/layout", "internal/needs", "internal/property", "internal/valkey/valkeytest"}
 
 func layerOf(name string) int {
 	return slices.IndexFunc(layers, func(layer []string) bool { return slices.Contains(layer, name) })
@@ -105,6 +105,14 @@ func TestOnlyTheServerLinksPrometheus(t *testing.T) {
 		links := slices.ContainsFunc(linkedBy(t, name), func(path string) bool { return strings.Contains(path, "prometheus") })
 		if links != (name == "mcpserver") {
 			t.Errorf("%s links Prometheus: %t", name, links)
+		}
+	}
+}
+
+func TestNoLibraryLinksValkey(t *testing.T) {
+	for _, name := range []string{"cache", "helix", "azdo", "ghactions", "maestro", "diagnose", "mcpserver"} {
+		if slices.ContainsFunc(linkedBy(t, name), func(path string) bool { return strings.Contains(path, "valkey") }) {
+			t.Errorf("%s links Valkey", name)
 		}
 	}
 }
