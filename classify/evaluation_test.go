@@ -16,12 +16,12 @@ import (
 
 // floors are percentages a little under those measured.
 var floors = map[string]float64{
-	"logchunks at 4096":   97.5,
+	"logchunks at 4096":   98,
 	"logchunks at 8192":   98.5,
 	"gha+logdx at 4096":   97,
 	"gha-pytorch at 4096": 96,
-	"category":            93,
-	"a failure is found":  97,
+	"category":            94,
+	"a failure is found":  98,
 }
 
 type tally struct{ right, total int }

@@ -117,7 +117,7 @@ func (j judge) guess() []*event {
 		// With no word on the outcome, only a log that stops at an error shows a failure.
 		if clue = cmp.Or(clue, j.bestClue(2*adjacentLines)); clue != nil {
 			return j.follow(clue)
-		} else if !j.endsWith(func(words string) bool { r := endingRules().match(words); return r != nil && r.role == hint }) {
+		} else if !j.endsWith(looksLikeError) {
 			return nil
 		}
 	}
@@ -127,7 +127,8 @@ func (j judge) guess() []*event {
 	shapes := j.shapes()
 	if clue == nil {
 		// A network error that much output followed was probably survived.
-		if clue = j.bestClue(nearLines); clue != nil && clue.rule.category == InfrastructureError && len(shapes) > 0 && shapes[0].finding.Category != InfrastructureError {
+		hasOtherError := len(shapes) > 0 && shapes[0].finding.Category != InfrastructureError
+		if clue = j.bestClue(nearLines); clue != nil && clue.rule.category == InfrastructureError && hasOtherError {
 			clue = nil
 		}
 	}
@@ -195,6 +196,11 @@ func (j judge) endsByFailing() bool {
 }
 
 var saysItFailed, countsNone = lazyMatcher(`(?i)\bfail(?:ed|ure)\b`), lazyMatcher(`(?i)\b(?:0|no|none)\b`)
+
+func looksLikeError(words string) bool {
+	r := endingRules().match(words)
+	return r != nil && r.role == hint
+}
 
 func (j judge) endsWith(isIt func(words string) bool) bool {
 	end := lastMeaningful(j.output(), 1)
@@ -336,7 +342,10 @@ func (j judge) lastWords() *event {
 
 // mostTelling prefers the last line that mentions trouble, and then the last that is no wrapper.
 func mostTelling(lines []Line, otherwise Line) Line {
-	telling := slices.DeleteFunc(backward(lines), func(l Line) bool { s := sayingOf(l); return s.wraps || s.isStack || s.warns() })
+	telling := slices.DeleteFunc(backward(lines), func(l Line) bool {
+		s := sayingOf(l)
+		return s.wraps || s.isStack || s.warns()
+	})
 	for _, l := range telling {
 		if r := endingRules().match(l.Line); r != nil && (r.role == mention || r.role == hint) {
 			return l

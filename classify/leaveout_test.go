@@ -35,6 +35,9 @@ func reasonsIn(findings []classify.Finding) (reasons []string) {
 func TestWithoutOwnRules(t *testing.T) {
 	var shownFirst, inTitle tally
 	for _, s := range readSamples(t) {
+		if s.isForShapes() {
+			continue
+		}
 		log := s.inJob(s.output)
 		reasons := reasonsIn(read(t, log, nil).Failures)
 		t.Run(s.name, func(t *testing.T) {
@@ -44,13 +47,14 @@ func TestWithoutOwnRules(t *testing.T) {
 				return slices.ContainsFunc(reasons, func(reason string) bool { return strings.Contains(text, reason) })
 			}
 			inTitle.add(holds(first.Title))
-			if shownFirst.add(holds(first.Title) || slices.ContainsFunc(first.Evidence, holds)); !holds(first.Title) {
-				t.Logf("%v %q lacks %q", slices.ContainsFunc(first.Evidence, holds), first.Title, reasons)
+			shown := holds(first.Title) || slices.ContainsFunc(first.Evidence, holds)
+			if shownFirst.add(shown); !shown {
+				t.Logf("%q lacks %q", first.Title, reasons)
 			}
 		})
 	}
 	fmt.Fprintf(t.Output(), "The reason is in the first finding of %s, and in the title of %s\n", shownFirst, inTitle)
-	if shownFirst.isUnder(80) {
+	if shownFirst.isUnder(88) {
 		t.Error("that is under the floor")
 	}
 }

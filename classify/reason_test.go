@@ -4,9 +4,12 @@ import (
 	"strings"
 	"testing"
 
+	"pgregory.net/rapid"
+
 	"github.com/hlx-ci/hlx/classify"
 	"github.com/hlx-ci/hlx/internal/expect"
 	"github.com/hlx-ci/hlx/internal/lists"
+	"github.com/hlx-ci/hlx/internal/property"
 )
 
 func titlesOf(r *classify.Result) []string {
@@ -55,4 +58,22 @@ func TestOnlyALastWordOfFailureMakesALogRed(t *testing.T) {
 	} {
 		expect.Equal(t, titlesOf(read(t, "Could not read widget.conf\n"+end, nil)), want)
 	}
+}
+
+func TestAnyMixOfShapesExplainsAFailedStep(t *testing.T) {
+	var runs []string // of up to three lines, as samples have them
+	for _, s := range readSamples(t) {
+		if lines := strings.SplitAfter(s.output, "\n"); s.isForShapes() {
+			for i := range lines {
+				runs = append(runs, lines[i], strings.Join(lines[i:min(i+3, len(lines))], ""))
+			}
+		}
+	}
+	property.Check(t, func(t *rapid.T) {
+		log := strings.Join(rapid.SliceOfN(rapid.SampledFrom(runs), 0, 8).Draw(t, "runs"), "") + stepFailed
+		result := expect.Must(classify.Log(t.Context(), strings.NewReader(log), nil))
+		if len(result.Findings) == 0 || result.Title == "" || len(result.Findings[0].Evidence) > 8 {
+			t.Fatalf("got %+v", result.Findings)
+		}
+	})
 }

@@ -10,6 +10,8 @@ const (
 	msbuildTail    = `.*?)(?: \[[^\]]*proj(?:::.*)?\]| \[[^\]]*(?:\.slnx?|[/\\])\])?$`
 )
 
+const helixSDKError = `(?i:helix)\S*\.targets\(\d+,\d+\): error : (?:\(\S+\) )?`
+
 const hostCrashed = "The test host crashed"
 
 var telemetryTag = lazyRegexp(`\(NETCORE_ENGINEERING_TELEMETRY=\w+\) `)
@@ -121,9 +123,11 @@ func dotnetRules() []rule {
 			example: `build.proj(9,5): error MSB3073: The command "build.sh" exited with code 1.`},
 		{role: harmless, pattern: continuedError, example: "Widget.csproj : error NU1102:   - Found 12 version(s) in local"},
 		{role: echo, category: BuildFailure, pattern: `fatal error LNK1120: `, example: "widget.exe : fatal error LNK1120: 1 unresolved externals"},
-		// Helix's SDK logs each line of an exception as an error of its own.
-		{role: proof, category: InfrastructureError, extent: sameOrigin,
-			pattern: `(?i:helix)\S*\.targets\(\d+,\d+\): error : (?:\(\S+\) )?(?P<message>(?:(?:RestApi|HttpRequest|HttpOperation|RequestFailed|TaskCanceled|Socket|Aggregate)Exception|The response contained an invalid status)` + msbuildTail,
+		// Helix's SDK logs each line of an exception as an error of its own. A bad request is the build's fault.
+		{role: proof, category: BuildFailure, extent: sameOrigin, quotes: true, pattern: helixSDKError + `(?P<message>.*invalid status code (?:400|'BadRequest')` + msbuildTail,
+			example: "Helix.Sdk.targets(53,5): error : RestApiException: The response contained an invalid status code 400"},
+		{role: proof, category: InfrastructureError, extent: sameOrigin, quotes: true,
+			pattern: helixSDKError + `(?P<message>(?:(?:RestApi|HttpRequest|HttpOperation|RequestFailed|TaskCanceled|Socket)Exception|The response contained an invalid status)` + msbuildTail,
 			example: "Helix.Sdk.targets(53,5): error : RestApiException: The response contained an invalid status code 500"},
 		{role: proof, category: InfrastructureError, extent: while(continuedError),
 			pattern: `(?P<message>error (?:NU1301: |\w*: .*(?:No space left on device|not enough space on the disk|Unable to load the service index|Failed to download package|Failed to retrieve information about))` + msbuildTail,

@@ -139,7 +139,7 @@ func infrastructureRules() []rule {
 			"E: Failed to fetch http://mirror.example.org/pool/zlib.deb  404  Not Found"),
 		infrastructure(`(?i)device (?:was )?not found|no devices/emulators found|device offline|failed to find a suitable (?:device|simulator)|unable to boot (?:the )?(?:device|simulator)|INSTALL_FAILED_`,
 			"adb: no devices/emulators found"),
-		infrastructure(`(?i)device '\S+' not found|failed to find compatible device|no (?:attached )?devices? (?:with|supports) |devices are offline|- waiting for device -|did not detect boot completion|`+
+		infrastructure(`(?i)device '\S+' not found|failed to find compatible device|no (?:attached )?devices? (?:with|supports) |devices are offline|did not detect boot completion|`+
 			`failed to find/create suitable simulator|(?:emulator|simulator) (?:failed to|did not) (?:boot|start)|timeout waiting for emulator|cannot connect to daemon|can't find service: package`,
 			"[10:00:00] crit: Failed to find compatible device: x86_64"),
 		infrastructure(`\bspawn \S+ ENOENT|Unable to locate executable file`,

@@ -102,8 +102,6 @@ func (st *stream) interrupts(r *rule, text string) bool {
 	switch {
 	case r.failsStep || r.role >= stepStarted:
 		return true
-	case open.role == proof && open.category == InfrastructureError && r.category == BuildFailure && r.extent == nil:
-		return false
 	case open.role == quote || open.quotes || r.role == testOutput || open.wraps && r.role == reason:
 		return false
 	case r.role == clue || r.role == nativeStack:

@@ -20,6 +20,12 @@ type sample struct {
 	exit               int
 }
 
+// isForShapes is true of a sample that was written to try the shapes, and not a tool's rules.
+func (s sample) isForShapes() bool {
+	kind, _, _ := strings.Cut(s.name, "-")
+	return kind == "shape" || kind == "wrapper" || kind == "decoy"
+}
+
 func readSamples(t *testing.T) (samples []sample) {
 	paths, _ := filepath.Glob(filepath.Join("testdata", "*.txtar"))
 	for _, path := range paths {

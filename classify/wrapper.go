@@ -20,18 +20,21 @@ const (
 // These are matched with one clause of a line.
 var (
 	saysFailed = lazyMatcher(`(?i)\b(?:exit(?:ed)?|returned|finished|failed|ended)(?: with)?(?: an?)?(?: exit| error| return)? ?(?:code|status|value)\b|non-?zero (?:exit|return|status|code)|^\w+ returned$|` +
-		`^\W*(?:\S+ ){0,4}` + work + `(?: (?-i:[^\sa-z])\S*| ["'\x60].*["'\x60])? (?:has |have |was )?(?:failed|failure|errored|aborted|did not pass)(?: with (?:\S+ ){0,2}(?:errors?|exception|message|\d+ \w+)| (?:in|after) \d.*| to run)?\W*$|` +
+		`^\W*(?:\S+ ){0,4}` + work + `(?: (?-i:[^\sa-z])\S*| ["'\x60].*["'\x60])? ` +
+		`(?:has |have |was )?(?:failed|failure|errored|aborted|did not pass)(?: with (?:\S+ ){0,2}(?:errors?|exception|message|\d+ \w+)| (?:in|after) \d.*| to run)?\W*$|` +
 		`^\W*(?:\w+ ){0,3}(?:\d+|some|one or more) (?:\w+ ){0,2}` + troubles + `(?:\W*$|,| \(| (?:and|in|of|were|was|found|detected|generated|reported|during)\b)|` +
 		`^(?:\w+ ){0,2}` + troubles + ` (?:were |was )?(?:found|detected)\W*$|^there (?:are|were) (?:\w+ )?` + troubles + `|` +
 		`encountered (?:an|\S*\d\S*) error|errors? occurred(?: while executing.*)?\W*$|errored during|^\W*(?:failed|failure|aborting|aborted)(?: due to .*)?\W*$|^compilation error\W*$|^execution halted|` +
-		`^failed to (?:execute goal|run task|build$|solve$|compile\W*$|compute cache key|calculate checksum)|^could not compile |^subprocess-exited-with-error|^execution (?:failed for|\S+ of goal)|failure occurred while executing|^process .* failed\W*$|^\S+ \d+/\d+ failed\W*$|files were modified by this hook`)
+		`^failed to (?:execute goal|run task|build$|solve$|compile\W*$|compute cache key|calculate checksum)|^could not compile |^subprocess-exited-with-error|` +
+		`^execution (?:failed for|\S+ of goal)|failure occurred while executing|^process .* failed\W*$|^\S+ \d+/\d+ failed\W*$|files were modified by this hook`)
 	saysWhereToLook = lazyMatcher(`(?i)^\W*(?:please )?(?:see|check|look|refer|review|read|visit)\b.*\b(?:above|below|logs?|reports?|output|details|results|information|https?)\b|` +
 		`^\W*(?:for more|to see the|re-?run |run with |get more help|after correcting|you can |try:|\[help \d)|^(?:\w+://\S+|\W*\d*\W*)$`)
 	isErrorLabel = lazyMatcher(`(?i)^\W*(?:\w+ ){0,2}(?:[\w.$]*(?:errors?|exception)|fatal|caused by)\W*$`)
 	isProgram    = lazyMatcher(`^[\w+/-]+(?:\.exe|\.sh|\[\d+\])?$|\.xml:\d+$`)
 	clauseEnd    = lazyRegexp(`[:.!] +| -> `)
 	// failedCommand comes with a command or a path, which may hold anything.
-	failedCommand = lazyMatcher(`(?i)^\W*(?:\w*error:? )*command (?:failed|errored)(?::| with| \()|^ERROR: Exception\(|returned non-zero exit status|warnings found and -Werror|process ".*" did not complete successfully|^npm (?:error|ERR!) (?:path|command|code \d)`)
+	failedCommand = lazyMatcher(`(?i)^\W*(?:\w*error:? )*command (?:failed|errored)(?::| with| \()|^ERROR: Exception\(|returned non-zero exit status|` +
+		`warnings found and -Werror|process ".*" did not complete successfully|^npm (?:error|ERR!) (?:path|command|code \d)`)
 )
 
 // One of wrapperWords is in nearly every wrapper, and in few other lines.
