@@ -118,7 +118,7 @@ func (j judge) follow(e *event) []*event {
 	e.describeGuess()
 	block := e.block
 	e.block = condense(block, e.messageAt)
-	if !e.rule.wraps && (e.rule.title != "" || !isWrapper(e.message)) {
+	if !e.rule.wraps && !e.saysTooLittle() {
 		return []*event{e}
 	}
 	var reasons []*event
@@ -139,6 +139,11 @@ func (j judge) follow(e *event) []*event {
 	}
 	e.passOnTo(reasons, j.echoedCategory())
 	return reasons
+}
+
+// saysTooLittle is true of a clue that is a wrapper by its words alone.
+func (e *event) saysTooLittle() bool {
+	return e.rule.title == "" && isWrapper(e.message) || e.rule == &annotationRule && pointsElsewhere(e.message)
 }
 
 // takeReason titles a wrapper after the reason in its block, and returns that reason or "".

@@ -45,7 +45,7 @@ func TestEveryFormFitsTheBudget(t *testing.T) {
 			if cause.Rerun != "" {
 				expect.Equal(t, cause.Rerun, full.Causes[i].Rerun)
 			}
-			if d.Omitted > 0 && len(cause.Evidence)+len(cause.Context) > 1 {
+			if d.Omitted > 0 && i > 0 && len(cause.Evidence)+len(cause.Context) > 1 {
 				t.Fatalf("a cause was dropped before evidence was shortened")
 			}
 		}

@@ -110,7 +110,7 @@ func (c *Client) In(org, project string) *Client {
 type DiagnoseOptions struct {
 	// Budget bounds, in bytes, the compact JSON, the plain text and the
 	// Markdown of the diagnosis. Evidence is shortened before a cause is
-	// dropped. Default 8,192; at least 256.
+	// dropped, but the first of many causes keeps a few lines. Default 8,192; at least 256.
 	Budget int
 	// Cause is the signature of one cause, or a start that only it has. The diagnosis then gives that cause
 	// alone, with its [Details]. Status and Blocked are still those of the whole target.
