@@ -21,7 +21,7 @@ var layers = [][]string{
 	{"internal/binlog", "internal/crashreport", "internal/runner", "internal/slots", "internal/valkey"},
 	{"internal/digest", "internal/hosts", "internal/patch", "internal/recording", "internal/unpack"},
 	{"classify", "internal/httpx", "internal/checkout", "internal/credential", "internal/editor", "internal/guide", "internal/markdown", "internal/search", "internal/save"},
-	{"internal/backend", "internal/dotnetfile", "internal/report", "internal/ci", "internal/pace", "internal/rerun"},
+	{"internal/backend", "internal/dotnetfile", "internal/report", "internal/ci", "internal/knownissue", "internal/pace", "internal/rerun"},
 	{"internal/verdict"},
 	{"internal/history", "internal/triage"},
 	{"helix", "azdo", "ghactions", "maestro"},
