@@ -203,7 +203,7 @@ func (e *event) passOnTo(reasons []*event, echoed Category) {
 func withChain(block []Line) []Line {
 	const shownBytes, mostLines = 220, 4
 	lines, rest := block[:1:1], block[0].Line
-	for len(rest) > shownBytes && len(lines) < mostLines {
+	for len(rest) > maxEvidenceBytes && len(lines) < mostLines {
 		at := strings.LastIndex(rest[:shownBytes], ": ")
 		if at < 0 {
 			if at = strings.Index(rest, ": "); at < 0 {
