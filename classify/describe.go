@@ -52,6 +52,10 @@ func (e *event) describeTest(whole string) {
 	}
 	name := testName(e)
 	f.Title = cmp.Or(titleOf(name), titleOf(e.around.fields["file"]), titleOf(e.scope), titleOf(e.message), titleOf(e.block[0].words()))
+	if e.around.fields["suite"] != "" && e.rule.joiner != rustJoiner && !e.isSilent() {
+		// The runner spells the name otherwise, so only its own line can be searched for in the log.
+		f.Evidence = append(f.Evidence[:min(len(f.Evidence), maxEvidenceLines-1)], evidence(e.block[:1])...)
+	}
 	if e.rule.naming == byFile {
 		// The outermost frame is the test's own.
 		file, _ := firstPosition(e.block[1:])
@@ -66,10 +70,10 @@ func (e *event) describeTest(whole string) {
 
 func (e *event) describeOther(whole string) {
 	f, r := &e.finding, e.rule
-	switch r.category {
-	case BuildFailure:
+	switch {
+	case r.category == BuildFailure && !r.wraps:
 		e.errorSignature = signature("build", e.project, stablePath(f.File), logtext.Literal(whole+labelsOf(e.block)))
-	case AssertionFailure:
+	case r.category == AssertionFailure:
 		e.errorSignature = signature("assert", logtext.Stable(whole), assertionSite(e))
 	default:
 		e.errorSignature = signature("other", r.title, logtext.Stable(whole), strings.Join(topFrames(e.block[1:]), " "))

@@ -83,6 +83,10 @@ func runnerRules() []rule {
 			pattern: `job was not started because .*(?:payments|billing|spending limit|budget)|No hosted parallelism has been purchased|has no free minutes remaining`,
 			example: "##[error]The job was not started because recent account payments have failed."},
 
+		// Jenkins goes on to archive and to notify.
+		{role: echo, aftermath: true, pattern: `^Build step '.*' marked build as failure$|^Stage ".*" skipped due to earlier failure`,
+			example: "Build step 'Execute shell' marked build as failure"},
+
 		// Travis CI, and others that stop a silent job.
 		{role: stepEnded, failsStep: true, pattern: `" (?:failed and )?exited with ` + exitCode + `(?: during .*)?\.$`,
 			example: `The command "make check" exited with 2.`},
@@ -111,8 +115,8 @@ func infrastructureRules() []rule {
 			detail:  lazyRegexp(`^(?:Requested SDK version|Framework): (?P<message>.*)`),
 			pattern: `A compatible (?:installed )?\.NET SDK .*was not found|^You must install (?:or update )?\.NET to run`,
 			example: "A compatible .NET SDK was not found.\n\nRequested SDK version: 10.0.100"},
-		infrastructure(`(?i)no space left on device|not enough space on the disk|disk quota exceeded`,
-			"tar: out.bin: Cannot write: No space left on device"),
+		{role: clue, category: InfrastructureError, lasting: true, pattern: `(?i)no space left on device|not enough space on the disk|disk quota exceeded`,
+			example: "tar: out.bin: Cannot write: No space left on device"},
 		infrastructure(`(?i)could not resolve host|temporary failure (?:in name resolution|resolving)|name or service not known|no such host|nodename nor servname|\b(?:EAI_AGAIN|ENOTFOUND)\b|UnknownHostException`,
 			"curl: (6) Could not resolve host: packages.example.org"),
 		infrastructure(`(?i)connection (?:timed out|reset by peer)|network is unreachable|no route to host|TLS handshake timeout|i/o timeout|read timed out|\b(?:ETIMEDOUT|ECONNRESET)\b|socket hang up|failed to connect to \S+ port`,
@@ -121,7 +125,7 @@ func infrastructureRules() []rule {
 			"Response status code does not indicate success: 503 (Service Unavailable)."),
 		infrastructure(`(?i)rate limit exceeded|secondary rate limit|toomanyrequests`,
 			"toomanyrequests: You have reached your pull rate limit."),
-		infrastructure(`(?i)\b40[13][ :(]+(?:unauthorized|forbidden)|\(HTTP 40[13]\)|bad credentials|not accessible by integration|is not authorized to perform|could not load credentials|unable to locate credentials|authentication (?:failed for|required)|permission denied \(publickey|could not read username|input required and not supplied|\bENEEDAUTH\b`,
+		infrastructure(`(?i)\b40[13][ :(]+(?:unauthorized|forbidden)|\(HTTP 40[13]\)|bad credentials|not accessible by integration|is not authorized to perform|could not load credentials|unable to locate credentials|authentication (?:failed for|required)|authentication_failure|username and password required|permission denied \(publickey|could not read username|input required and not supplied|\bENEEDAUTH\b`,
 			"fatal: Authentication failed for 'https://example.org/widget.git/'"),
 		infrastructure(`(?i)certificate (?:verify failed|has expired)|unable to get local issuer certificate|x509: certificate|(?:error: no|no alternative) certificate subject|PKIX path`,
 			"SSL certificate problem: certificate has expired"),
@@ -135,6 +139,9 @@ func infrastructureRules() []rule {
 			"E: Failed to fetch http://mirror.example.org/pool/zlib.deb  404  Not Found"),
 		infrastructure(`(?i)device (?:was )?not found|no devices/emulators found|device offline|failed to find a suitable (?:device|simulator)|unable to boot (?:the )?(?:device|simulator)|INSTALL_FAILED_`,
 			"adb: no devices/emulators found"),
+		infrastructure(`(?i)device '\S+' not found|failed to find compatible device|no (?:attached )?devices? (?:with|supports) |devices are offline|did not detect boot completion|`+
+			`failed to find/create suitable simulator|(?:emulator|simulator) (?:failed to|did not) (?:boot|start)|timeout waiting for emulator|cannot connect to daemon|can't find service: package`,
+			"[10:00:00] crit: Failed to find compatible device: x86_64"),
 		infrastructure(`\bspawn \S+ ENOENT|Unable to locate executable file`,
 			"Error: spawn git ENOENT"),
 	}

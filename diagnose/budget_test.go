@@ -1,6 +1,8 @@
 package diagnose
 
 import (
+	"slices"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -43,9 +45,18 @@ func TestEveryFormFitsTheBudget(t *testing.T) {
 			if cause.Rerun != "" {
 				expect.Equal(t, cause.Rerun, full.Causes[i].Rerun)
 			}
-			if d.Omitted > 0 && len(cause.Evidence)+len(cause.Context) > 1 {
+			if d.Omitted > 0 && i > 0 && len(cause.Evidence)+len(cause.Context) > 1 {
 				t.Fatalf("a cause was dropped before evidence was shortened")
 			}
 		}
 	})
+}
+
+func TestFirstOfManyCausesKeepsItsEvidence(t *testing.T) {
+	cause := Cause{Title: "It broke", Attribution: Unexplained, Evidence: slices.Repeat([]string{strings.Repeat("why ", 40)}, 8)}
+	for _, causes := range []int{20, 200} {
+		d := fit(t.Context(), &Diagnosis{Status: Failed, Causes: slices.Repeat([]Cause{cause}, causes)}, 8192)
+		expect.Equal(t, d.Causes[0].Evidence, cause.Evidence)
+		expect.Equal(t, len(d.Causes[len(d.Causes)-1].Evidence) < len(cause.Evidence), true)
+	}
 }
