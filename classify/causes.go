@@ -9,6 +9,9 @@ import (
 
 // causes returns the log's independent failures, most important first.
 func (o *outline) causes(exit *Exit) (causes []*event) {
+	if len(o.failed) == 0 {
+		o.failed = o.failedAction(exit)
+	}
 	steps := o.failed
 	if len(steps) == 0 {
 		steps = []*step{o.last}

@@ -20,11 +20,19 @@ func (e *event) describe() {
 	file, line := positionOf(e)
 	e.finding.File, e.finding.Line, e.absolute = strings.Clone(logtext.Cut(fromRoot(file), maxEvidenceBytes)), line, isAbsolute(file)
 
+	rest := ""
+	if e.rule.ofMSBuild && len(e.block) > 1 {
+		rest = e.joinError()
+	}
 	whole := e.message
 	if e.messageAt > 0 || e.rule.below || e.isTest() || e.rule.category == Crash {
 		whole = withRest(e.message, e.block[e.messageAt:]) + saidEarlier(e.block[:e.messageAt])
 	}
 	e.finding.Message = logtext.Cut(whole, maxMessageBytes)
+	if rest != "" {
+		e.finding.Message = logtext.Cut(whole+"\n"+rest, maxMessageBytes)
+		whole = logtext.Stable(whole + "\n" + rest)
+	}
 	if e.isTest() {
 		e.describeTest(whole)
 	} else {

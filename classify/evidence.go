@@ -89,7 +89,7 @@ func withoutSurroundingSource(block []Line) (kept []Line) {
 	return kept
 }
 
-var isEmptyLabel = lazyMatcher(`^\w+\.go:\d+:$|^from \S.* \(.*\|\w+\)$|^\[gw\d+\] \w+ -- |^stack backtrace:$|^Error Trace:|^\|$|^=== (?:RUN|PAUSE|CONT|NAME) `)
+var isEmptyLabel = lazyMatcher(`^\w+\.go:\d+:$|^from \S.* \(.*\|\w+\)$|^\[gw\d+\] \w+ -- |^stack backtrace:$|^cargo::?(?:rerun-if|rustc)-|^Error Trace:|^\|$|^=== (?:RUN|PAUSE|CONT|NAME) `)
 
 // evidence returns the first lines that say something. They keep their indentation
 // relative to each other, so that carets and diffs line up.

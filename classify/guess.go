@@ -137,6 +137,38 @@ func (j judge) guess() []*event {
 		return j.follow(clue)
 	case len(shapes) > 0:
 		return shapes
+	case j.failedJob() != nil:
+		return j.guessBefore(j.failedJob())
+	case j.ranLinter():
+		// A linter that fails with nothing but warnings fails for those.
+		p := j.passage(j.sinceSuccess(), math.MaxInt)
+		p.warningsFail = true
+		if found := p.best(); len(found) > 0 {
+			return p.events(found)
+		}
+	}
+	return []*event{j.lastWords()}
+}
+
+// failedJob returns the first word that one of several jobs has failed, if the others went on and no other command followed.
+func (j judge) failedJob() *event {
+	for _, e := range j.echoes {
+		later := func(l Line) bool { return l.LineNumber > e.start() && startsCommand(l.bare()) }
+		if e.rule.amidOthers && !j.isNear(e, closingLines) && len(lastMeaningful(e.around.before, 1)) > 0 && !slices.ContainsFunc(j.output(), later) {
+			return e
+		}
+	}
+	return nil
+}
+
+// guessBefore explains a step as if it had ended with the given event.
+func (j judge) guessBefore(end *event) []*event {
+	cut := *j.step
+	cut.ending, cut.succeededAt, cut.passSummary = slices.Concat(end.around.before, end.block), 0, nil
+	cut.echoes = []*event{end}
+	j.step = &cut
+	if found := j.shapes(); len(found) > 0 {
+		return found
 	}
 	return []*event{j.lastWords()}
 }

@@ -38,6 +38,11 @@ func sayingOf(l Line) said {
 	return s
 }
 
+// isProgress is true of what other jobs go on printing after one has failed.
+func (l said) isProgress() bool { return reportsProgress(l.words) }
+
+var reportsProgress = lazyMatcher(`^\[ *\d+(?:%|/\d+)\] (?:Buil|Link|Compil|Generat)|^(?:gcc|g\+\+|cc|c\+\+|clang|clang\+\+) -|^libtool: (?:compile|link):|\.\.\. ?ok$|^[✓✔] `)
+
 // hasLineNumber spares most lines a slow pattern.
 func hasLineNumber(words string) bool {
 	for i := 1; i < len(words); i++ {
@@ -156,7 +161,7 @@ func (p *passage) best() []sighting {
 		if l := p.lines[i]; startsCommand(l.words) {
 			passed += commandCost
 			command = passed
-		} else if !l.isSilent && !l.isStack && !l.wraps && !isDrawing(l.words) {
+		} else if !l.isSilent && !l.isStack && !l.wraps && !isDrawing(l.words) && !l.isProgress() {
 			passed++
 		}
 		i++

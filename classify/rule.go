@@ -54,6 +54,7 @@ const (
 	runningTest   // names the test that was running when the process ended
 	nativeStack   // a debugger's backtrace
 	usesXHarness  // exit codes have XHarness's meanings
+	actionStarted // the step is a Docker action
 	stepStarted   // the runner begins a step, so the one before is over
 	scriptStarted // the same, if the runner goes on to echo the step's script
 	attemptFailed // the step's command is about to be run again
@@ -64,7 +65,7 @@ const (
 //
 // The pattern sees a line without its timestamp, its runner's prefix or trailing
 // space. It may name the groups test, suite, arguments, name, scope, group, section, project, number, attempt, file,
-// line, message, exit, elapsed, thread and xharness. A heading with the group benign cancels the rule.
+// line, message, exit, elapsed, thread, container and xharness. A heading with the group benign cancels the rule.
 type rule struct {
 	role     role
 	category Category
@@ -90,11 +91,13 @@ type rule struct {
 	above        bool   // they may precede it, under a line that announces the test
 	quotes       bool   // they hold another runner's output, which starts nothing
 	ofGotestsum  bool   // it names a package by its folder, and does so for each test
+	ofMSBuild    bool   // each of them repeats the error's origin
 	namesTest    bool   // the line under it names the test that printed it
 	sharesBody   bool   // they follow the last of several such lines
 	closing      bool   // it is a tool's closing word, however much follows
 	lasting      bool   // it explains a failed step however much follows, as a full disk does
 	wraps        bool   // it says only that something failed: the reason is among those lines, or before it
+	amidOthers   bool   // one job has failed, and others go on after it
 	besideBuild  bool   // other projects are built while these tests run
 	needsFailure bool   // it is ordinary output unless the step is known to have failed
 	aftermath    bool   // it reports a death whose cause, if the log has it, says more

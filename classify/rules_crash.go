@@ -50,7 +50,9 @@ func crashRules() []rule {
 			example: "FATAL ERROR: Reached heap limit Allocation failed - JavaScript heap out of memory"},
 		{role: proof, category: Crash, joiner: rustJoiner, title: "Stack overflow", pattern: `^thread '(?:main|(?P<test>.*))' (?:\(\d+\) )?has overflowed its stack`,
 			example: "thread 'dial::retries' has overflowed its stack"},
-		{role: clue, category: Crash, pattern: `java\.lang\.OutOfMemoryError|Out of memory: Kill|\bOOMKilled\b|CUDA out of memory|Cannot allocate memory|Killed signal terminated program|Gradle build daemon disappeared`,
+		{role: clue, category: Crash, lasting: true, pattern: `Killed signal terminated program|internal compiler error: Killed`,
+			example: "c++: fatal error: Killed signal terminated program cc1plus"},
+		{role: clue, category: Crash, pattern: `java\.lang\.OutOfMemoryError|Out of memory: Kill|\bOOMKilled\b|CUDA out of memory|Cannot allocate memory|Gradle build daemon disappeared`,
 			example: "java.lang.OutOfMemoryError: Java heap space"},
 
 		signal(exitSegfault, "SIGSEGV", "Segmentation fault"),

@@ -167,6 +167,14 @@ func testRules() []rule {
 		failedTest(indented, `^\s+\d+\) (?:doc)?test (?P<test>.+ \([A-Z][\w.]+\))$`,
 			"  1) test dial retries (Widget.DialTest)\n     Assertion with == failed"),
 
+		// Ant goes on to other tests, and may name only the class.
+		failedTest(until(`^$|^\s*(?:\[junit\] ?)?(?:$|Testcase: |Testsuite: |Running |(?i:test) \S+ FAILED|-{5})|^BUILD `), `Testcase: (?P<test>\S+\([\w.$]+\)):\s+(?:FAILED|Caused an ERROR)$`,
+			"Testcase: retries(org.acme.DialTest):\tFAILED\nexpected:<3> but was:<2>"),
+		{role: clue, category: TestFailure, lasting: true, pattern: `^\s*(?:\[junit\] )?(?:Test|TEST) (?P<test>\w+(?:\.[\w$]+)+) FAILED(?: \(\w+\))?$`,
+			example: "Test org.acme.DialTest FAILED"},
+		{role: clue, category: Timeout, lasting: true, needsFailure: true, pattern: `Disconnected(?: \(\d+ times\))? ?, because no message in \d`,
+			example: "  Disconnected, because no message in 30000 ms."},
+
 		// Jest names a file first. Its tests, if it goes on to name them, take this report's place.
 		{role: verdict, category: TestFailure, runner: jest, extent: lines(6), joiner: jestJoiner, pattern: `^ ?FAIL +(?:(?P<project>[^\s/]+) +)?(?P<file>\S.*?\.[cm]?[jt]sx?)(?: \(.*\))?$`,
 			example: "FAIL src/dial.test.js\n  Error: no port"},
@@ -191,7 +199,7 @@ func summaryRules() []rule {
 			example: "error: could not compile `widget` (lib) due to 1 previous error"},
 		{role: echo, category: TestFailure, naming: byNumber, pattern: `^\d+% tests passed, [1-9]\d* tests? failed`, example: "80% tests passed, 1 tests failed out of 5"},
 		{role: echo, category: TestFailure,
-			pattern: `^=* ?(?:\d+ \w+, )*[1-9]\d* errors? in \d[\d.]* ?s|^\s+[1-9]\d* failed$|^\W*[1-9]\d* failed[,;] \d+ passed|^Tests: \d+, Assertions: \d+, (?:Errors|Failures): |^ ?\d+ FAILED TESTS?$|^ℹ fail [1-9]|` +
+			pattern: `^=* ?(?:\d+ \w+, )*[1-9]\d* errors? in \d[\d.]* ?s|^\s+[1-9]\d* failed$|^\W*[1-9]\d* failed[,;] \d+ passed|^Tests: \d+, Assertions: \d+, (?:Errors|Failures): |^ ?\d+ FAILED TESTS?$|^ℹ fail [1-9]|Total tests run: \d+, (?:Passes: \d+, )?Failures: [1-9]|^TOTAL: [1-9]\d* FAILED|^\*\*\*Test Failed\*\*\* |` +
 				`^FAIL +\S+(?: \([\d.]+ ?m?s\))?$|^=* ?(?:\d+ \w+, )*[1-9]\d* failed(?:, \d+ \w+)* in [\d.]+ ?s|^\s*(?:Tests|Test Suites|Test Files):? +[1-9]\d* failed|` +
 				`^FAILED \((?:failures|errors|SKIP)=|^test result: FAILED|\d (?:examples?|tests?|specs?|assertions), (?:[1-9]\d* failures?|0 failures, [1-9]\d* errors?)|^(?:FAILURES|ERRORS)!$|` +
 				`There (?:are test failures|were failing tests)|tests? completed, [1-9]\d* failed|^The following tests FAILED|\*\* TEST FAILED \*\*|^Result: FAIL$|^# (?:fail|FAIL:) +[1-9]|TESTS? FAILED \*\*\*|[1-9]\d* (?:out of \d+ )?tests? failed\b|\d passed[,;] [1-9]\d* failed`,
@@ -204,7 +212,7 @@ func summaryRules() []rule {
 		{role: succeeded, pattern: `^Build succeeded|^(?:\[INFO\] )?BUILD SUCCESS|\*\* BUILD SUCCEEDED \*\*|^Successfully (?:installed|built) |^added \d+ packages?(?:, and | in | from )|^Done\. Your build exited with 0|^Job succeeded$|^Finished: SUCCESS$|^Done in [\d.]+m?s|(?:completed|finished) successfully\.?$|(?:exit|exited with) code:? 0\.?$|^Exit Code: ?0$`,
 			example: "BUILD SUCCESSFUL in 12s"},
 		{role: echo, category: Crash, pattern: `^Node\.js v\d+\.\d+\.\d+$`, example: "Node.js v22.1.0"},
-		{role: echo, pattern: `^\S*make(?:\[\d+\])?: \*\*\* .*Error ` + exitCode + `$`,
+		{role: echo, amidOthers: true, pattern: `^\S*make(?:\[\d+\])?: \*\*\* .*Error ` + exitCode + `$|^Failed in branch \S`,
 			example: "make[1]: *** [Makefile:9: all] Error 2"},
 		{role: echo, pattern: `^(?:\[INFO\] )?BUILD FAIL(?:URE|ED)\b|^FAILURE: Build (?:failed|completed with)|^npm (?:ERR!|error) (?:code ELIFECYCLE|Test failed|Lifecycle script)|ELIFECYCLE +(?:Command|Test) failed|^npm (?:ERR!|error) command failed|^\s+evaluation failed :\(|^Finished: FAILURE$|^ ?ERROR +run failed: command|ERR_PNPM_RECURSIVE_RUN_FIRST_FAIL|^\w+ task failed\.$`,
 			example: "BUILD FAILED in 12s"},

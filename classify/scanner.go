@@ -19,12 +19,14 @@ const (
 
 // An outline is all that is kept of a log.
 type outline struct {
-	totalLines int
-	failed     []*step // the steps that the runner says failed
-	moreFailed int     // those beyond maxFailedSteps
-	passed     *step   // the latest step that passed although it printed failures
-	last       *step   // whatever follows the runner's last word: all of a log without steps
-	xharness   bool
+	totalLines     int
+	failed         []*step // the steps that the runner says failed
+	moreFailed     int     // those beyond maxFailedSteps
+	passed         *step   // the latest step that passed although it printed failures
+	last           *step   // whatever follows the runner's last word: all of a log without steps
+	action         *step   // the latest Docker action that the runner does not say failed
+	endsWithAction bool    // only clean-up follows it
+	xharness       bool
 }
 
 // A scanner reduces a log to its outline in one pass.
@@ -213,6 +215,8 @@ func (s *scanner) apply(f *form, p printed) {
 	switch r.role {
 	case usesXHarness:
 		s.xharness = true
+	case actionStarted:
+		s.step.isAction, s.step.afterScript = true, number+1
 	case listStarted:
 		s.step.inList = e.around.fields["benign"] == ""
 		s.step.totals.read(line, st.name+st.project)
@@ -271,6 +275,11 @@ func (s *scanner) endStep(end int, nextName string) {
 	case len(done.failures.events) > 0:
 		s.passed = done
 	}
+	if done.isAction && done.failedAt == 0 {
+		done.ending, s.action = s.history.lines(done.first, end), done
+	}
+	isCleanUp := nextName == "" || strings.HasPrefix(nextName, "actions/upload-artifact@")
+	s.endsWithAction = isCleanUp && (done.isAction || s.endsWithAction)
 	s.step, s.closed = &step{name: nextName, first: end + 1, room: room}, nil
 }
 

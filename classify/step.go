@@ -39,6 +39,7 @@ type step struct {
 	suite        *event            // the start of the latest test run
 	passSummary  *Line             // the latest summary without failures
 	testsFailed  bool
+	isAction     bool // it ran a Docker action
 	buildFailed  bool // go test says that a package did not compile
 	inList       bool // numbered lines are failed tests
 	slow         []*event

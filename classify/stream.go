@@ -104,6 +104,8 @@ func (st *stream) interrupts(r *rule, text string) bool {
 		return true
 	case open.role == quote || open.quotes || r.role == testOutput || open.wraps && r.role == reason:
 		return false
+	case open.ofMSBuild:
+		return r.role == verdict || r.category == TestFailure
 	case r.role == clue || r.role == nativeStack:
 		return r == open && r.role == clue && outdented || open.needsBody && r.role == clue || open.role == testOutput && outdented
 	case open.role == testOutput:

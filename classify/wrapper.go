@@ -118,7 +118,8 @@ func (j judge) follow(e *event) []*event {
 	e.describeGuess()
 	block := e.block
 	e.block = condense(block, e.messageAt)
-	if !e.rule.wraps && !e.saysTooLittle() {
+	container := e.around.fields["container"]
+	if !e.rule.wraps && !e.saysTooLittle() && container == "" {
 		return []*event{e}
 	}
 	var reasons []*event
@@ -131,10 +132,13 @@ func (j judge) follow(e *event) []*event {
 			return []*event{e}
 		}
 	}
-	if reasons == nil {
+	if container != "" {
+		reasons = j.containerError(container)
+	} else if reasons == nil {
 		reasons = j.shapesBefore(e)
 	}
 	if len(reasons) == 0 {
+		j.addLastOutput(e)
 		return []*event{e}
 	}
 	e.passOnTo(reasons, j.echoedCategory())
@@ -169,6 +173,20 @@ func (j judge) addEarlierError(e *event) {
 	if found := p.best(); len(found) > 0 && found[0].reach >= errorShape.reach && !p.startsCommandAfter(found[0].from) {
 		all := lists.AppendNew(e.finding.Evidence, evidence(p.raw(found[0].from, found[0].to))...)
 		e.finding.Evidence = lists.First(all, maxEvidenceLines)
+	}
+}
+
+// addLastOutput shows under a wrapper with no known reason what its command printed last.
+func (j judge) addLastOutput(e *event) {
+	const shownLines = 3
+	p := j.passageBefore(e)
+	from := len(p.lines)
+	for from > 0 && !startsCommand(p.lines[from-1].words) {
+		from--
+	}
+	if e.rule.wraps && from > 0 {
+		output := slices.DeleteFunc(p.raw(from, len(p.lines)), func(l Line) bool { return sayingOf(l).isSilent })
+		e.finding.Evidence = lists.First(lists.AppendNew(e.finding.Evidence, evidence(lastMeaningful(output, shownLines))...), maxEvidenceLines)
 	}
 }
 
