@@ -44,6 +44,10 @@ func evidenceOf(e *event) []string {
 		}
 		block = slices.Concat(block[at:at+1], block[from:at])
 	}
+	if at := slices.IndexFunc(block, func(l Line) bool { return strings.HasSuffix(l.Line, "--- stderr") }); at > 0 && at+1 < len(block) {
+		// Cargo lists all that a build script printed before its errors.
+		block = slices.Concat(block[:1], block[at+1:])
+	}
 	if e.isTest() {
 		block = withoutSurroundingSource(block)
 	} else if e.rule.naming == byPackage {
@@ -89,7 +93,7 @@ func withoutSurroundingSource(block []Line) (kept []Line) {
 	return kept
 }
 
-var isEmptyLabel = lazyMatcher(`^\w+\.go:\d+:$|^from \S.* \(.*\|\w+\)$|^\[gw\d+\] \w+ -- |^stack backtrace:$|^cargo::?(?:rerun-if|rustc)-|^Error Trace:|^\|$|^=== (?:RUN|PAUSE|CONT|NAME) `)
+var isEmptyLabel = lazyMatcher(`^\w+\.go:\d+:$|^from \S.* \(.*\|\w+\)$|^\[gw\d+\] \w+ -- |^stack backtrace:$|^Error Trace:|^\|$|^=== (?:RUN|PAUSE|CONT|NAME) `)
 
 // evidence returns the first lines that say something. They keep their indentation
 // relative to each other, so that carets and diffs line up.

@@ -107,7 +107,7 @@ func buildRules() []rule {
 		broken(clue, lines(6), `Could not resolve (?:dependencies for|all (?:files|dependencies|artifacts))|Could not find (?:artifact|gem|compatible versions)|and Bundler cannot continue|failed to select a version for|`+
 			`missing go\.sum entry|updates to go\.mod needed|^go: .*(?:unknown revision|requires go >=|invalid version)`,
 			"Could not find gem 'widget' in any of the gem sources"),
-		detailed(clue, until(`^(?:error|warning)[:\[]|^##\[|^make|^ {1,3}Compiling `), `^error: failed to run custom build command`, `^(?:thread '.* panicked at `+sourcePosition+`|(?P<message>(?:error|Could not|Unable to)\b.*))`,
+		detailed(clue, until(`^(?:error|warning)[:\[]|^##\[|^make|^ {1,3}Compiling |^\s*(?:stack backtrace:|note: [Rr]un with)`), `^error: failed to run custom build command`, `^(?:thread '.* panicked at `+sourcePosition+`|(?P<message>(?:error|Could not|Unable to)\b.*))`,
 			"error: failed to run custom build command for `gadget-sys v0.9.0`\n\nCaused by:"),
 
 		{role: echo, category: BuildFailure, pattern: `^(?:ERROR|error): (?:failed to build: )?failed to solve: (?:failed to (?:compute cache key|read dockerfile)|dockerfile parse error)`,

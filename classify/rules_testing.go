@@ -168,10 +168,12 @@ func testRules() []rule {
 			"  1) test dial retries (Widget.DialTest)\n     Assertion with == failed"),
 
 		// Ant goes on to other tests, and may name only the class.
-		failedTest(until(`^$|^\s*(?:\[junit\] ?)?(?:$|Testcase: |Testsuite: |Running |(?i:test) \S+ FAILED|-{5})|^BUILD `), `Testcase: (?P<test>\S+\([\w.$]+\)):\s+(?:FAILED|Caused an ERROR)$`,
+		failedTest(until(`^$|^\s*(?:\[junit\] ?)?(?:$|Testcase: |Testsuite: |Running |(?i:test) \S+ FAILED|-{5})|^BUILD `), `Testcase: (?P<test>\S+)\((?P<suite>[\w.$]+)\):\s+(?:FAILED|Caused an ERROR)$`,
 			"Testcase: retries(org.acme.DialTest):\tFAILED\nexpected:<3> but was:<2>"),
 		{role: clue, category: TestFailure, lasting: true, pattern: `^\s*(?:\[junit\] )?(?:Test|TEST) (?P<test>\w+(?:\.[\w$]+)+) FAILED(?: \(\w+\))?$`,
 			example: "Test org.acme.DialTest FAILED"},
+		{role: clue, category: TestFailure, lasting: true, extent: while(`^(?:\s|Expected|Got|Exception raised:)`), below: true, title: "A doctest failed", pattern: `^Failed example:$`,
+			example: "Failed example:\n    retries()\nExpected:\n    3"},
 		{role: clue, category: Timeout, lasting: true, needsFailure: true, pattern: `Disconnected(?: \(\d+ times\))? ?, because no message in \d`,
 			example: "  Disconnected, because no message in 30000 ms."},
 

@@ -25,7 +25,7 @@ var (
 	startsWithError = lazyMatcher(`(?i)^\W*(?:fatal|error|panic)(?:$|[\s:!\[\]])|\w ?: (?:fatal )?error \w*\d+ ?:|^E: `)
 	// statesTrouble knows how a sentence about an error starts, perhaps after the name of a program or a file.
 	statesTrouble = lazyMatcher(`(?i)^\W*(?:\S+: +)*(?:cannot|can't|could ?n[o']t|unable to|failed to|no such|no \S+ (?:\S+ )?(?:found|named|available)|missing|invalid|unknown|undefined|unrecognized|unexpected|unsupported|illegal) |` +
-		`\b(?-i:FAILED)\b|\w (?:error|failure|failed): \S|\bfailed with [a-z]|\b(?:not found|does not exist|is required|is not installed|did not match|not permitted|denied|refused|timed out)\W*$|\b(?:is|are) (?:out of date|not up.to.date)\b|^\W*(?:gave|giving) up\b|^timed out `)
+		`\b(?-i:FAILED)\b|\w (?:error|failure|failed): \S|\bfailed with [a-z]|\b(?:not found|does not exist|is required|is not installed|did not match|not permitted|denied|refused|timed out)\W*$|^\W*(?:gave|giving) up\b|^timed out `)
 	fatalWarnings  = lazyMatcher(`(?i)due to -Werror|-Werror specified|warnings? (?:\w+ ){0,3}as errors?|too many warnings|fatal.warnings`)
 	mentionsFaults = lazyMatcher(`(?i)error|fail|violation|format|lint|differ|incorrect|invalid|missing|not |n't |out of date|need|should|must`)
 )

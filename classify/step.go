@@ -184,7 +184,7 @@ func (s *step) startTests(st *stream, e *event) {
 
 // isOutlived reports whether a success casts doubt on an earlier event.
 func isOutlived(e *event, byTests bool) bool {
-	if e.rule.role == verdict || e.isTest() || e.rule.role == echo && (e.rule.category == TestFailure || e.rule.aftermath) {
+	if e.rule.role == verdict || e.isTest() || e.rule.lasting && e.rule.category == TestFailure || e.rule.role == echo && (e.rule.category == TestFailure || e.rule.aftermath) {
 		return false
 	}
 	// Wrappers run other commands after a crash, and those succeed.
