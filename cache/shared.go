@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"io"
-	"path/filepath"
 	"sync/atomic"
 	"time"
 
@@ -17,18 +16,21 @@ import (
 // even what a fetch that was under way stores later. The scope's usual
 // directory holds only the name of the last generation that this machine saw.
 const (
-	generationKey      = "generation"
+	generationKey = "generation"
+	// comparedPrefix and a key name the last refresh after which its value was compared with the server's.
+	comparedPrefix     = "compared "
 	generationLifetime = 365 * 24 * time.Hour
 )
 
 func init() {
 	replicas.Join = func(store io.Closer, server replicas.Server) { store.(*Store).join(server) }
 	replicas.Of = func(store io.Closer) replicas.Server { return store.(*Store).server }
+	replicas.Bind = func(ctx context.Context, scope interface{ Clear(context.Context) error }) { scope.(*Scope).onDisk(ctx) }
 }
 
 func (s *Store) join(server replicas.Server) {
 	s.server = server
-	dir := filepath.Join(s.dir, "unsent")
+	dir := s.dir
 	if s.dirErr != nil {
 		dir = ""
 	}
@@ -49,7 +51,10 @@ type generation struct {
 	local *Scope
 	place replicas.Place // without a key
 	// server is nil if it did not answer, so that the generation is only the last one seen.
-	server replicas.Server
+	server    replicas.Server
+	call      *replicas.Call
+	refresh   string // as in [replicas.State]
+	isRefresh bool
 }
 
 // onDisk returns the scope whose directory holds this one's data.
@@ -64,18 +69,29 @@ func (c *sharedScope) generation(ctx context.Context) *generation {
 	if g := c.current.Load(); g != nil {
 		return g
 	}
-	s, home := c.home.store, &c.home
-	name, answered := s.server.Generation(ctx, home.name)
-	g := &generation{}
-	if last := home.lastGeneration(); !answered {
-		name = last
-	} else if g.server = s.server; name != last {
-		home.Put(generationKey, []byte(name), generationLifetime)
-		s.report("clear", home.inGeneration(last).clear(ctx))
+	home, call := &c.home, replicas.CallOf(ctx)
+	state := call.State(ctx, home.name, home.store.now(), home.catchUp)
+	g := &generation{
+		local: home.inGeneration(state.Generation), place: replicas.Place{Scope: home.name, Generation: state.Generation},
+		call: call, refresh: state.Refresh, isRefresh: ctx.Value(refreshKey{}) != nil,
 	}
-	g.local, g.place = home.inGeneration(name), replicas.Place{Scope: home.name, Generation: name}
+	if state.Answered {
+		g.server = home.store.server
+	}
 	c.current.CompareAndSwap(nil, g)
 	return c.current.Load()
+}
+
+// catchUp asks the server for the scope's state, and deletes a generation that has ended.
+func (c *Scope) catchUp(ctx context.Context) replicas.State {
+	state := c.store.server.State(ctx, c.name)
+	if last := c.lastGeneration(); !state.Answered {
+		state.Generation = last
+	} else if state.Generation != last {
+		c.Put(generationKey, []byte(state.Generation), generationLifetime)
+		c.store.report("clear", c.inGeneration(last).clear(ctx))
+	}
+	return state
 }
 
 func (c *Scope) lastGeneration() string {
@@ -93,11 +109,29 @@ func (g *generation) placeOf(key string) replicas.Place {
 	return place
 }
 
-// lookUp returns the newer of this machine's value and the server's, and keeps a copy for an outage.
+// isCurrent says that no refresh on another replica can have replaced this machine's value.
+func (g *generation) isCurrent(ctx context.Context, key string) bool {
+	if g.refresh == "" {
+		return true
+	}
+	compared, _ := g.local.lookUp(ctx, comparedPrefix+key)
+	return string(compared.Value) == g.refresh
+}
+
+func (g *generation) noteCurrent(key string, ttl time.Duration) {
+	if g.refresh != "" {
+		g.local.Put(comparedPrefix+key, []byte(g.refresh), ttl)
+	}
+}
+
+// lookUp asks the server only if this machine has no current value. It then returns the newer of the two, and keeps a copy.
 func (g *generation) lookUp(ctx context.Context, key string) (Entry, bool) {
 	entry, found := g.local.lookUp(ctx, key)
 	if g.server == nil || replicas.MaxSize(key) == 0 {
 		return entry, found
+	}
+	if found && g.isCurrent(ctx, key) {
+		return entry, true
 	}
 	place, asked := g.placeOf(key), g.local.store.now()
 	encoded, left := g.server.Get(ctx, place)
@@ -105,6 +139,7 @@ func (g *generation) lookUp(ctx context.Context, key string) (Entry, bool) {
 	if err != nil || r.key != place.Key || left <= 0 {
 		return entry, found
 	}
+	defer g.noteCurrent(key, left)
 	// Dated by the server's count, since the clocks of two replicas can differ. Its rounding must not make a value younger.
 	stored := asked.Add(min(left-r.ttl, 0) - time.Millisecond)
 	isSame := bytes.Equal(r.value, entry.Value) && stored.Sub(entry.Stored) < time.Second
@@ -123,10 +158,13 @@ func (g *generation) put(r record) {
 	}
 	place, ttl := g.placeOf(r.key), min(r.ttl, maxIdle)
 	if ttl <= 0 || len(r.value) > limit {
-		g.server.Put(place, nil, 0) // or the previous value would be served
+		g.call.Flush()
+		g.server.Put(place, nil, 0, g.isRefresh) // or the previous value would be served
 		return
 	}
-	g.server.Put(place, newRecord(place.Key, r.value, r.stored, ttl).appendTo(nil), ttl)
+	g.noteCurrent(r.key, ttl)
+	encoded := newRecord(place.Key, r.value, r.stored, ttl).appendTo(nil)
+	g.call.Write(place, func() { g.server.Put(place, encoded, ttl, g.isRefresh) })
 }
 
 // clearEverywhere clears this machine even if the server cannot be told.

@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"fmt"
+	"net/http"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -168,13 +169,38 @@ func TestUploadsAreReadOnlyIfTheConsoleDoesNotExplainTheFailure(t *testing.T) {
 }
 
 func TestWhatAnUploadShowsIsCached(t *testing.T) {
+	for name, item := range map[string]fake.Item{
+		"whole":          uploading(segfault, 139, coreReport, crashIn("A.Zip.Read")),
+		"a cut report":   uploading(segfault, 139, coreReport, crashIn("A.Zip.Read")[:90]),
+		"an old binlog":  uploading("building\n", 1, buildLog, oldBinlog),
+		"a cut binlog":   uploading("building\n", 1, buildLog, failedBuild[:len(failedBuild)-16]),
+		"only its start": uploading("building\n", 1, buildLog, oldBinlog[:5]),
+	} {
+		t.Run(name, func(t *testing.T) {
+			store := expect.Must(cache.Open(&cache.Options{Dir: t.TempDir()}))
+			defer store.Close()
+			client, server := onHelix(t, helix.Options{Cache: store}, fake.Job{ID: jobID, Items: []fake.Item{item}})
+			first := expect.Must(client.Diagnose(t.Context(), jobID, nil))
+			expect.Equal(t, fetchedUploads(server), 1)
+			second := expect.Must(client.Diagnose(t.Context(), jobID, nil))
+			expect.Equal(t, second.Causes, first.Causes)
+			expect.Equal(t, second.Gaps, first.Gaps)
+			expect.Equal(t, fetchedUploads(server), 0)
+		})
+	}
+}
+
+func TestADownloadThatBreaksOffIsNotKeptAsACutBinlog(t *testing.T) {
 	store := expect.Must(cache.Open(&cache.Options{Dir: t.TempDir()}))
 	defer store.Close()
-	client, server := onHelix(t, helix.Options{Cache: store}, fake.Job{ID: jobID, Items: []fake.Item{uploading(segfault, 139, coreReport, crashIn("A.Zip.Read"))}})
-	first := expect.Must(client.Diagnose(t.Context(), jobID, nil))
-	expect.Equal(t, fetchedUploads(server), 1)
-	expect.Equal(t, expect.Must(client.Diagnose(t.Context(), jobID, nil)).Causes, first.Causes)
-	expect.Equal(t, fetchedUploads(server), 0)
+	client, server := onHelix(t, helix.Options{Cache: store}, fake.Job{ID: jobID, Items: []fake.Item{uploading("building\n", 1, buildLog, failedBuild)}})
+	undo := server.Intercept(".BINLOG", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Length", fmt.Sprint(len(failedBuild)))
+		fmt.Fprint(w, failedBuild[:len(failedBuild)-16])
+	})
+	expect.Has(t, expect.JSON(expect.Must(client.Diagnose(t.Context(), jobID, nil)).Gaps), "could not be read")
+	undo()
+	expect.Equal(t, len(expect.Must(client.Diagnose(t.Context(), jobID, nil)).Gaps), 0)
 }
 
 func uploadScenarios() map[string]verdictCase {

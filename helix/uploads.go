@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -109,34 +110,74 @@ func replaceExplained(console, found []classify.Finding, explaining []dotnetfile
 	return slices.Concat(console[:at], found, console[at+1:])
 }
 
+// uploadReading is what an upload shows, and why that is not all if the upload itself is at fault.
+type uploadReading struct {
+	File  *dotnetfile.File
+	Fault string
+}
+
 // readUpload returns what came before an error too.
 func (c *Client) readUpload(ctx context.Context, it item, file wireFile) (*dotnetfile.File, error) {
-	read := func() (*dotnetfile.File, error) {
-		result := &dotnetfile.File{}
-		stream, err := c.openFile(ctx, it, file, nil)
-		if err != nil {
-			return result, err
-		}
-		defer stream.Close()
-		if stream.Size > maxUploadBytes {
-			return result, errUploadTooLarge
-		}
-		content := http.MaxBytesReader(nil, stream, maxUploadBytes)
+	read := func() (*uploadReading, error) { return c.fetchUpload(ctx, it, file) }
+	var reading *uploadReading
+	var err error
+	if it.mayChange() {
+		reading, err = read()
+	} else {
+		// The link's path tells attempts apart; its query may be a signature.
+		unsigned, _, _ := strings.Cut(file.Link, "?")
+		reading, err = httpx.Derived(ctx, c.api, "upload "+filePath(it, file.Name)+" "+unsigned, onceFinished, read)
+	}
+	if reading.Fault != "" {
+		err = errors.New(reading.Fault)
+	}
+	return reading.File, err
+}
+
+// fetchUpload returns an error only if another try could end differently.
+func (c *Client) fetchUpload(ctx context.Context, it item, file wireFile) (*uploadReading, error) {
+	reading := &uploadReading{File: &dotnetfile.File{}}
+	stream, err := c.openFile(ctx, it, file, nil)
+	if err != nil {
+		return reading, err
+	}
+	defer stream.Close()
+	content := &transfer{r: http.MaxBytesReader(nil, stream, maxUploadBytes)}
+	if stream.Size <= maxUploadBytes {
 		err = unpack.WalkReader(ctx, file.Name, content, func(f unpack.File) (err error) {
 			if err = f.Err; err == nil {
-				result, err = dotnetfile.Read(ctx, dotnetfile.KindByName(file.Name), f)
+				reading.File, err = dotnetfile.Read(ctx, dotnetfile.KindByName(file.Name), f)
 			}
 			return err
 		})
-		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-			err = errUploadTooLarge
-		}
-		return result, err
 	}
-	if it.mayChange() {
-		return read()
+	_, ranOver := errors.AsType[*http.MaxBytesError](content.err)
+	// A download that breaks off looks like a file that is cut short, and an empty one may be a proxy's.
+	arrived := content.err == nil && content.hasBytes && ctx.Err() == nil
+	isFilesFault := dotnetfile.IsFilesFault(err) || errors.Is(err, unpack.ErrDamaged) || errors.Is(err, unpack.ErrTooLarge)
+	switch {
+	case ranOver || stream.Size > maxUploadBytes:
+		reading.Fault = errUploadTooLarge.Error()
+	case arrived && isFilesFault:
+		reading.Fault = err.Error()
+	default:
+		return reading, err
 	}
-	// The link's path tells attempts apart; its query may be a signature.
-	unsigned, _, _ := strings.Cut(file.Link, "?")
-	return httpx.Derived(ctx, c.api, filePath(it, file.Name)+" "+unsigned, onceFinished, read)
+	return reading, nil
+}
+
+// transfer notes how a download has gone.
+type transfer struct {
+	r        io.Reader
+	hasBytes bool
+	err      error
+}
+
+func (t *transfer) Read(p []byte) (int, error) {
+	n, err := t.r.Read(p)
+	t.hasBytes = t.hasBytes || n > 0
+	if err != nil && err != io.EOF {
+		t.err = err
+	}
+	return n, err
 }

@@ -11,10 +11,11 @@ import (
 
 	"github.com/hlx-ci/hlx/cache"
 	"github.com/hlx-ci/hlx/internal/httpx"
+	"github.com/hlx-ci/hlx/internal/replicas"
 )
 
 const (
-	cooldown = 2 * time.Minute
+	cooldown = replicas.TriggerWindow
 	// A trigger's effects come later, so for a while after one, answers are kept only this long.
 	afterTrigger = 15 * time.Second
 )
@@ -25,7 +26,7 @@ type cooldowns interface {
 	Release(ctx context.Context, action string) error
 }
 
-// sharedCooldowns also claims on this machine's disk, which remembers if the server restarts.
+// sharedCooldowns also claims on this machine's disk, which remembers if the server is emptied.
 type sharedCooldowns struct{ server, disk cooldowns }
 
 func (s sharedCooldowns) Claim(ctx context.Context, action string, window time.Duration) (won bool, until time.Time, err error) {

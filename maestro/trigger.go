@@ -20,6 +20,7 @@ import (
 	"github.com/hlx-ci/hlx/internal/httpx"
 	"github.com/hlx-ci/hlx/internal/names"
 	"github.com/hlx-ci/hlx/internal/param"
+	"github.com/hlx-ci/hlx/internal/replicas"
 )
 
 // Trigger is the answer to a trigger, sent or held back.
@@ -148,6 +149,9 @@ func (c *Client) fireOnce(ctx context.Context, path string, query url.Values, ac
 	}
 	action := c.service() + " " + path + "?" + query.Encode()
 	won, until, err := c.cooldowns.Claim(ctx, action, cooldown)
+	if errors.Is(err, replicas.ErrRestarted) {
+		return nil, fault.New(err, fmt.Sprintf("nothing was triggered, since %v. Try again after %s UTC", err, until.UTC().Add(time.Second).Format(time.TimeOnly)))
+	}
 	if err != nil && c.server != nil {
 		return nil, fault.New(err, fmt.Sprintf("nothing was triggered, since hlx cannot tell whether another replica has just done so: %v. Try again when Valkey is back. On the server, `hlx doctor` checks it and HLX_VALKEY_URL", err))
 	}

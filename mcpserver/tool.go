@@ -19,6 +19,7 @@ import (
 	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/logtext"
 	"github.com/hlx-ci/hlx/internal/note"
+	"github.com/hlx-ci/hlx/internal/replicas"
 )
 
 type registry struct {
@@ -133,6 +134,8 @@ func register[In any](r registry, t tool, output schemaFunc, run func(context.Co
 		if read, ok := any(in).(interface{ refresh() bool }); ok && read.refresh() {
 			ctx = cache.WithRefresh(ctx)
 		}
+		ctx, end := replicas.Begin(ctx)
+		defer end()
 		ctx, trace := cache.WithTrace(ctx)
 		ctx, notes := note.Collect(ctx)
 		if result, err = run(ctx, in, notifier(ctx, req, t.progress)); err != nil {

@@ -185,6 +185,19 @@ func TestLimits(t *testing.T) {
 	}
 }
 
+func TestALongWordIsCutAndLeavesNoHalfOfASecret(t *testing.T) {
+	word := "Bad:" + strings.Repeat("x", maxTextBytes-20) + ";https://u:half-of-a-long-password@host;" + strings.Repeat("x", 9000)
+	for _, start := range []string{"", "It is "} {
+		log, err := read(t, fake.FailedBuild(fake.BuildError{Message: start + word[len(start):]}))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if m := log.Errors[0].Message; len(m) < maxTextBytes/2 || len(m) > maxTextBytes || strings.Contains(m, "ha") {
+			t.Errorf("a message of %d bytes ends in %q", len(m), m[max(0, len(m)-30):])
+		}
+	}
+}
+
 func TestCancellation(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+
+	"github.com/hlx-ci/hlx/internal/logtext"
 )
 
 const (
@@ -49,8 +51,12 @@ func (t *texts) add(text []byte) error {
 }
 
 // cutAtWord leaves no half of a secret, which could not be recognised and masked.
+// If too much would go with the last word, it masks first and cuts within it.
 func cutAtWord(text []byte) []byte {
-	return text[:bytes.LastIndexAny(text[:maxTextBytes], " \t\r\n")+1]
+	if end := bytes.LastIndexAny(text[:maxTextBytes], " \t\r\n") + 1; end > maxTextBytes/2 {
+		return text[:end]
+	}
+	return []byte(logtext.Cut(logtext.Clean(string(text)), maxTextBytes))
 }
 
 func (t *texts) spill() (err error) {

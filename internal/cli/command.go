@@ -18,6 +18,7 @@ import (
 	"github.com/hlx-ci/hlx/internal/fault"
 	"github.com/hlx-ci/hlx/internal/note"
 	"github.com/hlx-ci/hlx/internal/param"
+	"github.com/hlx-ci/hlx/internal/replicas"
 )
 
 // spec describes a command.
@@ -97,7 +98,9 @@ func (p *program) action(s spec, run func(call) error) *cli.Command {
 				return err
 			}
 			defer p.Cache.Close() // a write that is lost is only a later miss
-			err = run(call{Context: c, ctx: p.tape.attach(c.Context)})
+			ctx, end := replicas.Begin(p.tape.attach(c.Context))
+			defer end()
+			err = run(call{Context: c, ctx: ctx})
 			return cmp.Or(p.tape.finish(p.stderr), err)
 		},
 	}

@@ -45,8 +45,9 @@ type cacheCheckup struct {
 }
 
 type valkeyCheckup struct {
-	Address string `json:"address"`
-	Fault   string `json:"fault,omitempty"`
+	Address  string   `json:"address"`
+	Warnings []string `json:"warnings,omitempty"`
+	Fault    string   `json:"fault,omitempty"`
 }
 
 func (p *program) doctorCommand() *cli.Command {
@@ -112,7 +113,8 @@ func (p *program) checkValkey(ctx context.Context) *valkeyCheckup {
 		return nil
 	}
 	result := &valkeyCheckup{Address: p.Valkey.Address()}
-	if err := p.Valkey.Check(ctx); err != nil {
+	var err error
+	if result.Warnings, err = p.Valkey.Check(ctx); err != nil {
 		result.Fault = "It cannot be used: " + err.Error() + ". Check that server and HLX_VALKEY_URL. Until then replicas share no answers, and may refuse triggers"
 	}
 	return result
@@ -149,9 +151,12 @@ func renderCheckup(_ call, v *view, c *checkup) (outcome error) {
 	}
 	if c.Valkey != nil {
 		title := v.Bold("Valkey") + "  " + cell(c.Valkey.Address)
-		if c.Valkey.Fault == "" {
-			section(fine, title, "It answers, and can be written to.")
-		} else {
+		switch {
+		case len(c.Valkey.Warnings) > 0:
+			section(v.Yellow("note "), title, c.Valkey.Warnings...)
+		case c.Valkey.Fault == "":
+			section(fine, title, "It answers, and allows all that hlx does.")
+		default:
 			section(faulty, title, c.Valkey.Fault)
 			outcome = exitCode(exitFailed)
 		}

@@ -180,7 +180,8 @@ func TestReplicasOutliveTheirValkey(t *testing.T) {
 			start()
 			awaitLogs("Valkey is in use again")
 			awaitAnswers()
-			expect.Has(t, d.replicas[1].call("maestro_trigger_subscription", triggerArgs), `"triggered":true`)
+			afterwards := map[string]string{"killed": "Valkey has restarted", "paused": `"triggered":true`}[kind]
+			expect.Has(t, d.replicas[1].call("maestro_trigger_subscription", triggerArgs), afterwards)
 			for _, log := range d.logs {
 				expect.Equal(t, strings.Count(expect.Content(log), "Valkey cannot be used"), 1)
 				expect.Lacks(t, expect.Content(log)+refusal, passwordWords...)
@@ -197,7 +198,8 @@ func TestACommandsCooldownOutlastsARestartOfValkey(t *testing.T) {
 	expect.Has(t, output(t, m.command(t, "mstro", "trigger-daily-update")), "accepted")
 	v.Kill()
 	v.Restart()
-	expect.Has(t, output(t, m.command(t, "mstro", "trigger-daily-update")), "Not sent again")
+	said, _ := m.command(t, "mstro", "trigger-daily-update").CombinedOutput()
+	expect.Has(t, strings.Join(strings.Fields(string(said)), " "), "nothing was triggered", "Valkey has restarted", "Try again after")
 	expect.Equal(t, m.posts(), 1)
 }
 
@@ -212,7 +214,9 @@ func TestDoctorChecksValkey(t *testing.T) {
 	}
 	url := valkeytest.URL(v.Address)
 	expect.Has(t, doctor(" "+url+"\r\n"), "ok    Valkey  "+v.Address, "exit 0")
-	expect.Has(t, doctor(url+"/x"), "HLX_VALKEY_URL is not a Valkey URL", "exit 2")
+	expect.Has(t, doctor(url+"/x"), "HLX_VALKEY_URL is not a Valkey URL", "USER:PASSWORD@", "exit 2")
+	v.Do("CONFIG", "SET", "maxmemory", "1gb", "maxmemory-policy", "volatile-lru")
+	expect.Has(t, doctor(url), "note  Valkey", "noeviction", "exit 0")
 	v.Kill()
 	expect.Has(t, doctor(url), "FAULT Valkey", "connection refused", "ok    Cache", "exit 1")
 	expect.Has(t, doctor(url, "--json"), `"valkey":{"address":"`+v.Address+`","fault":`)

@@ -5,8 +5,10 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/hlx-ci/hlx/classify"
@@ -66,6 +68,14 @@ func Read(ctx context.Context, kind Kind, r io.Reader) (*File, error) {
 		return readBinlog(ctx, r)
 	}
 	return readCrashReport(ctx, r)
+}
+
+// IsFilesFault says that the same bytes would give the same error of [Read] again.
+func IsFilesFault(err error) bool {
+	return slices.ContainsFunc([]error{
+		binlog.ErrNotBinlog, binlog.ErrFormat, binlog.ErrCutShort, binlog.ErrDamaged, binlog.ErrTooLarge,
+		crashreport.ErrNoCrash, crashreport.ErrDamaged, crashreport.ErrTooLarge,
+	}, func(known error) bool { return errors.Is(err, known) })
 }
 
 // Result is the file as [classify.Log] would give a log. budget is as in [classify.Options].

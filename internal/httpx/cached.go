@@ -108,6 +108,7 @@ func (c *Client) Stored(ctx context.Context, name string) *Stream {
 // Remember notes a fact, such as that a job exists, for the caller's credential.
 func (c *Client) Remember(ctx context.Context, fact string, lifetime time.Duration) {
 	if scope, _ := c.scope(ctx); scope != nil {
+		replicas.Bind(ctx, scope)
 		scope.Put(c.key(replicas.Fact, fact), []byte{1}, lifetime)
 	}
 }

@@ -33,7 +33,7 @@ import (
 const (
 	// One caller's requests in flight, to a service and again to its storage.
 	maxInFlight = 16
-	// All callers' together. Three of them can each have all that a lone one has.
+	// What callers share out. Four of them can each have all that a lone one has.
 	poolSize     = 4 * maxInFlight
 	maxRedirects = 10
 	// Longer than the 30 s by which a throttling service may delay an answer,

@@ -16,8 +16,9 @@ const module = "github.com/hlx-ci/hlx/"
 
 // A package may import only from earlier layers, so backends never import each other.
 var layers = [][]string{
-	{"internal/note", "internal/observe", "internal/param", "internal/replicas"},
-	{"trx", "cache", "internal/fake", "internal/caller", "internal/logtext", "internal/darc", "internal/fault", "internal/english", "internal/lists", "internal/names", "internal/parallel", "internal/style", "internal/version"},
+	{"internal/note", "internal/observe", "internal/parallel", "internal/param"},
+	{"internal/replicas"},
+	{"trx", "cache", "internal/fake", "internal/caller", "internal/logtext", "internal/darc", "internal/fault", "internal/english", "internal/lists", "internal/names", "internal/style", "internal/version"},
 	{"internal/binlog", "internal/crashreport", "internal/runner", "internal/slots", "internal/valkey"},
 	{"internal/digest", "internal/hosts", "internal/patch", "internal/recording", "internal/unpack"},
 	{"classify", "internal/httpx", "internal/checkout", "internal/credential", "internal/editor", "internal/guide", "internal/markdown", "internal/search", "internal/save"},

@@ -10,8 +10,9 @@ import (
 	"github.com/hlx-ci/hlx/internal/observe"
 )
 
-// A Pool cannot take a slot back from work that has stalled, so it keeps room for callers who are yet to come.
-// A caller gets another slot only while it holds fewer than are free. Its first is never refused, even by a full pool.
+// A Pool cannot take a slot back from work that has stalled, so it may go over its size. A caller gets another
+// slot while it holds fewer than are free, or fewer than its fair share: the size divided among those who hold any.
+// So n callers together hold at most size/1 + size/2 + … + size/n, where each term is at least 1 and at most each.
 // All local work is one caller's.
 type Pool struct {
 	service, name string
@@ -29,7 +30,7 @@ type waiter struct {
 	granted chan string // the caller whose share the slot is from
 }
 
-// NewPool returns a pool in which one caller holds at most each slots. For a lone caller to get them all, size must be twice that.
+// NewPool returns a pool in which one caller holds at most each slots.
 func NewPool(service, name string, each, size int) *Pool {
 	return &Pool{service: service, name: name, each: each, size: size, held: map[string]int{}}
 }
@@ -74,7 +75,8 @@ func (p *Pool) change(edit func()) {
 	defer p.mu.Unlock()
 	edit()
 	for {
-		next, payer, fewest := -1, "", max(1, min(p.each, p.size-p.inUse))
+		share := p.size / max(1, len(p.held))
+		next, payer, fewest := -1, "", min(p.each, max(1, share, p.size-p.inUse))
 		for i, w := range p.queue {
 			if who, held := p.leastServed(w); held < fewest {
 				next, payer, fewest = i, who, held

@@ -30,7 +30,7 @@ func hold(ctx context.Context, p *Pool, n int) *atomic.Int64 {
 	return got
 }
 
-func TestStalledCallersLeaveRoomAndNothingBehind(t *testing.T) {
+func TestEachCallerGetsItsShareBesideStalledOnes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := NewPool("Svc", "api", 16, 64)
 		ctx, cancel := context.WithCancel(t.Context())
@@ -38,7 +38,7 @@ func TestStalledCallersLeaveRoomAndNothingBehind(t *testing.T) {
 		for _, id := range "abcdefghij" {
 			got = append(got, hold(as(ctx, string(id)), p, 40).Load())
 		}
-		expect.Equal(t, got, []int64{16, 16, 16, 8, 4, 2, 1, 1, 1, 1})
+		expect.Equal(t, got, []int64{16, 16, 16, 16, 12, 10, 9, 8, 7, 6})
 		cancel()
 		synctest.Wait()
 		expect.Equal(t, []int{p.inUse, len(p.held), len(p.queue)}, []int{0, 0, 0})
@@ -51,10 +51,10 @@ func TestFreedSlotsGoToWhoeverHoldsFewest(t *testing.T) {
 		leaving, leave := context.WithCancel(t.Context())
 		hold(as(leaving, "first"), p, 4)
 		early, late := hold(as(t.Context(), "early"), p, 9), hold(as(t.Context(), "late"), p, 9)
-		expect.Equal(t, []int64{early.Load(), late.Load()}, []int64{2, 1})
+		expect.Equal(t, []int64{early.Load(), late.Load()}, []int64{4, 2})
 		leave()
 		synctest.Wait()
-		expect.Equal(t, []int64{early.Load(), late.Load()}, []int64{3, 3})
+		expect.Equal(t, []int64{early.Load(), late.Load()}, []int64{4, 4})
 	})
 }
 

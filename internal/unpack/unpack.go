@@ -35,6 +35,7 @@ const (
 // Refusals that end a walk.
 var (
 	ErrTooLarge = errors.New("the archive unpacks to more than the limit of 2 GB: unpack it yourself and name the files that matter")
+	ErrDamaged  = errors.New("the archive is damaged or cut short; download it again")
 	ErrTooMany  = fmt.Errorf("there are more than %d files: name a smaller folder, or the files that matter", maxFiles)
 )
 
@@ -126,7 +127,7 @@ func (w *walker) damaged(name string, err error) error {
 }
 
 func damage(err error) error {
-	return fmt.Errorf("the archive is damaged or cut short; download it again (%w)", err)
+	return fmt.Errorf("%w (%w)", ErrDamaged, err)
 }
 
 // stream tells archives by their content, since CI systems name them anything.

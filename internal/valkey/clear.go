@@ -86,24 +86,31 @@ func (s *Server) listen() {
 	}
 }
 
+func (s *Server) unsentDir() string { return filepath.Join(s.dir, "unsent") }
+
 // owe notes a clear that could not be sent, as an empty file, so that it outlives this process.
 // Each has a new name, or the sender of an earlier one could delete it unsent.
 func (s *Server) owe(scope string) error {
 	if s.dir == "" {
 		return os.ErrNotExist
 	}
-	earlier, _ := os.ReadDir(s.dir)
-	err := errors.Join(os.MkdirAll(s.dir, 0o700), os.WriteFile(filepath.Join(s.dir, scope+"."+rand.Text()), nil, 0o600))
+	dir := s.unsentDir()
+	earlier, _ := os.ReadDir(dir)
+	err := errors.Join(os.MkdirAll(dir, 0o700), os.WriteFile(filepath.Join(dir, scope+"."+rand.Text()), nil, 0o600))
 	for _, file := range earlier {
 		if err == nil && strings.HasPrefix(file.Name(), scope+".") {
-			_ = os.Remove(filepath.Join(s.dir, file.Name()))
+			_ = os.Remove(filepath.Join(dir, file.Name()))
 		}
 	}
 	return err
 }
 
 func (s *Server) sendOwedClears(ctx context.Context, wait time.Duration) error {
-	owed, _ := os.ReadDir(s.dir)
+	if s.dir == "" {
+		return nil
+	}
+	dir := s.unsentDir()
+	owed, _ := os.ReadDir(dir)
 	for _, file := range owed {
 		scope, _, _ := strings.Cut(file.Name(), ".")
 		if s.sent[file.Name()] {
@@ -112,7 +119,7 @@ func (s *Server) sendOwedClears(ctx context.Context, wait time.Duration) error {
 		if err := s.clear(ctx, wait, scope); err != nil {
 			return err
 		}
-		if os.Remove(filepath.Join(s.dir, file.Name())) != nil {
+		if os.Remove(filepath.Join(dir, file.Name())) != nil {
 			s.sent[file.Name()] = true
 		}
 	}

@@ -1,6 +1,7 @@
 package valkey
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -11,6 +12,8 @@ import (
 	"time"
 
 	valkeygo "github.com/valkey-io/valkey-go"
+
+	"github.com/hlx-ci/hlx/internal/replicas"
 )
 
 // heldKey is a cooldown or a mark of this process. Until it expires it is written
@@ -41,24 +44,25 @@ return 0`)
 
 // A Valkey that was suspended runs the commands that waited for it. The deadline
 // keeps it from granting a claim whose trigger has been refused in the meantime.
+// It answers with the cooldown, or with nothing if it may not grant one or is no longer the run that was probed.
 var claimScript = valkeygo.NewLuaScript(`
 if tonumber(redis.call('TIME')[1]) > tonumber(ARGV[3]) then return redis.error_reply('LATE claim') end
-redis.call('SET', KEYS[1], ARGV[1], 'NX', 'PX', ARGV[2])
-return redis.call('GET', KEYS[1])`)
+if ARGV[4] == 'true' and string.find(redis.call('INFO', 'server'), ARGV[5], 1, true) then
+	redis.call('SET', KEYS[1], ARGV[1], 'NX', 'PX', ARGV[2])
+end
+return redis.call('GET', KEYS[1]) or ''`)
 
-func hashedKey(kind, name string) string {
+func hash(name string) string {
 	sum := sha256.Sum256([]byte(name))
-	return prefix + kind + ":" + hex.EncodeToString(sum[:16])
+	return hex.EncodeToString(sum[:16])
 }
+
+func hashedKey(kind, name string) string { return prefix + kind + ":" + hash(name) }
 
 // Claim implements [replicas.Server]. A cooldown's value is its end and a random text.
 func (s *Server) Claim(ctx context.Context, action string, window time.Duration) (won bool, until time.Time, err error) {
 	s.Start()
-	var now []int64
-	err = s.send(ctx, actionWait, func(ctx context.Context, c valkeygo.Client) (err error) {
-		now, err = c.Do(ctx, c.B().Time().Build()).AsIntSlice()
-		return err
-	})
+	found, err := s.probe(ctx, actionWait)
 	if err == nil {
 		err = s.settle(ctx, actionWait)
 	}
@@ -67,15 +71,20 @@ func (s *Server) Claim(ctx context.Context, action string, window time.Duration)
 	}
 	key, until := hashedKey("cooldown", action), time.Now().Add(window)
 	own := until.UTC().Format(time.RFC3339Nano) + " " + rand.Text()
+	doubt := found.doubt(window)
 	var holder string
 	err = s.send(context.WithoutCancel(ctx), actionWait, func(ctx context.Context, c valkeygo.Client) (err error) {
-		deadline := strconv.FormatInt(now[0]+int64(actionWait.Seconds()), 10)
-		holder, err = claimScript.Exec(ctx, c, []string{key}, []string{own, millisecondsText(window), deadline}).ToString()
+		deadline := strconv.FormatInt(found.now+int64(actionWait.Seconds()), 10)
+		args := []string{own, millisecondsText(window), deadline, strconv.FormatBool(doubt == 0), found.runID}
+		holder, err = claimScript.Exec(ctx, c, []string{key}, args).ToString()
 		return err
 	})
 	if err != nil {
 		s.hold(own, heldKey{key, until, release}) // only the answer may have been lost
 		return false, time.Time{}, err
+	}
+	if holder == "" {
+		return false, time.Now().Add(cmp.Or(doubt, window)), replicas.ErrRestarted
 	}
 	if holder == own {
 		s.hold(own, heldKey{key, until, restore})

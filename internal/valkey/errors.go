@@ -23,7 +23,7 @@ var refusals = map[string]string{
 	"WRONGPASS": "Valkey refused the user or the password",
 	"NOAUTH":    "Valkey wants a password",
 	"LATE":      errSilent.Error(),
-	"NOPERM":    "Valkey does not let this user run hlx's commands",
+	"NOPERM":    "Valkey does not let this user run scripts, or use the keys hlx:*, as hlx must",
 	"OOM":       "Valkey is out of memory",
 	"READONLY":  "this Valkey is a read-only copy",
 	"LOADING":   "Valkey is still loading its data",

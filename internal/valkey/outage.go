@@ -5,8 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"time"
-
-	valkeygo "github.com/valkey-io/valkey-go"
 )
 
 // try sends a request that hlx can do without, and so none in an outage.
@@ -41,7 +39,7 @@ func (s *Server) watch() {
 		}
 		err := s.catchUp(readWait)
 		if err == nil {
-			err = s.Check(s.life)
+			_, err = s.Check(s.life)
 		}
 		if s.fail(err); err == nil {
 			s.recover()
@@ -51,7 +49,7 @@ func (s *Server) watch() {
 
 // catchUp comes before any read, which could otherwise find what this machine has cleared.
 func (s *Server) catchUp(wait time.Duration) error {
-	if err := s.probe(s.life, wait); err != nil {
+	if _, err := s.probe(s.life, wait); err != nil {
 		return err
 	}
 	return s.settle(s.life, wait)
@@ -65,16 +63,6 @@ func (s *Server) pause() bool {
 	case <-time.After(heartbeat):
 		return true
 	}
-}
-
-// The probe writes, since a Valkey that is full or read-only still answers a ping.
-// It is given a second key, which a cluster refuses.
-var probeScript = valkeygo.NewLuaScript(`return redis.call('SET', KEYS[1], '', 'PX', 1000)`)
-
-func (s *Server) probe(ctx context.Context, wait time.Duration) error {
-	return s.send(ctx, wait, func(ctx context.Context, c valkeygo.Client) error {
-		return probeScript.Exec(ctx, c, []string{prefix + "probe", prefix + "other"}, nil).Error()
-	})
 }
 
 func (s *Server) currentOutage() string {

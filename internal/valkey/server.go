@@ -43,6 +43,9 @@ type Server struct {
 	turn   chan struct{}   // held while settling
 	sent   map[string]bool // owed clears whose files could not be deleted; guarded by turn
 
+	noteRun  sync.Once
+	knownRun string
+
 	mu        sync.Mutex
 	outage    string // names the outage, or is "" if there is none
 	warned    bool   // of this outage
@@ -81,7 +84,7 @@ func (s *Server) Address() string { return s.options.InitAddress[0] }
 // Attach is called once, before any use.
 func (s *Server) Attach(dir string, forget func(scope string)) { s.dir, s.forget = dir, forget }
 
-// Close does not wait, since no write is ever queued.
+// Close does not wait, since each call waits for its own writes.
 func (s *Server) Close() { s.end() }
 
 // Start connects in the background, if nothing has yet.
@@ -90,18 +93,6 @@ func (s *Server) Start() {
 		go s.listen()
 		go s.watch()
 	})
-}
-
-// Check says why Valkey cannot be used, if it cannot.
-func (s *Server) Check(ctx context.Context) error {
-	// The first try pays for connecting, and a busy machine can delay any one of the others.
-	for range 4 {
-		began := time.Now()
-		if err := s.probe(ctx, actionWait); err != nil || time.Since(began) < slowAnswer {
-			return err
-		}
-	}
-	return errSlow
 }
 
 // request is some commands. What it assigns may be read only if it has returned nil.

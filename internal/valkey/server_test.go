@@ -54,6 +54,12 @@ func (r *replica) put(token, key, value string) {
 	r.store.Scope(token).Put(key, []byte(value), time.Hour)
 }
 
+func (r *replica) refresh(token, key, value string) {
+	scope := r.store.Scope(token)
+	replicas.Bind(cache.WithRefresh(r.t.Context()), scope)
+	scope.Put(key, []byte(value), time.Hour)
+}
+
 func (r *replica) get(token, key string) string {
 	entry, _ := r.store.Scope(token).Get(r.t.Context(), key)
 	return string(entry.Value)
@@ -72,8 +78,7 @@ func (r *replica) body(token, fresh string) string {
 func (r *replica) awaitUse() {
 	r.t.Helper()
 	valkeytest.Await(r.t, "Valkey is in use", func() bool {
-		_, ok := r.server.Generation(r.t.Context(), "public")
-		return ok
+		return r.server.State(r.t.Context(), "public").Answered
 	})
 }
 
@@ -117,7 +122,7 @@ func TestARefreshSkipsValkeyAndReachesTheOthers(t *testing.T) {
 	expect.Equal(t, fmt.Sprint(string(entry.Value), " ", cached), "old true")
 
 	valkeytest.Await(t, "the newer value wins over the copy on disk", func() bool {
-		b.put("token", "answer", "new")
+		b.refresh("token", "answer", "new")
 		return ahead.get("token", "answer") == "new"
 	})
 }
@@ -253,7 +258,7 @@ func TestReadsGoOnThroughAnOutage(t *testing.T) {
 					r.put("token", "count", fmt.Sprint(i))
 					expect.Equal(t, r.get("token", "answer")+r.get("token", "count"), fmt.Sprint("copied", i))
 				}
-				if r.server.Check(t.Context()) == nil {
+				if _, err := r.server.Check(t.Context()); err == nil {
 					t.Error("the check passes")
 				}
 				expect.Equal(t, strings.Count(expect.Content(r.logPath), "level=WARN"), 1)
@@ -275,7 +280,7 @@ func TestACallerWhoLeavesStartsNoOutage(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	for range 20 {
-		a.server.Generation(ctx, "public")
+		a.server.State(ctx, "public")
 	}
 	v.Resume()
 	expect.Equal(t, a.server.currentOutage(), "")

@@ -17,7 +17,7 @@ var urlForm = regexp.MustCompile(`(?is)^((?:redis|valkey)s?://)(?:(.*)@)?((?:[\w
 // parseURL takes all up to the last @ as the user and password, so that no
 // character in a password can make a piece of it the host. No error quotes the URL.
 func parseURL(text string) (valkeygo.ClientOption, error) {
-	invalid := fault.Invalid("HLX_VALKEY_URL is not a Valkey URL: write it as redis://HOST:6379 or redis://USER:PASSWORD@HOST:6379/0, with rediss:// for TLS. It takes no ? and no options")
+	invalid := fault.Invalid("HLX_VALKEY_URL is not a Valkey URL: write it as redis://HOST:6379 or redis://HOST:6379/0, with rediss:// for TLS. To sign in, put USER:PASSWORD@ before the host. It takes no ? and no options")
 	parts := urlForm.FindStringSubmatch(text)
 	if parts == nil || strings.Contains(strings.ToLower(parts[2]), "password=") {
 		return valkeygo.ClientOption{}, invalid

@@ -7,6 +7,7 @@ import (
 
 	"github.com/hlx-ci/hlx/internal/expect"
 	"github.com/hlx-ci/hlx/internal/fault"
+	"github.com/hlx-ci/hlx/internal/logtext"
 )
 
 func TestURLs(t *testing.T) {
@@ -36,6 +37,7 @@ func TestABadURLIsRefusedAndNotQuoted(t *testing.T) {
 		_, err := parseURL(text)
 		expect.Error(t, err, fault.ErrInvalidInput, "HLX_VALKEY_URL", "redis://HOST:6379")
 		expect.Lacks(t, err.Error(), "hunter2")
+		expect.Equal(t, logtext.Clean(err.Error()), err.Error())
 	}
 }
 

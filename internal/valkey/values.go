@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"strconv"
+	"strings"
 	"time"
 
 	valkeygo "github.com/valkey-io/valkey-go"
@@ -18,9 +19,8 @@ const generationLifetime = 8 * 24 * time.Hour
 // Valkey's process. So a key that is deleted, evicted or expired gives a new one, and so
 // does a restart from a snapshot that is older than the last clear.
 var generationScript = valkeygo.NewLuaScript(`
-local info = redis.pcall('INFO', 'server')
-local parts = type(info) == 'string' and string.match(info, 'run_id:(%x+)') or ''
-for _, key in ipairs(KEYS) do
+local parts = string.match(redis.call('INFO', 'server'), 'run_id:(%x+)') or ''
+for _, key in ipairs({KEYS[1], KEYS[2]}) do
 	local left = redis.call('PTTL', key)
 	if left == -2 then
 		redis.call('SET', key, ARGV[1], 'PX', ARGV[2])
@@ -29,9 +29,11 @@ for _, key in ipairs(KEYS) do
 	end
 	parts = parts .. redis.call('GET', key)
 end
-return string.sub(redis.sha1hex(parts), 1, 20)`)
+return string.sub(redis.sha1hex(parts), 1, 20) .. ' ' .. (redis.call('GET', KEYS[3]) or '')`)
 
 func generationKey(scope string) string { return prefix + "generation:" + scope }
+
+func refreshKey(scope string) string { return prefix + "refresh:" + scope }
 
 const valuePrefix = prefix + "value:"
 
@@ -44,17 +46,18 @@ func milliseconds(d time.Duration) int64 { return max(d.Milliseconds(), 1) }
 
 func millisecondsText(d time.Duration) string { return strconv.FormatInt(milliseconds(d), 10) }
 
-// Generation implements [replicas.Server].
-func (s *Server) Generation(ctx context.Context, scope string) (string, bool) {
-	var name string
+// State implements [replicas.Server].
+func (s *Server) State(ctx context.Context, scope string) replicas.State {
+	var answer string
 	if !s.try(ctx, func(ctx context.Context, c valkeygo.Client) (err error) {
-		keys := []string{generationKey(replicas.Everyone), generationKey(scope)}
-		name, err = generationScript.Exec(ctx, c, keys, []string{rand.Text(), millisecondsText(generationLifetime)}).ToString()
+		keys := []string{generationKey(replicas.Everyone), generationKey(scope), refreshKey(scope)}
+		answer, err = generationScript.Exec(ctx, c, keys, []string{rand.Text(), millisecondsText(generationLifetime)}).ToString()
 		return err
 	}) {
-		return "", false
+		return replicas.State{}
 	}
-	return name, true
+	generation, refresh, _ := strings.Cut(answer, " ")
+	return replicas.State{Generation: generation, Refresh: refresh, Answered: true}
 }
 
 // Get implements [replicas.Server].
@@ -74,13 +77,34 @@ func (s *Server) Get(ctx context.Context, at replicas.Place) ([]byte, time.Durat
 	return value, time.Duration(left) * time.Millisecond
 }
 
+// Valkey's own eviction would not spare the cooldowns. So once it is three quarters
+// full, each value makes room for itself by deleting other values at random.
+var putScript = valkeygo.NewLuaScript(`
+local memory = redis.call('INFO', 'memory')
+local used, limit = tonumber(string.match(memory, 'used_memory:(%d+)')), tonumber(string.match(memory, 'maxmemory:(%d+)')) or 0
+local owed = 0
+if used < limit and used > limit * 0.75 then owed = 2 * (#ARGV[1] + 200) end
+for _ = 1, 1000 do
+	local key = owed > 0 and redis.call('RANDOMKEY')
+	if not key then break end
+	if string.sub(key, 1, #ARGV[3]) == ARGV[3] then
+		owed = owed - #(redis.call('GET', key) or '') - 200
+		redis.call('DEL', key)
+	end
+end
+return redis.call('SET', KEYS[1], ARGV[1], 'PX', ARGV[2])`)
+
 // Put implements [replicas.Server].
-func (s *Server) Put(at replicas.Place, value []byte, lifetime time.Duration) {
+func (s *Server) Put(at replicas.Place, value []byte, lifetime time.Duration, isRefresh bool) {
 	s.try(context.Background(), func(ctx context.Context, c valkeygo.Client) error {
 		if lifetime <= 0 {
 			return c.Do(ctx, c.B().Unlink().Key(valueKey(at)).Build()).Error()
 		}
-		return c.Do(ctx, c.B().Set().Key(valueKey(at)).Value(valkeygo.BinaryString(value)).PxMilliseconds(milliseconds(lifetime)).Build()).Error()
+		err := putScript.Exec(ctx, c, []string{valueKey(at)}, []string{valkeygo.BinaryString(value), millisecondsText(lifetime), valuePrefix}).Error()
+		if err != nil || !isRefresh {
+			return err
+		}
+		return c.Do(ctx, c.B().Set().Key(refreshKey(at.Scope)).Value(rand.Text()).Px(generationLifetime).Build()).Error()
 	})
 }
 
