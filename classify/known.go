@@ -146,8 +146,9 @@ type knownScan struct {
 	*KnownRules
 	next  []int // each rule's element that is still to match
 	lines []string
-	// numbers are those of the lines, and read counts the lines so far.
+	// numbers are those of the lines, firsts those that each rule's first element matched, and read counts the lines so far.
 	numbers []int
+	firsts  []int
 	read    int
 	hits    []hit
 	due     []int
@@ -157,7 +158,7 @@ func newKnownScan(k *KnownRules) *knownScan {
 	if k == nil || len(k.rules) == 0 {
 		return nil
 	}
-	return &knownScan{KnownRules: k, next: make([]int, len(k.rules)), lines: make([]string, len(k.rules)), numbers: make([]int, len(k.rules))}
+	return &knownScan{KnownRules: k, next: make([]int, len(k.rules)), lines: make([]string, len(k.rules)), numbers: make([]int, len(k.rules)), firsts: make([]int, len(k.rules))}
 }
 
 func (s *knownScan) scan(block []byte) {
@@ -185,6 +186,7 @@ func (s *knownScan) scan(block []byte) {
 			if e := elements[s.next[i]]; e.matches(raw) || (trimmed != raw && e.matches(trimmed)) {
 				s.next[i], s.lines[i] = s.next[i]+1, shownLine(trimmed)
 				s.numbers[i] = before + bytes.Count(block[:start], []byte{'\n'}) + 1
+				s.firsts[i] = cmp.Or(s.firsts[i], s.numbers[i])
 			}
 		}
 		hits, start = hits[n:], end+1
@@ -212,6 +214,10 @@ func isApart(e *event, lineNumber int) bool {
 		!slices.ContainsFunc(e.block, func(l Line) bool { return max(l.LineNumber-lineNumber, lineNumber-l.LineNumber) <= near })
 }
 
+func (e *event) hasLine(number int) bool {
+	return slices.ContainsFunc(e.block, func(l Line) bool { return l.LineNumber == number })
+}
+
 // credit gives each rule that matched to the failures whose own lines it
 // matches. If there are none, it can explain only a failure whose lines are not
 // known, such as a crash, and only if the log has just one of those.
@@ -233,9 +239,14 @@ func (s *knownScan) credit(causes []*event) {
 				// Of a log's later failures, only the error is kept.
 				own = append(own, strings.Split(e.finding.Message, "\n")...)
 			}
-			// The log has matched all of the rule, and its last line may be this failure's.
 			line, ok := rule.inLines(own)
-			if !ok && slices.ContainsFunc(e.block, func(l Line) bool { return l.LineNumber == s.numbers[i] }) {
+			if !ok && len(e.block) > 1 && e.block[0].LineNumber > e.block[1].LineNumber {
+				line, ok = rule.inLines(append(own[1:], own[0])) // its runner named the test after its output
+			}
+			// The log has matched all of the rule, and its last line may be this failure's, unless it began in another test's.
+			if !ok && e.hasLine(s.numbers[i]) && (e.hasLine(s.firsts[i]) || !slices.ContainsFunc(causes, func(other *event) bool {
+				return e.finding.Test != "" && other.finding.Test != "" && other.finding.Test != e.finding.Test && other.hasLine(s.firsts[i])
+			})) {
 				line, ok = s.lines[i], true
 			}
 			if ok {

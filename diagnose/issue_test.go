@@ -88,24 +88,48 @@ func TestADraftedIssueExplainsItsOwnCauseAndNoOther(t *testing.T) {
 	})
 }
 
-func TestADraftIsNarrowedUntilItExcusesNothingElse(t *testing.T) {
+func TestADraftIsTiedToItsTestBeforeAnotherFailsAlike(t *testing.T) {
 	const message = "System.TimeoutException : The resolver gave no reply for backend_pool"
 	onEachService(t, func(t *testing.T, service string) {
 		alone := serveWeek(t, service, shortWeek(testFails("Retries", message)))
-		rule := ruleOf(expect.Must(alone.DraftKnownIssue(t.Context(), alone.target, alone.causeTitled(t, "Retries").Signature, nil)))
-		expect.Has(t, rule, `"ErrorMessage": "`+message+`"`, `"ExcludeConsoleLog": true`)
+		first := expect.Must(alone.DraftKnownIssue(t.Context(), alone.target, alone.causeTitled(t, "Retries").Signature, nil))
+		expect.Has(t, ruleOf(first), `"ErrorMessage": ["`+message+`", "at Net.Tests.Dial.Retries("]`)
+		expect.Equal(t, strings.Contains(strings.Join(first.Backtest.Notes, " "), "only in a log"), service != weekOnActions)
 
 		s := serveWeek(t, service, shortWeek(testFails("Retries", message), nil, testFails("RetriesTwice", message), nil, testFails("Retries", message)))
 		cause := s.causeTitled(t, "Retries")
 		for _, target := range []string{s.target, cause.Example} {
 			d := expect.Must(s.DraftKnownIssue(t.Context(), target, " "+strings.ToUpper(cause.Signature[:6]), nil))
-			expect.Has(t, ruleOf(d), `"ErrorMessage": [`, "Net.Tests.Dial.Retries [", message)
+			expect.Equal(t, ruleOf(d), ruleOf(first))
 			expect.Equal(t, matchesOf(d.Backtest), []string{cause.Signature + " 2"})
 			expect.Equal(t, d.Backtest.Doubt, "")
 		}
 		b := expect.Must(s.TestKnownIssue(t.Context(), cause.Example, diagnose.KnownIssueRule{Message: message + "\r\n"}, nil))
 		expect.Equal(t, b.Doubt, "It would excuse 2 different causes.")
 	})
+}
+
+func TestADraftSaysHowCloselyItIsTied(t *testing.T) {
+	goTests := func(names ...string) (output string) {
+		for _, name := range names {
+			output += "--- FAIL: " + name + " (0.02s)\n    pool_test.go:41: the resolver gave no reply for backend_pool\n"
+		}
+		return output + "FAIL"
+	}
+	for _, c := range []struct{ output, rule, says string }{
+		{goTests("TestA", "TestB"), `--- FAIL: TestA \\(|--- FAIL: TestB \\(`, ""},
+		{goTests("TestA[1]", "TestA[2]", "TestA[3]", "TestA[4]", "TestA[5]"), `--- FAIL: TestA\\[`, ""},
+		{goTests("TestA", "TestB", "TestC", "TestD", "TestE"), `"ErrorMessage": "the resolver`, "The rule names no test"},
+		{"--- FAIL: TestA (0.02s)\n    no reply for backend_pool\nFAIL", `--- FAIL: TestA (`, "also excuses a namesake"},
+		{"    Start 1: migrate\nUnable to find executable: gadget_migrate\n1/1 Test #1: migrate ....***Not Run   0.00 sec", "gadget_migrate", "Nothing ties it"},
+	} {
+		s := serveWeek(t, weekOnActions, shortWeek(&fake.Trouble{Step: "Build", Message: c.output}))
+		d := expect.Must(s.DraftKnownIssue(t.Context(), s.target, s.causeTitled(t, "").Signature, nil))
+		said := d.Backtest.Doubt + strings.Join(d.Backtest.Notes, " ")
+		expect.Has(t, ruleOf(d), c.rule)
+		expect.Has(t, said, c.says)
+		expect.Equal(t, said == "", c.says == "")
+	}
 }
 
 func TestATargetOutsideTheWindowIsTriedToo(t *testing.T) {

@@ -23,6 +23,7 @@ import (
 	"github.com/hlx-ci/hlx/internal/names"
 	"github.com/hlx-ci/hlx/internal/note"
 	"github.com/hlx-ci/hlx/internal/param"
+	"github.com/hlx-ci/hlx/internal/source/azure"
 	"github.com/hlx-ci/hlx/internal/source/azurerepos"
 	"github.com/hlx-ci/hlx/internal/triage"
 	"github.com/hlx-ci/hlx/internal/verdict"
@@ -117,6 +118,7 @@ type drafter struct {
 	*trial
 	subject  *triedCause // as it was asked for
 	example  sighting    // from which the rules are made
+	isWide   bool        // the subject is not just a few tests
 	rules    []knownissue.Rule
 	compiled []*classify.KnownRule // of each rule
 	own      *triedCause           // the subject, wherever the trial found it
@@ -148,6 +150,7 @@ func (d *drafter) propose(ctx context.Context) error {
 	}
 	var err error
 	sample.Log, err = knownissue.RawLines(ctx, d.example.openLog, failure.Finding)
+	d.addPeers(ctx, &sample)
 	if d.rules = sample.Candidates(); len(d.rules) == 0 && err != nil && !errors.Is(err, ci.ErrNoLog) {
 		return fmt.Errorf("no rule was drafted, since the cause's log could not be read: %w", err)
 	} else if len(d.rules) == 0 {
@@ -169,6 +172,24 @@ func (d *drafter) propose(ctx context.Context) error {
 		d.compiled = append(d.compiled, compiled)
 	}
 	return nil
+}
+
+// addPeers gives the sample the cause's other tests, if they are few.
+func (d *drafter) addPeers(ctx context.Context, sample *knownissue.Sample) {
+	tests := names.Distinct(lists.Map(d.subject.sightings, func(s sighting) string { return s.Failure.Test }))
+	functions := names.Distinct(lists.Map(tests, knownissue.WithoutArguments))
+	if len(tests) > knownissue.FewTests && len(functions) == 1 { // many rows of one test
+		sample.Finding.Test, tests = knownissue.WithoutArguments(sample.Finding.Test), nil
+	}
+	d.isWide = len(tests) > knownissue.FewTests || slices.ContainsFunc(d.subject.sightings, func(s sighting) bool { return s.Failure.Test == "" })
+	if sample.IsWide = d.isWide; d.isWide {
+		return
+	}
+	for _, test := range lists.Keep(tests, func(test string) bool { return test != sample.Finding.Test }) {
+		s := d.subject.sightings[slices.IndexFunc(d.subject.sightings, func(s sighting) bool { return s.Failure.Test == test })]
+		log, _ := knownissue.RawLines(ctx, s.openLog, s.Failure.Finding) // without it the rule is tied less closely, and the draft says so
+		sample.Peers = append(sample.Peers, knownissue.Sample{Finding: s.Failure.Finding, Log: log})
+	}
 }
 
 func (s sighting) openLog(ctx context.Context) (io.ReadCloser, error) {
@@ -205,12 +226,15 @@ func (d *drafter) missed(id string) int {
 	})
 }
 
-// choose takes the candidate that excuses the fewest other causes, and then the one that misses least of its own.
+// choose takes a candidate that names the test, then the one that excuses the fewest other causes, and then the one that misses least of its own.
 func (d *drafter) choose() (int, error) {
 	best, bestCost, greenLine := -1, []int(nil), ""
 	for i, rule := range d.compiled {
 		matches, _ := d.excused(rule.ID)
-		cost, green := []int{len(matches), d.missed(rule.ID)}, d.passingLines(rule.ID)
+		cost, green := []int{0, len(matches), d.missed(rule.ID)}, d.passingLines(rule.ID)
+		if !d.subject.isOutage { // which strikes whatever is running
+			cost[0] = -int(min(d.rules[i].Tie, knownissue.ByShortName))
+		}
 		switch {
 		case d.missed(rule.ID) == len(d.own.sightings):
 		case len(green) > 0:
@@ -247,6 +271,15 @@ func (d *drafter) write(ctx context.Context, chosen int) *KnownIssueDraft {
 	if missed := d.missed(rule.ID); missed > 0 {
 		b.addDoubt(fmt.Sprintf("It misses %d of the %d places that had the cause.", missed, len(d.own.sightings)))
 	}
+	tie, isFewTests := form.Rule.Tie, !d.isWide && !d.subject.isOutage
+	if tie == knownissue.Untied && isFewTests {
+		b.addDoubt("Nothing ties it to the test, so it would excuse any test that fails with this message.")
+	} else if tie == knownissue.ByFile {
+		b.addDoubt("Only the file ties it to the test, so it would excuse any test there that fails with this message.")
+	}
+	// Outside .NET, a result's stack starts with its message.
+	_, isOnAzure := d.example.source.(*azure.Source)
+	missesResult := isOnAzure && tie > knownissue.ByFile && (tie != knownissue.ByFrame || f.Runner == "dotnet" || strings.HasSuffix(f.File, ".cs"))
 	if f.Guessed && b.PassingRunsTried == 0 {
 		b.addDoubt("Its line is only the likeliest one of the log, and may be in green runs too.")
 	}
@@ -261,6 +294,10 @@ func (d *drafter) write(ctx context.Context, chosen int) *KnownIssueDraft {
 	}{
 		{d.subject.isBlamed, "The diagnosis blames the change itself. Fix that, rather than file an issue."},
 		{isAlone && !d.subject.isBlamed, "Only one pull request has had it in the window. Make sure that its change is not the cause."},
+		{tie == knownissue.Untied && !isFewTests, "The rule names no test, so it excuses any failure that prints its text. Check that only this cause does."},
+		{tie == knownissue.ByShortName, "The rule has the test's name without its file, so it also excuses a namesake that fails with this message."},
+		{missesResult, "No field of a published result has both the test's name and its message, so Build Analysis finds this rule only in a log. " +
+			"It credits the step, or every failed test of a Helix work item."},
 		{f.Guessed, "No line proves why it failed. Check that the rule's text is the error, and not something printed beside it."},
 		{f.Category == classify.BuildFailure && !d.subject.isOutage, "A broken build is better fixed: while it is excused, changes merge without having been built."},
 		{repo == "", "The code is not on GitHub, so there is no repository whose issues hlx would read for it."},

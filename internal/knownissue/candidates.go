@@ -19,7 +19,16 @@ type Sample struct {
 	// Log is the lines that tell it, as the service has them. It is empty if only a test report does.
 	Log      []string
 	IsOutage bool
+	// Peers are the cause's other tests. IsWide is true if it has too many to name, or failures that are no test's.
+	Peers  []Sample
+	IsWide bool
 }
+
+// FewTests is the most that a rule names.
+const FewTests = 4
+
+// mostLines is how many lines of an error are looked at.
+const mostLines = 12
 
 // A line is one that a failure printed.
 type line struct {
@@ -34,63 +43,104 @@ var (
 	stackFrame = lazyRegexp(`^\s*(?:at |#\d+ |\d+: |File ")|\.go:\d+ \+0x|^\S+\(.*\)$`)
 	saysError  = lazyRegexp(`(?i)error|\berr\b|\bfail|fatal|exception|panic|assert|abort|unable to|(?:can|could|does) ?n.?t|\bnot (?:found|allowed|supported)|no such|` +
 		`denied|refused|undefined|unresolved|invalid|missing|exceeded|timed out`)
-	saysFailed = lazyRegexp(`(?i:\bfail(?:ed|ure)?\b|\bnot ok\b|\bpanicked\b)|[✕✗×✘●]|^\W*\d+\) |___ | stdout -`)
 )
 
-// Candidates returns the rules that could stand for a failure, the most usual form first: its message, then its test's name
-// with its message, then several of its lines, and last the same as patterns. There are none if it says nothing of its own.
+// Candidates returns the rules that could stand for a failure, the narrowest first: its message tied to its test, then its
+// message alone, then several of its lines. There are none if it says nothing of its own.
 // Those that keep to what the other failures say too come before the rest.
-func (s Sample) Candidates() []Rule {
-	rules := s.addCandidates(nil)
-	s.Others = nil
-	return s.addCandidates(rules)
-}
-
-func (s Sample) addCandidates(rules []Rule) []Rule {
-	const mostAlone, mostInArray = 2, 3
-	said := s.saidLines()
-	alone := lists.Keep(said, func(l line) bool { return !l.isFrame })
-	several := heaviest(said, mostInArray)
-	var named []line
-	if name, ok := s.nameLine(); ok && len(several) > 0 {
-		named = inOrder(append(lists.Keep(several, func(l line) bool { return l.at != name.at }), name))
-	}
-	add := func(lines []line, isPattern bool) {
-		rule := Rule{IsPattern: isPattern, BuildRetry: s.IsOutage, Texts: lists.Map(lines, func(l line) string { return l.best })}
-		if isPattern {
-			rule.Texts = lists.Map(lines, func(l line) string { return patternOf(l.pieces) })
-		}
+func (s Sample) Candidates() (rules []Rule) {
+	alone := s
+	alone.Others = nil
+	for _, rule := range slices.Concat(s.tied(), alone.tied(), s.untied(), alone.untied()) {
 		isNew := !slices.ContainsFunc(rules, func(r Rule) bool { return slices.Equal(r.Texts, rule.Texts) })
 		if compiled, err := rule.Compile(""); isNew && err == nil && compiled.Doubt == "" {
+			rule.BuildRetry = s.IsOutage
 			rules = append(rules, s.withConsoles(rule)...)
 		}
 	}
+	return rules
+}
+
+// tied returns the rules that hold for the cause's tests alone, each as a literal if that can be, and as a pattern.
+func (s Sample) tied() (rules []Rule) {
+	if s.IsWide {
+		return nil
+	}
+	peers := lists.Map(s.Peers, func(peer Sample) []tying {
+		peer.Others = s.Others
+		return peer.tiedMessages()
+	})
+	for _, t := range s.tiedMessages() {
+		for _, theirs := range peers {
+			if i := slices.IndexFunc(theirs, func(other tying) bool { return other.tie == t.tie }); i >= 0 {
+				t.elements = either(t.elements, theirs[i].elements)
+			} else {
+				t.elements = nil
+			}
+		}
+		if literals := lists.Map(t.elements, func(e element) string { return e.literal }); !slices.Contains(literals, "") {
+			rules = append(rules, Rule{Texts: literals, Tie: t.tie})
+		}
+		rules = append(rules, Rule{Texts: lists.Map(t.elements, func(e element) string { return e.pattern }), IsPattern: true, Tie: t.tie})
+	}
+	return rules
+}
+
+// tiedMessages returns each way to tie the sample's test, with its message among the elements.
+func (s Sample) tiedMessages() (all []tying) {
+	message := heaviest(s.saidLines())
+	if s.Finding.Test == "" || len(message) == 0 {
+		return nil
+	}
+	for _, t := range s.tyings(message[0].at) {
+		if t.elements = t.with(message); len(t.elements) > 0 && (t.tie > ByFile || s.isSpecific(message, true)) {
+			all = append(all, t)
+		}
+	}
+	return all
+}
+
+// untied returns the rules that hold wherever the error is printed, as literals and then as patterns.
+func (s Sample) untied() (rules []Rule) {
+	const mostAlone = 2
+	said := s.saidLines()
+	several := heaviest(said)
 	for _, isPattern := range []bool{false, true} {
-		weight := func(l line) int {
+		var forms [][]line
+		for _, least := range []int{verySpecific, specific} {
+			for _, l := range lists.First(lists.Keep(said, func(l line) bool { return !l.isFrame && s.weightOf(l, isPattern) >= least }), mostAlone) {
+				forms = append(forms, []line{l})
+			}
+		}
+		if isSpecific := len(several) > 1 && s.isSpecific(several, isPattern); isSpecific && s.Finding.Category == classify.Crash {
+			forms = slices.Insert(forms, 0, several) // its frames tell it from another crash
+		} else if isSpecific {
+			forms = append(forms, several)
+		}
+		for _, lines := range forms {
+			rule := Rule{IsPattern: isPattern, Texts: lists.Map(lines, func(l line) string { return l.best })}
 			if isPattern {
-				return weigh(strings.Join(l.pieces, " "), s.Finding.Test)
+				rule.Texts = lists.Map(lines, func(l line) string { return patternOf(l.pieces) })
 			}
-			return l.weight
-		}
-		addAlone := func(least int) {
-			for _, l := range lists.First(lists.Keep(alone, func(l line) bool { return weight(l) >= least }), mostAlone) {
-				add([]line{l}, isPattern)
-			}
-		}
-		addAlone(verySpecific)
-		if len(named) > 1 {
-			add(named, isPattern)
-		}
-		addAlone(specific)
-		total, values := 0, lists.Count(several, func(l line) bool { return hasValue(l.best) })
-		for _, l := range several {
-			total += weight(l)
-		}
-		if len(several) > 1 && total+values >= specific {
-			add(several, isPattern)
+			rules = append(rules, rule)
 		}
 	}
 	return rules
+}
+
+func (s Sample) weightOf(l line, isPattern bool) int {
+	if isPattern {
+		return weigh(strings.Join(l.pieces, " "), s.Finding.Test)
+	}
+	return l.weight
+}
+
+func (s Sample) isSpecific(lines []line, isPattern bool) bool {
+	total := lists.Count(lines, func(l line) bool { return hasValue(l.best) })
+	for _, l := range lines {
+		total += s.weightOf(l, isPattern)
+	}
+	return total >= specific
 }
 
 // withConsoles prefers to leave out Helix's consoles, in which the service credits a match to every failed test.
@@ -107,7 +157,6 @@ func (s Sample) withConsoles(rule Rule) []Rule {
 
 // textOf returns the lines of a failure's error. A test's stack is left out, since it says little but the test's name.
 func textOf(f classify.Finding) []string {
-	const mostLines = 12
 	lines := f.Evidence
 	isError := func(text string) bool {
 		isTitle := !f.Guessed && (strings.Contains(text, strings.TrimSuffix(f.Title, "…")) || f.Test != "" && strings.Contains(text, f.Test))
@@ -169,29 +218,9 @@ func (s Sample) lineOf(at int, pieces []string) (line, bool) {
 	return line{at: at, pieces: pieces, best: best, weight: weight(best)}, len(best) >= shortest
 }
 
-// nameLine returns the line of the log which says that the test has failed.
-func (s Sample) nameLine() (line, bool) {
-	if s.Finding.Test == "" {
-		return line{}, false
-	}
-	name := shortName(s.Finding.Test)
-	for at, raw := range s.Log {
-		text := linePrefix().ReplaceAllString(logtext.Clean(raw), "")
-		if !strings.Contains(text, name) || !saysFailed().MatchString(text) {
-			continue
-		}
-		pieces := piecesOf(raw, text)
-		if i := slices.IndexFunc(pieces, func(piece string) bool { return strings.Contains(piece, name) }); i >= 0 {
-			return line{at: at, pieces: pieces[:i+1], best: pieces[i]}, true
-		}
-	}
-	return line{}, false
-}
-
-var linePrefix = lazyRegexp(`^\x{FEFF}?(?:\d{4}-\d\d-\d\dT[\d:.]+Z )?(?:##\[error\])?(?:\[xUnit\.net [\d:.]+\])?`)
-
 // heaviest keeps the first line, which says what kind of error it is, and the best of the others.
-func heaviest(lines []line, most int) []line {
+func heaviest(lines []line) []line {
+	const most = 3
 	if len(lines) <= most {
 		return lines
 	}
@@ -202,10 +231,7 @@ func heaviest(lines []line, most int) []line {
 		return min(l.weight, verySpecific)
 	}
 	rest := slices.SortedStableFunc(slices.Values(lines[1:]), func(a, b line) int { return worth(b) - worth(a) })
-	return inOrder(append(rest[:most-1], lines[0]))
-}
-
-func inOrder(lines []line) []line {
+	lines = append(rest[:most-1], lines[0])
 	slices.SortFunc(lines, func(a, b line) int { return a.at - b.at })
 	return lines
 }

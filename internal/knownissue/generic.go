@@ -78,13 +78,17 @@ func weigh(text, test string) (weight int) {
 	return weight + files
 }
 
+// WithoutArguments returns the name that the rows of a test share.
+func WithoutArguments(test string) string {
+	if arguments := strings.IndexAny(test, "(["); arguments > 0 {
+		return test[:arguments]
+	}
+	return test
+}
+
 // shortName is the part of a test's name that any runner prints.
 func shortName(test string) string {
-	name := test
-	if arguments := strings.IndexAny(test, "(["); arguments > 0 {
-		name = test[:arguments]
-	}
-	parts := strings.FieldsFunc(name, func(r rune) bool { return strings.ContainsRune(".:#>›", r) })
+	parts := strings.FieldsFunc(WithoutArguments(test), func(r rune) bool { return strings.ContainsRune(".:#>›", r) })
 	if len(parts) == 0 {
 		return test
 	}

@@ -60,7 +60,7 @@ func TestEveryCandidateOutlastsWhatVaries(t *testing.T) {
 		today, tomorrow := goTest(fmt.Sprintf(c.format, c.today)), goTest(fmt.Sprintf(c.format, c.tomorrow))
 		tomorrow = strings.NewReplacer("0.31s", "2.00s", ":31:", ":48:").Replace(tomorrow)
 		rules := sampleOf(today).Candidates()
-		if len(rules) == 0 || rules[0].IsPattern {
+		if len(rules) == 0 {
 			t.Fatalf("%s has the rules %v", today, rules)
 		}
 		for _, rule := range rules {
@@ -91,8 +91,8 @@ func TestARuleKeepsToWhatEachFailureOfItsCauseSays(t *testing.T) {
 
 func TestAPatternTellsAValueFromALongerOne(t *testing.T) {
 	rules := sampleOf(goTest("gadget_pool holds 3")).Candidates()
-	expect.Equal(t, explains(rules[0], goTest("gadget_pool holds 30")), true)
-	expect.Equal(t, explains(rules[len(rules)-1], goTest("gadget_pool holds 30")), false)
+	expect.Equal(t, explains(rules[0], goTest("gadget_pool holds 3")), true)
+	expect.Equal(t, explains(rules[0], goTest("gadget_pool holds 30")), false)
 }
 
 func TestGenericErrorsHaveNoCandidates(t *testing.T) {

@@ -86,6 +86,7 @@ var saysFailedToo = lazyRegexp(`\b(?:FAIL|FAILED|Error|error)\b`)
 var saysPassed = lazyRegexp(`\[(?:PASS|SKIP)\]|--- (?:PASS|SKIP): |(?:^|Z )\s*(?:Passed|Skipped|PASS|ok) |\b(?:PASSED|SKIPPED)\b|\.\.\. (?:ok|ignored)\b|[✓✔√]`)
 
 // WithoutPassing drops each rule of which any one text matches a line which says that a test passed or was skipped.
+// The file beside a test's name may, since pytest gives a skipped test's position.
 func WithoutPassing(ctx context.Context, open Opener, rules []Rule) ([]Rule, error) {
 	var texts []*classify.KnownRule
 	for _, rule := range rules {
@@ -106,7 +107,9 @@ func WithoutPassing(ctx context.Context, open Opener, rules []Rule) ([]Rule, err
 	defer lines.Close()
 	matched, err := Search(ctx, lines, classify.NewKnownRules(texts))
 	return slices.DeleteFunc(rules, func(rule Rule) bool {
-		return slices.ContainsFunc(rule.Texts, func(text string) bool { return matched[text] != "" })
+		return slices.ContainsFunc(rule.Texts, func(text string) bool {
+			return matched[text] != "" && (rule.Tie != ByName || !strings.HasSuffix(text, beforeLineNumber))
+		})
 	}), err
 }
 

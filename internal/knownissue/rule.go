@@ -15,6 +15,7 @@ type Rule struct {
 	Texts                         []string // must match in order, each on a later line
 	IsPattern                     bool
 	BuildRetry, ExcludeConsoleLog bool
+	Tie                           Tie // of a draft
 }
 
 // Block returns the rule in its fence, with all four keys.
