@@ -21,7 +21,8 @@ func buildRules() []rule {
 	}
 	const missingSymbol = `^(?:\[ERROR\] +)?symbol: +(?P<message>.*)`
 	return []rule{
-		// Compilers and linkers.
+		// Compilers and linkers. Maven marks all that a failed one printed as an error.
+		{role: harmless, pattern: `^\[ERROR\] \S+:\d+: warning: `, example: "[ERROR] /src/Dial.java:14: warning: no @return"},
 		detailed(proof, diagnostic, `^\s*(?:\[\w+\] +|❌ +|Error: |npm (?:ERR!|error) )?`+sourcePosition+`(?::\d+(?:-\d+)?)?(?::| -) (?P<message>(?:fatal )?error\b.*)`, missingSymbol,
 			"src/dial.c:14:3: error: 'port' undeclared\n   14 |   port = 3;"),
 		detailed(proof, while(`^(?:\[ERROR\] )?\s+\S`), `^\[ERROR\] (?P<file>\S+\.(?:java|kt|scala|groovy)):(?: ?[\[(](?P<line>\d+)[\d, :]*[\])]|(?P<line>\d+):(?:\d+:)?) (?P<message>.*)`, missingSymbol,
@@ -82,8 +83,8 @@ func buildRules() []rule {
 			"In pack.sh line 14:\nrm -rf $out\n       ^--^ SC2086 (info): Double quote to prevent globbing."),
 		headed(clue, lines(8), `Code style issues (?:were )?found`, `^\[warn\] (?P<file>\S+)$`,
 			"[warn] Code style issues found in the above file."),
-		broken(clue, lines(8), `^ESLint found too many warnings|^Diff in \S+(?: at line |:)\d+|^- (?P<message>hook id: .*)|files were modified by this hook|code should be clang-formatted|had format violations|(?i:\blint(?:er|ing)? (?:has )?failed)`,
-			"- hook id: black"),
+		broken(clue, lines(8), `^ESLint found too many warnings|^Diff in \S+(?: at line |:)\d+|code should be clang-formatted|had format violations|(?i:\blint(?:er|ing)? (?:has )?failed)`,
+			"ESLint found too many warnings (maximum: 0)."),
 
 		// Package managers.
 		broken(clue, lines(6), `ERROR: (?:Could not find a version|No matching distribution|Failed building wheel|Cannot install|ResolutionImpossible)|version solving failed|pyproject\.toml changed significantly`,
@@ -97,6 +98,10 @@ func buildRules() []rule {
 			"npm error code ETARGET\nnpm error notarget No matching version found for gadget@9."),
 		broken(clue, lines(6), `ERR_PNPM_(?:OUTDATED_LOCKFILE|NO_MATCHING)|lockfile (?:needs to be updated|would have been modified|can't be updated)|needs to be updated but --locked|The engine "\w+" is incompatible with this module|because it requires rustc |^npm (?:ERR!|error) (?P<message>[Mm]issing script: .*)`,
 			" ERR_PNPM_OUTDATED_LOCKFILE  Cannot install with \"frozen-lockfile\""),
+		{role: clue, category: BuildFailure, extent: lines(4), closing: true, pattern: `(?P<message>(?:nothing provides|No matching package to install:) .*)`,
+			example: "  - nothing provides gadget = 9 needed by widget-1.noarch"},
+		detailed(clue, lines(4), `(?P<message>No match for argument: .*|Failed build dependencies|packages have unmet dependencies)`, `(?P<message>\S.* (?:is needed by|Depends:) .*)`,
+			"error: Failed build dependencies:\n\tgadget is needed by widget-1.noarch"),
 		detailed(clue, lines(6), `(?P<message>requirements could not be resolved)`, `^- (?P<message>.*)`,
 			"Your requirements could not be resolved to an installable set of packages."),
 		broken(clue, lines(6), `Could not resolve (?:dependencies for|all (?:files|dependencies|artifacts))|Could not find (?:artifact|gem|compatible versions)|and Bundler cannot continue|failed to select a version for|`+
@@ -105,15 +110,6 @@ func buildRules() []rule {
 		detailed(clue, while(`^(?:\s|$|Caused by:|note: )`), `^error: failed to run custom build command`, `^(?:thread '.* panicked at `+sourcePosition+`|(?P<message>(?:error|Could not|Unable to)\b.*))`,
 			"error: failed to run custom build command for `gadget-sys v0.9.0`\n\nCaused by:"),
 
-		// Build tools pass on the error of whatever they ran.
-		{role: clue, extent: paragraph, below: true, closing: true, detail: lazyRegexp(`^> (?P<message>.*)`), pattern: `^\* What went wrong:$|^rake aborted!$`,
-			example: "* What went wrong:\nTask 'pack' not found in root project."},
-		{role: reason, extent: until(`^$|^\[[A-Z]+\]`), pattern: `^\[(?:WARNING|ERROR)\] Rule \d+: \S+ failed with message:$`,
-			example: "[WARNING] Rule 0: BannedDependencies failed with message:\nFound Banned Dependency: gadget:1.0"},
-		{role: reason, pattern: `^(?:Dependency convergence|Require upper bound dependencies) error for \S+`,
-			example: "Dependency convergence error for org.acme:gadget:1.0 paths to dependency are:"},
-		{role: clue, extent: until(`^[^\[]|^$|^\[ERROR\]$|^\[ERROR\] (?:-> \[Help|To see the full)|^\[[^E]`), below: true, closing: true, pattern: `^\[ERROR\] (?P<message>Failed to execute goal .*)`,
-			example: "[ERROR] Failed to execute goal widget:pack on project widget: no descriptor"},
 		{role: echo, category: BuildFailure, pattern: `^(?:ERROR|error): (?:failed to build: )?failed to solve: (?:failed to (?:compute cache key|read dockerfile)|dockerfile parse error)`,
 			example: "ERROR: failed to solve: dockerfile parse error on line 3: unknown instruction: RUNN"},
 	}
@@ -127,19 +123,15 @@ func hintRules() []rule {
 			example: "  ✓ reports an error"},
 		{role: harmless, pattern: `(?i)\b(?:0|no|without) (?:error|fail)|(?:errors?|failed|failures?)[:=] ?0\b|-W(?:no-)?error|^npm ERR!|^\++ ?(?:echo|set) `,
 			example: "cc -Werror -c dial.c"},
-		{role: hint, category: BuildFailure, pattern: `^(?P<file>[^\s:]+\.\w+): ?(?P<line>\d+)(?::\d+)?:? (?P<message>[A-Z]+\d+[ /].*|[A-Z].* \([a-z][\w/-]+\)$)`,
-			example: "docs/dial.md:14:1 MD022 Headings need blank lines"},
-		{role: hint, category: BuildFailure, pattern: `^` + sourcePosition + `:(?:\d+:)? (?P<message>(?:Error|ERROR): .*)`,
-			example: "AndroidManifest.xml:14: Error: Missing permission"},
+		{role: hint, pattern: `^[^\s:]+\.\w+: ?\d+(?::\d+)?:? (?:[A-Z]+\d+[ /]|[A-Z].* \([a-z][\w/-]+\)$)`, example: "docs/dial.md:14:1 MD022 Headings need blank lines"},
 		{role: hint, pattern: `^#\d+ ERROR: (?:failed to calculate checksum of ref \S+ )?(?P<message>.*)`, example: `#7 ERROR: "/widget.conf": not found`},
-		{role: hint, extent: while(`^│`), pattern: `^│ (?P<message>Error: .*)`, example: "│ Error: Unsupported argument"},
-		{role: hint, pattern: `^\s+\| (?P<message>(?:Cannot|The term|Could not|Unable to|Access to) .*)`, example: "     | Cannot find path 'out' because it does not exist."},
+		{role: hint, pattern: `^\s*\| (?P<message>(?:Cannot|The term|Could not|Unable to|Access to) .*)`, example: "     | Cannot find path 'out' because it does not exist."},
 		{role: hint, pattern: `(?i)^\W*(?:fatal|error)(?:\]|:| -|!)|: (?:fatal |internal )?error:`, example: "error: the tag v9 already exists"},
-		{role: hint, extent: while(`^\s+at |^Require stack:|^- `), pattern: `^\s*(?:Caused by: |Uncaught )?[\w.:$]*(?:Error|Exception)(?: \[\w+\])? ?: `, example: "TypeError: port is not a function"},
+		{role: hint, pattern: `^\s*(?:Caused by: |Uncaught )?[\w.:$]*(?:Error|Exception)(?: \[\w+\])? ?: `, example: "TypeError: port is not a function"},
 		{role: hint, pattern: `: (?:command )?not found$|is not recognized as (?:an internal|the name)|: No such file or directory|: Permission denied`, example: "run.sh: line 3: widget: command not found"},
 		{role: hint, pattern: `^\s*(?:FAIL(?:ED|URE)?|ERROR)\b|\b(?:FAIL|ERROR)[:!]|\bFAILED$|^\s*[✗✖✘❌×]`, example: "FAIL: check-links"},
 		{role: mention, pattern: `^\S+:\d+:(?:\d+:)? (?:[Ww]arning|[Nn]ote):`, example: "dial.c:3: note: declared here"},
-		{role: complaint, category: BuildFailure, pattern: `^` + sourcePosition + `:(?:\d+:)? (?P<message>\S.*)`, example: "docs/dial.md:14: retrys ==> retries"},
+		{role: mention, pattern: `^` + sourcePosition + `:(?:\d+:)? \S`, example: "docs/dial.md:14: retrys ==> retries"},
 		{role: mention, pattern: `(?i)\b(?:errors?|fail(?:s|ed|ures?|ing)?|fatal|exception|cannot|can't|could not|couldn't|unable to|not found|denied|invalid|missing|timed out|undefined|unexpected|expected|mismatch|violation)\b`,
 			example: "the checksum is invalid"},
 		{role: mention, pattern: `(?i)\bwarning:|^diff --git|^(?:---|\+\+\+) \S`, example: "warning: unused variable"},
