@@ -105,6 +105,9 @@ func ownFrame(lines []shownLine, test string) (element, bool) {
 		for _, after := range []string{"(", ".func"} {
 			for _, l := range lines {
 				i := strings.Index(l.text, test[:end]+after)
+				if i >= 0 && strings.HasSuffix(l.text[:i], " at ") { // xUnit's console puts the position before it
+					l.text, i = l.text[i-len("at "):], len("at ")
+				}
 				if i >= 0 && !endsInWord().MatchString(l.text[:i]) && (stackFrame().MatchString(l.text) || strings.HasSuffix(l.text[:i], `"Output":"`)) {
 					return l.bounded(i, i+end), true
 				}

@@ -32,6 +32,7 @@ var stockFailures = map[string]string{
 	"gradle": "PLACE > NAME() FAILED\n    java.lang.IllegalStateException: Recursive update\n",
 	"dotnet": "  Failed Acme.PLACE.NAME [12 ms]\n  Error Message:\n   System.InvalidOperationException : Collection was modified; enumeration operation may not execute.\n" +
 		"  Stack Trace:\n     at Acme.PLACE.NAME() in /_/PLACE.cs:line 41\n",
+	"xunit": "    Acme.PLACE.NAME [FAIL]\n      System.InvalidOperationException : Sequence contains no elements\n      Stack Trace:\n        /_/PLACE.cs(41,0): at Acme.PLACE.NAME()\n",
 	"xunit theory": "    Acme.PLACE.Adds(item: \"NAME\") [FAIL]\n      System.InvalidOperationException : Collection was modified; enumeration operation may not execute.\n" +
 		"      Stack Trace:\n           at Acme.PLACE.Adds(String item)\n",
 }
