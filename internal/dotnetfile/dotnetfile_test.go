@@ -46,6 +46,8 @@ func TestAnErrorIsTheSameAsInAConsole(t *testing.T) {
 			"/mnt/vss/_work/1/s/Dial.cs(40,9): error CS0103: The name 'port' does not exist [/mnt/vss/_work/1/s/W.csproj]": {port, again, port},
 		"/s/W.csproj : error NU1102: Unable to find package Dial\n/s/W.csproj : error NU1102:   - Found 2 version(s) in local": {
 			{Message: "Unable to find package Dial\r\n  - Found 2 version(s) in local", Code: "NU1102", File: "/s/W.csproj", Project: "/s/W.csproj"}},
+		"/s/Z.targets(5,5): error MSB4018: The \"Zip\" task failed unexpectedly.\n/s/Z.targets(5,5): error MSB4018: System.IO.IOException: locked": {
+			{Message: "The \"Zip\" task failed unexpectedly.\nSystem.IO.IOException: locked\n   at Zip.Execute()", Code: "MSB4018", File: "/s/Z.targets", Line: 5, Column: 5, Project: "/s/W.csproj"}},
 		"/s/W.csproj : error NU1301: Unable to load the service index": {{Message: "Unable to load the service index", Code: "NU1301", File: "/s/W.csproj"}},
 		"MSBUILD : error MSB1009: Project file does not exist.":        {{Message: "Project file does not exist.", Code: "MSB1009"}},
 		"/s/Pack.targets(30): error : No licence [/s/W.csproj]\n/s/W.csproj(3,1): error MSB3073: The command \"pack\" exited with code 1.": {
