@@ -46,6 +46,9 @@ func sameError(block []string, next string) bool {
 	if first.text == "" && len(block) > 1 {
 		first = errorPartOf(block[1])
 	}
+	if first.isTaskCrash() {
+		return !part.isTaskCrash()
+	}
 	return indentOf(part.text) > 0 || !isReworded(first.text, part.text)
 }
 
