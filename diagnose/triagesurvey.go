@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -83,7 +84,7 @@ func (s *survey) list(ctx context.Context, target string) ([]listing, error) {
 	pages := max(s.opts.MaxRequests/4, 1)
 	for _, source := range s.sources {
 		surveyor, ok := source.(ci.Surveyor)
-		if !ok || source != s.azure && isOfAzureDevOps(target) {
+		if !ok || source != s.azure && ofAzureDevOps.MatchString(target) {
 			continue
 		}
 		found, err := surveyor.Survey(ctx, target, s.since, pages)
@@ -104,11 +105,8 @@ func (s *survey) list(ctx context.Context, target string) ([]listing, error) {
 	return nil, fault.Invalid(fmt.Sprintf("%q is no target: %s", httpx.Quotable(target), triageTargets))
 }
 
-// isOfAzureDevOps knows a URL whose organization and project would pass for an owner and a name.
-func isOfAzureDevOps(target string) bool {
-	return strings.Contains(strings.ToLower(target), "/_build") || strings.Contains(strings.ToLower(target), "/_apis/") ||
-		strings.Contains(strings.ToLower(target), "/_git/")
-}
+// ofAzureDevOps knows a URL whose organization and project would pass for an owner and a name.
+var ofAzureDevOps = regexp.MustCompile(`(?i)\w/[^/]+/_(?:build|apis|apps|git)(?:[/?#]|$)`)
 
 // listPipelines adds the Azure Pipelines of a GitHub repository. They are in the project that the caller
 // named, or else in the one that reports on the repository's commits.

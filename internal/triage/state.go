@@ -29,10 +29,11 @@ type standing struct {
 	series  verdict.Series // in each of the window's runs
 	// On the branch: the ends of the latest streak, and the passes around it. Any may be nil.
 	lastPass, firstFailure, lastFailure, nextPass *ci.Run
-	results                                       int  // of the branch, if it has had a streak
-	isReplaced                                    bool // the streak ended with another error
-	streak                                        int
-	toVerify                                      [2][]*Entry // the unread green runs before and after the streak, nearest first
+
+	streak     int         // its length
+	results    int         // how many of the branch's runs passed or had it, if there is a streak
+	isReplaced bool        // the streak ended with another error
+	toVerify   [2][]*Entry // the unread green runs before and after the streak, nearest first
 }
 
 // A track is the outcomes in some runs of one pipeline, newest first.
