@@ -128,6 +128,9 @@ func (e *evaluation) print(out io.Writer) {
 }
 
 func TestCorpus(t *testing.T) {
+	if testing.Short() {
+		t.Skip("reads hundreds of logs")
+	}
 	dir := needs.Corpus(t, "logs")
 	e := evaluation{scores: map[string]*score{}, confusion: map[[2]classify.Category]int{}}
 	for _, l := range readLabels(t, dir) {

@@ -32,6 +32,9 @@ func (l labelledLog) reasons() []string {
 
 // TestCorpusFirstCause scores what a person reads first: the title and the evidence of a diagnosis's first cause.
 func TestCorpusFirstCause(t *testing.T) {
+	if testing.Short() {
+		t.Skip("reads hundreds of logs")
+	}
 	client := expect.Must(diagnose.New(nil))
 	for folder, floor := range map[string]struct{ reason, category float64 }{"first-cause": {97, 94}, "logs": {83, 94}} {
 		t.Run(folder, func(t *testing.T) {

@@ -33,6 +33,9 @@ func reasonsIn(findings []classify.Finding) (reasons []string) {
 
 // TestWithoutOwnRules stands in for a tool that hlx has never seen.
 func TestWithoutOwnRules(t *testing.T) {
+	if testing.Short() {
+		t.Skip("reads hundreds of logs")
+	}
 	var shownFirst, inTitle tally
 	for _, s := range readSamples(t) {
 		if s.isForShapes() {

@@ -89,6 +89,9 @@ func TestToolchains(t *testing.T) {
 }
 
 func TestToolchainSignaturesOutliveCircumstances(t *testing.T) {
+	if testing.Short() {
+		t.Skip("reads hundreds of logs")
+	}
 	changes := map[string]string{
 		`/home/runner/work/widget/widget/`: "/mnt/vss/_work/1/s/",
 		`0x[[:xdigit:]]{9,}`:               "0x7f00beef1234",

@@ -14,7 +14,6 @@ import (
 	"github.com/hlx-ci/hlx/internal/lists"
 	"github.com/hlx-ci/hlx/internal/names"
 	"github.com/hlx-ci/hlx/internal/note"
-	"github.com/hlx-ci/hlx/internal/parallel"
 	"github.com/hlx-ci/hlx/internal/param"
 	"github.com/hlx-ci/hlx/internal/triage"
 )
@@ -107,14 +106,11 @@ func (s *survey) read(ctx context.Context) ([]*triage.Cause, error) {
 // explain finds the known issues and the suspects of some causes.
 func (s *survey) explain(ctx context.Context, causes []*triage.Cause) error {
 	ctx = s.stage(ctx, 1)
-	var issuesErr error
-	err := parallel.Do(ctx,
-		func() { issuesErr = s.window.MatchIssues(ctx, causes, s.known.issues) },
-		func() { s.window.FindSuspects(ctx, causes) })
-	if issuesErr != nil {
-		s.gaps = append(s.gaps, fmt.Sprintf("Some causes were not matched against the present known issues: %v.", issuesErr))
+	if err := s.window.MatchIssues(ctx, causes, s.known.issues); err != nil {
+		s.gaps = append(s.gaps, fmt.Sprintf("Some causes were not matched against the present known issues: %v.", err))
 	}
-	return err
+	s.window.FindSuspects(ctx, causes)
+	return ctx.Err()
 }
 
 var windowLength = regexp.MustCompile(`^(\d{1,6}(?:\.\d+)?) *(h|hrs?|hours?|d|days?|w|weeks?)$`)
