@@ -33,13 +33,13 @@ const (
 // fit returns the fullest form of d within the budget. It gives up, in this
 // order: context, the names of tests, long commands, evidence and places, causes, gaps, and the wording of the summary.
 func fit(ctx context.Context, d *Diagnosis, budget int) *Diagnosis {
-	if len(d.Causes) == 1 && d.Causes[0].Details != nil && d.size(runner.Reads(ctx)) <= budget {
+	if len(d.Causes) == 1 && d.Causes[0].Details != nil && sizeOf(d, runner.Reads(ctx)) <= budget {
 		return d // focus has spent the budget
 	}
 	const minCauseBytes = 150 // which bounds how many causes are worth trying
 	candidates := min(len(d.Causes), budget/minCauseBytes)
 	form := form{full: d, gaps: 10, gapBytes: 400, textBytes: 600, wholeCommands: map[int]bool{}}
-	fits := func() bool { return form.build().size(runner.Reads(ctx)) <= budget }
+	fits := func() bool { return sizeOf(form.build(), runner.Reads(ctx)) <= budget }
 	for level := range details {
 		form.levels = slices.Repeat([]int{level}, candidates)
 		if candidates < len(d.Causes) || !fits() {
@@ -124,15 +124,12 @@ func (f form) build() *Diagnosis {
 		Status: f.full.Status, Blocked: f.full.Blocked, Waiting: f.full.Waiting,
 		Summary: logtext.Cut(f.full.Summary, f.textBytes),
 		Causes:  make([]Cause, len(f.levels)),
-		Gaps:    append([]string{}, cutLines(f.full.Gaps, f.gaps, f.gapBytes)...),
+		Gaps:    cutGaps(f.full.Gaps, f.gaps, f.gapBytes),
 		Notes:   cutLines(f.full.Notes, f.gaps, f.gapBytes), Running: f.full.Running,
 		Omitted: len(f.full.Causes) - len(f.levels),
 	}
 	if d.Omitted == 0 {
 		d.Hint = f.full.Hint
-	}
-	if left := len(f.full.Gaps) - len(d.Gaps); left > 0 {
-		d.Gaps = append(d.Gaps, fmt.Sprintf("%s not shown.", english.Count(left, "gap")))
 	}
 	for i, level := range f.levels {
 		cause, shown := f.full.Causes[i], details[level]
@@ -144,11 +141,7 @@ func (f form) build() *Diagnosis {
 		}
 		cause.Next = cause.shortNext(shown.lineBytes+80, shown.commandBytes)
 		cause.Because = logtext.Cut(cause.Because, shown.lineBytes+80)
-		cause.KnownIssues = append([]KnownIssue{}, cause.KnownIssues[:min(len(cause.KnownIssues), shown.places, 3)]...)
-		for k, issue := range cause.KnownIssues {
-			cause.KnownIssues[k].Title = logtext.Cut(issue.Title, shown.lineBytes)
-			cause.KnownIssues[k].Line = logtext.Cut(issue.Line, shown.lineBytes)
-		}
+		cause.KnownIssues = cutIssues(cause.KnownIssues, min(shown.places, 3), shown.lineBytes)
 		cause.Evidence = append([]string{}, cutLines(cause.Evidence, shown.lines, shown.lineBytes)...)
 		if cause.Context = nil; i == f.contextOf && f.contextLines > 0 {
 			all := f.full.Causes[i].Context
@@ -168,11 +161,34 @@ func cutLines(lines []string, most, lineBytes int) []string {
 	return lists.Map(lists.First(lines, most), func(line string) string { return logtext.Cut(line, lineBytes) })
 }
 
-// size is that of the largest rendering, each with its final newline.
-func (d *Diagnosis) size(inert bool) int {
-	compact, _ := json.Marshal(d) // strings and numbers cannot fail
-	if inert {
-		return max(len(runner.InertJSON(string(compact)))+1, len(runner.Inert(d.Text(nil))), len(runner.Inert(d.Markdown())))
+// cutGaps counts those that it leaves out.
+func cutGaps(all []string, most, lineBytes int) []string {
+	gaps := append([]string{}, cutLines(all, most, lineBytes)...)
+	if left := len(all) - len(gaps); left > 0 {
+		gaps = append(gaps, fmt.Sprintf("%s not shown.", english.Count(left, "gap")))
 	}
-	return max(len(compact)+1, len(d.Text(nil)), len(d.Markdown()))
+	return gaps
+}
+
+func cutIssues(all []KnownIssue, most, lineBytes int) []KnownIssue {
+	issues := append([]KnownIssue{}, lists.First(all, most)...)
+	for i, issue := range issues {
+		issues[i].Title, issues[i].Line = logtext.Cut(issue.Title, lineBytes), logtext.Cut(issue.Line, lineBytes)
+	}
+	return issues
+}
+
+// A rendered result is one that a budget bounds.
+type rendered interface {
+	Text(*TextOptions) string
+	Markdown() string
+}
+
+// sizeOf is that of the largest rendering, each with its final newline.
+func sizeOf(r rendered, inert bool) int {
+	compact, _ := json.Marshal(r) // strings and numbers cannot fail
+	if inert {
+		return max(len(runner.InertJSON(string(compact)))+1, len(runner.Inert(r.Text(nil))), len(runner.Inert(r.Markdown())))
+	}
+	return max(len(compact)+1, len(r.Text(nil)), len(r.Markdown()))
 }

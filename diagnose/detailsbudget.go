@@ -17,7 +17,7 @@ type portions struct{ message, own, around, hunk, runs, dumps, repro, commands, 
 // own lines then come before all else, and the log around them takes what is left.
 func (m *material) fit(d *Diagnosis, budget int, inert bool) *Diagnosis {
 	frame := form{full: d, levels: []int{0}, gaps: 3, gapBytes: 300, textBytes: 600}
-	for frame.levels[0] < len(details)-1 && frame.build().size(inert) > budget/3 {
+	for frame.levels[0] < len(details)-1 && sizeOf(frame.build(), inert) > budget/3 {
 		frame.levels[0]++
 	}
 	base, cause, p := frame.build(), d.Causes[0], portions{}
@@ -34,7 +34,7 @@ func (m *material) fit(d *Diagnosis, budget int, inert bool) *Diagnosis {
 		whole.Causes = []Cause{shown}
 		return &whole
 	}
-	if build().size(inert) > budget {
+	if sizeOf(build(), inert) > budget {
 		return d // which leaves room only for an overview
 	}
 	all := min(budget/2, 1<<16) // lines or entries
@@ -51,12 +51,12 @@ func (m *material) fit(d *Diagnosis, budget int, inert bool) *Diagnosis {
 		{&p.tests, all}, {&p.runs, all}, {&p.places, all}, {echo, all}, {&p.hunk, 200}, {&p.around, all},
 	} {
 		least := *step.portion
-		if *step.portion = max(step.most, least); build().size(inert) <= budget {
+		if *step.portion = max(step.most, least); sizeOf(build(), inert) <= budget {
 			continue
 		}
 		more := sort.Search(step.most-least, func(n int) bool {
 			*step.portion = least + n + 1
-			return build().size(inert) > budget
+			return sizeOf(build(), inert) > budget
 		})
 		*step.portion = least + more
 	}

@@ -2,12 +2,9 @@ package diagnose
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
 	"slices"
 	"sort"
 
-	"github.com/hlx-ci/hlx/internal/english"
 	"github.com/hlx-ci/hlx/internal/lists"
 	"github.com/hlx-ci/hlx/internal/logtext"
 	"github.com/hlx-ci/hlx/internal/runner"
@@ -22,7 +19,7 @@ var triageDetails = []triageDetail{
 
 // fitTriage returns the fullest form within the budget. It shortens every cause before it drops one.
 func fitTriage(ctx context.Context, t *Triage, budget int) *Triage {
-	fits := func(form *Triage) bool { return form.size(runner.Reads(ctx)) <= budget }
+	fits := func(form *Triage) bool { return sizeOf(form, runner.Reads(ctx)) <= budget }
 	for _, detail := range triageDetails {
 		if form := t.shortened(detail, len(t.Causes)); fits(form) {
 			return form
@@ -44,10 +41,7 @@ func fitTriage(ctx context.Context, t *Triage, budget int) *Triage {
 func (t *Triage) shortened(shown triageDetail, causes int) *Triage {
 	form := *t
 	form.Causes, form.Omitted = make([]TriageCause, causes), t.Omitted+len(t.Causes)-causes
-	form.Gaps, form.Notes = append([]string{}, cutLines(t.Gaps, shown.gaps, 2*shown.lineBytes)...), cutLines(t.Notes, shown.gaps, 2*shown.lineBytes)
-	if left := len(t.Gaps) - len(form.Gaps); left > 0 {
-		form.Gaps = append(form.Gaps, fmt.Sprintf("%s not shown.", english.Count(left, "gap")))
-	}
+	form.Gaps, form.Notes = cutGaps(t.Gaps, shown.gaps, 2*shown.lineBytes), cutLines(t.Notes, shown.gaps, 2*shown.lineBytes)
 	form.UnmatchedIssues = lists.Map(lists.First(t.UnmatchedIssues, shown.issues), func(issue Issue) Issue {
 		issue.Title = logtext.Cut(issue.Title, shown.lineBytes)
 		return issue
@@ -61,20 +55,8 @@ func (t *Triage) shortened(shown triageDetail, causes int) *Triage {
 		for k := range c.Suspects {
 			c.Suspects[k].Title = logtext.Cut(c.Suspects[k].Title, shown.lineBytes)
 		}
-		c.KnownIssues = append([]KnownIssue{}, lists.First(c.KnownIssues, max(min(shown.tests, 3), 1))...)
-		for k, issue := range c.KnownIssues {
-			c.KnownIssues[k].Title, c.KnownIssues[k].Line = logtext.Cut(issue.Title, shown.lineBytes), logtext.Cut(issue.Line, shown.lineBytes)
-		}
+		c.KnownIssues = cutIssues(c.KnownIssues, max(min(shown.tests, 3), 1), shown.lineBytes)
 		form.Causes[i] = c
 	}
 	return &form
-}
-
-// size is that of the largest rendering, each with its final newline.
-func (t *Triage) size(inert bool) int {
-	compact, _ := json.Marshal(t) // strings and numbers cannot fail
-	if inert {
-		return max(len(runner.InertJSON(string(compact)))+1, len(runner.Inert(t.Text(nil))), len(runner.Inert(t.Markdown())))
-	}
-	return max(len(compact)+1, len(t.Text(nil)), len(t.Markdown()))
 }

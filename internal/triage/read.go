@@ -112,14 +112,10 @@ func (w *Window) read(ctx context.Context, e *Entry, how reading) (*ci.Record, e
 	if how.exact {
 		name += " " + e.Rules.Set.Fingerprint()
 	}
-	var record *ci.Record
-	var err error
 	if e.Version == "" {
-		record, err = review()
-	} else {
-		record, err = e.Source.Keep(ctx, name, review)
+		return review()
 	}
-	return record, err
+	return e.Source.Keep(ctx, name, review)
 }
 
 func (e *Entry) review(ctx context.Context, how reading) (*ci.Record, error) {
